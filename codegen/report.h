@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace lanewise::codegen {
+
+struct AccessReport {
+  int line = 0;
+  std::string buffer;
+  std::string action;  ///< "load", "store" or "add".
+  std::string kind;    ///< "scalar", "uniform", "contiguous", "shuffled", "permuted", "gather" or "scatter".
+  bool masked = false;
+  std::string reason;  ///< Why it is no cheaper kind; may be empty.
+};
+
+struct CheckReport {
+  int line = 0;
+  std::string what;
+};
+
+/// What became of one innermost loop of the result.
+struct LoopReport {
+  int line = 0;
+  std::string variable;
+  std::string vector_variable;  ///< This loop's variable or an outer one; empty when scalar.
+  int lanes = 1;
+  int unroll = 1;
+  std::string rule;  ///< Empty, "non_contiguous", "short_dimension" or "disabled".
+  std::string reason;
+  std::string tail;  ///< "none", "masked", "overlapped" or "scalar".
+  bool parallel = false;
+  std::vector<AccessReport> accesses;
+  std::vector<CheckReport> checks;
+};
+
+struct Remark {
+  std::string pass;
+  int line = 0;
+  std::string text;
+};
+
+/// The content of `lanewise explain`.
+struct Report {
+  std::vector<LoopReport> loops;
+  std::vector<CheckReport> checks_outside_loops;
+  std::vector<Remark> remarks;
+  std::vector<std::string> assumptions;
+};
+
+}  // namespace lanewise::codegen

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace lanewise::heuristics {
+
+enum class Isa : std::uint8_t { Sse42, Avx2, Avx512 };
+enum class Vectorize : std::uint8_t { Auto, Always, Never };
+
+/// Everything, besides the kernel, that decides what C++ is emitted.
+struct Settings {
+  Isa isa = Isa::Avx2;
+  /// Whether the CPU's gather instructions beat a load for each lane.
+  bool fast_gather = false;
+  Vectorize vectorize = Vectorize::Auto;
+  /// The thresholds of the non-contiguous rule; unset means the target's own.
+  std::optional<int> non_contiguous_limit;
+  std::optional<double> non_contiguous_share;
+  bool trust_bounds = false;
+  bool deterministic = false;
+  bool contract = false;
+  /// Whether the code may rest on assumptions about run-time sizes, and return `kUnusualSizes` when one is false.
+  bool assume_usual_sizes = true;
+  std::vector<std::string> disabled_passes;
+};
+
+}  // namespace lanewise::heuristics

@@ -1,0 +1,1 @@
+lanewise_library(lanewise_ir USES fmt::fmt)

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/expr.h"
+
+namespace lanewise::ir {
+
+struct Stmt;
+using Block = std::vector<Stmt>;
+
+/// Binds `variable` for the rest of the block. Like every statement, it evaluates its expressions where it stands.
+struct Let {
+  Expr variable;
+  Expr value;
+};
+
+struct Store {
+  const Buffer* buffer;
+  Expr offset;
+  Expr value;
+  bool adds = false;
+};
+
+/// Why a check exists. A source has `User` checks only; the others make its implicit failures explicit.
+enum class CheckKind : std::uint8_t { User, Bounds, Index, Division, RandomRange, Size, Length };
+
+struct Check {
+  Expr condition;
+  CheckKind kind = CheckKind::User;
+  std::string subject;   ///< The user's message, or the name of the buffer or size.
+  Expr value = nullptr;  ///< The offending `i64`, for the message; may be null.
+  Expr limit = nullptr;  ///< The `i64` that it was held against; may be null.
+};
+
+/// Declares scratch memory for the rest of the block.
+struct Local {
+  const Buffer* buffer;
+};
+
+/// `begin <= variable < end`, in independent iterations.
+struct For {
+  Expr variable;
+  Expr begin;
+  Expr end;
+  Block body;
+};
+
+/// With a `result`, it binds that variable after itself to the value of the side taken, evaluated at that side's end.
+struct If {
+  Expr condition;
+  Block then_body;
+  Block else_body;
+  Expr result = nullptr;
+  Expr then_value = nullptr;
+  Expr else_value = nullptr;
+};
+
+enum class ReduceKind : std::uint8_t { Sum, Prod, Min, Max, Any, Xor, ArgMin, ArgMax, Welford };
+
+struct Reduction {
+  ReduceKind kind;
+  std::vector<Expr> results;  ///< Variables: (value), (best, position) or (mean, m2, count). The first identifies it.
+};
+
+/// Starts its reductions at their identities, runs `body`, and binds their results after itself.
+/// `for i < n, j < m { s = reduce_sum(v) }` is a `Fold` around two `For`s around an `Accumulate`.
+struct Fold {
+  std::vector<Reduction> reductions;
+  Block body;
+};
+
+/// Feeds the reduction, of any `Fold` around it, whose first result is `target`. Several may feed one reduction.
+struct Accumulate {
+  Expr target;
+  std::vector<Expr> operands;  ///< (v), (v, position) or (mean, m2, count).
+};
+
+/// Where a statement came from: a line of text, or the label given to the builder.
+struct Place {
+  int line = 0;
+  std::string label;
+};
+
+struct Stmt {
+  std::variant<Let, Store, Check, Local, For, If, Fold, Accumulate> node;
+  Place place;
+
+  template <class Kind>
+  const Kind* as() const {
+    return std::get_if<Kind>(&node);
+  }
+  template <class Kind>
+  Kind* as() {
+    return std::get_if<Kind>(&node);
+  }
+};
+
+}  // namespace lanewise::ir
