@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace lanewise::jit {
+
+/// The levels x86-64-v2, v3 and v4. Each includes those before it.
+enum class Isa : std::uint8_t { Sse42, Avx2, Avx512 };
+
+inline constexpr std::array kIsas = {Isa::Sse42, Isa::Avx2, Isa::Avx512};
+
+/// "sse4.2", "avx2" or "avx512".
+std::string_view name(Isa isa);
+
+struct Cpu {
+  std::string name;  ///< As LLVM spells it, such as "znver3".
+  int level = 1;     ///< The highest x86-64 level, 1 to 4, that the processor and the operating system support.
+  /// Whether a gather instruction beats a load for each lane.
+  bool fast_gather = false;
+
+  bool runs(Isa isa) const { return static_cast<int>(isa) + 2 <= level; }
+  /// The widest that it runs; `Sse42` if it runs none.
+  Isa best() const { return runs(Isa::Avx512) ? Isa::Avx512 : runs(Isa::Avx2) ? Isa::Avx2 : Isa::Sse42; }
+};
+
+const Cpu& host_cpu();
+
+}  // namespace lanewise::jit
