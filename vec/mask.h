@@ -1,0 +1,87 @@
+#pragma once
+
+// A truth value for each lane.
+
+#include "target.h"
+
+namespace lanewise::vec {
+
+/// One type serves comparisons of every element width. The compiler sees through the changes of width, and keeps the
+/// lanes in a mask register where there is one.
+template <int N>
+struct Mask {
+  using Raw = detail::RawVector<i32, N>;
+
+  /// Each lane is 0 or -1.
+  Raw raw;
+
+  Mask() = default;
+  LANEWISE_INLINE explicit Mask(bool value) : raw(Raw{} - static_cast<i32>(value)) {}
+  LANEWISE_INLINE explicit Mask(const Raw& lanes) : raw(lanes) {}
+
+  template <class... Bools>
+  LANEWISE_INLINE static Mask of(Bools... lanes) {
+    static_assert(sizeof...(lanes) == N);
+    return Mask(Raw{-static_cast<i32>(static_cast<bool>(lanes))...});
+  }
+
+  /// The first `count` lanes, for `0 <= count <= N`.
+  LANEWISE_INLINE static Mask first(i64 count) {
+    return Mask(detail::LaneNumbers<i32, detail::Iota<N>>::kRaw < static_cast<i32>(count));
+  }
+
+  LANEWISE_INLINE bool operator[](i64 lane) const { return raw[lane] < 0; }
+
+  LANEWISE_INLINE friend Mask operator&(Mask a, Mask b) { return Mask(a.raw & b.raw); }
+  LANEWISE_INLINE friend Mask operator|(Mask a, Mask b) { return Mask(a.raw | b.raw); }
+  LANEWISE_INLINE friend Mask operator^(Mask a, Mask b) { return Mask(a.raw ^ b.raw); }
+  LANEWISE_INLINE friend Mask operator~(Mask a) { return Mask(~a.raw); }
+  LANEWISE_INLINE friend Mask operator!(Mask a) { return Mask(~a.raw); }
+};
+
+namespace detail {
+
+/// Bit `i` is lane `i`.
+template <int N, int... I>
+LANEWISE_INLINE u64 lane_bits(Mask<N> mask, Indices<I...> /*lanes*/) {
+#if defined(__clang__)
+  using Bits[[clang::ext_vector_type(N < 8 ? 8 : N)]] = bool;
+  if constexpr (N < 8) {
+    const auto padded = __builtin_shufflevector(mask.raw, typename Mask<N>::Raw{}, 0, 1, 2, N < 4 ? N : 3, N, N, N, N);
+    return __builtin_bit_cast(u8, __builtin_convertvector(padded < 0, Bits));
+  } else {
+    return __builtin_bit_cast(unsigned _BitInt(N), __builtin_convertvector(mask.raw < 0, Bits));
+  }
+#else
+  return ((static_cast<u64>(mask.raw[I] < 0) << I) | ...);
+#endif
+}
+
+}  // namespace detail
+
+template <int N>
+LANEWISE_INLINE bool any(Mask<N> mask) {
+  return detail::lane_bits(mask, detail::Iota<N>{}) != 0;
+}
+
+template <int N>
+LANEWISE_INLINE bool all(Mask<N> mask) {
+  return detail::lane_bits(mask, detail::Iota<N>{}) == ~0UL >> (64 - N);
+}
+
+LANEWISE_INLINE bool any(bool condition) { return condition; }
+LANEWISE_INLINE bool all(bool condition) { return condition; }
+
+/// The lowest lane that is set. One must be.
+template <int N>
+LANEWISE_INLINE i64 first_lane(Mask<N> mask) {
+  return __builtin_ctzl(detail::lane_bits(mask, detail::Iota<N>{}));
+}
+
+/// The highest lane that is set. One must be.
+template <int N>
+LANEWISE_INLINE i64 last_lane(Mask<N> mask) {
+  return 63 - __builtin_clzl(detail::lane_bits(mask, detail::Iota<N>{}));
+}
+
+}  // namespace lanewise::vec

@@ -1,0 +1,28 @@
+#pragma once
+
+// Loops on the host's threads.
+
+#include "runtime.h"
+#include "types.h"
+
+namespace lanewise::vec {
+namespace detail {
+
+/// Never inlined, so that a body is compiled once although two paths reach it.
+template <class Body>
+[[gnu::noinline]] Status run_task(void* body, i64 begin, i64 end) {
+  return (*static_cast<const Body*>(body))(begin, end);
+}
+
+}  // namespace detail
+
+/// Covers the range with calls of `body(begin, end)`, which returns a `Status`. A range of less than two grains stays
+/// on the calling thread.
+template <class Body>
+LANEWISE_INLINE Status parallel_for(Runtime* runtime, i64 begin, i64 end, i64 grain, const Body& body) {
+  void* context = const_cast<Body*>(&body);
+  if (runtime->threads <= 1 || (end - begin) / 2 < grain) return detail::run_task<Body>(context, begin, end);
+  return runtime->parallel_for(runtime, begin, end, grain, &detail::run_task<Body>, context);
+}
+
+}  // namespace lanewise::vec
