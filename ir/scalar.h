@@ -1,0 +1,19 @@
+#pragma once
+
+#include "ir/type.h"
+
+namespace lanewise::ir {
+
+/// The exact value of an `f16`, `bf16`, `f32` or `f64`.
+double decode_float(Type type, Bits bits);
+/// The nearest `f16`, `bf16`, `f32` or `f64`. As in a cast, the first two are reached through `f32`.
+Bits encode_float(Type type, double value);
+
+/// A cast, as the IR defines it.
+Bits convert(Type from, Type to, Bits bits);
+
+/// The value at `address`, where a `bool` is any byte.
+Bits read_scalar(Type type, const void* address);
+void write_scalar(Type type, void* address, Bits bits);
+
+}  // namespace lanewise::ir
