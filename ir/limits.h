@@ -5,7 +5,7 @@
 namespace lanewise::ir {
 
 /// Bytes of `.loop` text.
-constexpr std::size_t kMaxSourceBytes = std::size_t{16} << 20U;
+constexpr std::size_t kMaxSourceBytes = std::size_t{8} << 20U;
 /// Blocks within blocks, where each range of a `for` counts as one; and, apart from those, brackets within brackets.
 constexpr std::size_t kMaxNesting = 200;
 /// Operations on the longest path through one expression. A name starts a new path.

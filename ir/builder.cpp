@@ -1,0 +1,196 @@
+#include "ir/builder.h"
+
+#include <unordered_set>
+#include <utility>
+
+#include "ir/draft.h"
+#include "ir/error.h"
+#include "ir/limits.h"
+#include "ir/suggest.h"
+#include "ir/typing.h"
+
+namespace lanewise::ir {
+
+class Builder::State {
+ public:
+  explicit State(std::string kernel_name) : draft_(std::move(kernel_name)) {}
+
+  /// Runs one call of the builder that uses `operands`, and gives any error its place.
+  template <class Step>
+  auto step(const Operands& operands, Step run) {
+    try {
+      if (finished_) throw Error("the kernel is finished");
+      for (const Operand& operand : operands) {
+        if (!operand.is_literal()) draft_.admit(own(operand.expr()));
+      }
+      return run(draft_);
+    } catch (const Error& error) {
+      throw SourceError(draft_.kernel().name, draft_.place(), error.what());
+    }
+  }
+
+  /// A step that makes a value. What can fail or reads memory is evaluated here and now, so that it keeps its meaning.
+  template <class Step>
+  Expr value(const Operands& operands, Step run) {
+    return step(operands, [&](Draft& draft) {
+      const Expr expr = draft.admit(run(draft));
+      const bool is_deep = expr->depth >= kMaxExpressionDepth / 2;
+      return hand_out(can_fail(expr) || is_deep ? draft.evaluate_now(expr) : expr);
+    });
+  }
+
+  template <class Thing>
+  const Thing* hand_out(const Thing* thing) {
+    if (thing != nullptr) handed_out_.insert(thing);
+    return thing;
+  }
+
+  /// Anything else may dangle, so it is not even read.
+  template <class Thing>
+  const Thing* own(const Thing* thing) const {
+    if (!handed_out_.contains(thing)) throw Error("a value or buffer does not come from this builder");
+    return thing;
+  }
+
+  Expr range(std::string name, const Operand& begin, const Operand& end, bool joins) {
+    return value({begin, end}, [&](Draft& draft) {
+      const Expr first = draft.bound(begin);
+      return draft.begin_for(std::move(name), first, draft.bound(end), joins);
+    });
+  }
+
+  void store(const Buffer* buffer, const Operands& subscripts, const Operand& stored, bool adds) {
+    Operands operands = subscripts;
+    operands.push_back(stored);
+    step(operands,
+         [&](Draft& draft) { draft.store(buffer, draft.flat_offset(own(buffer), subscripts), stored, adds); });
+  }
+
+  Expr parameter(std::string name, Type type, Role role) {
+    return value({}, [&](Draft& draft) {
+      const Expr variable = draft.new_parameter(std::move(name), type, role);
+      draft.add_parameter(variable);
+      return variable;
+    });
+  }
+
+  Kernel finish() {
+    Kernel kernel = step({}, [](Draft& draft) { return draft.finish({}); });
+    finished_ = true;
+    return kernel;
+  }
+
+ private:
+  Draft draft_;
+  std::unordered_set<const void*> handed_out_;
+  bool finished_ = false;
+};
+
+Builder::Builder(std::string kernel_name) : state_(std::make_unique<State>(std::move(kernel_name))) {}
+Builder::Builder(Builder&&) noexcept = default;
+Builder& Builder::operator=(Builder&&) noexcept = default;
+Builder::~Builder() = default;
+
+void Builder::set_label(std::string label) {
+  state_->step({}, [&](Draft& draft) { draft.place().label = std::move(label); });
+}
+
+Expr Builder::size(std::string name) { return state_->parameter(std::move(name), Type::I64, Role::Size); }
+
+Expr Builder::scalar(std::string name, Type type) { return state_->parameter(std::move(name), type, Role::Scalar); }
+
+const Buffer* Builder::buffer(std::string name, Type type, BufferKind kind, const Operands& extents) {
+  return state_->hand_out(
+      state_->step(extents, [&](Draft& draft) { return draft.add_buffer(std::move(name), type, kind, extents); }));
+}
+
+Expr Builder::apply(Op op, const Operands& operands) {
+  return state_->value(operands, [&](Draft& draft) { return make_operation(draft.context(), op, operands); });
+}
+
+Expr Builder::call(std::string_view name, const Operands& operands) {
+  return state_->value(operands, [&](Draft& draft) { return make_call(draft.context(), name, operands); });
+}
+
+Expr Builder::cast(Type type, Operand value) {
+  return state_->value({value}, [&](Draft& draft) { return make_cast(draft.context(), type, value); });
+}
+
+Expr Builder::bitcast(Type type, Operand value) {
+  return state_->value({value}, [&](Draft& draft) { return make_bitcast(draft.context(), type, value); });
+}
+
+Expr Builder::load(const Buffer* buffer, const Operands& subscripts) {
+  return state_->value(subscripts, [&](Draft& draft) {
+    return draft.context().load(buffer, draft.flat_offset(state_->own(buffer), subscripts));
+  });
+}
+
+Expr Builder::let(std::string name, Operand value) {
+  return state_->value({value}, [&](Draft& draft) { return draft.let(std::move(name), value); });
+}
+
+void Builder::store(const Buffer* buffer, const Operands& subscripts, Operand value) {
+  state_->store(buffer, subscripts, value, false);
+}
+
+void Builder::store_add(const Buffer* buffer, const Operands& subscripts, Operand value) {
+  state_->store(buffer, subscripts, value, true);
+}
+
+void Builder::check(Operand condition, std::string message) {
+  state_->step({condition}, [&](Draft& draft) {
+    draft.check({.condition = typed(draft.context(), condition), .subject = std::move(message)});
+  });
+}
+
+Expr Builder::begin_for(std::string name, Operand begin, Operand end) {
+  return state_->range(std::move(name), begin, end, false);
+}
+
+Expr Builder::add_range(std::string name, Operand begin, Operand end) {
+  return state_->range(std::move(name), begin, end, true);
+}
+
+std::vector<Expr> Builder::reduce(ReduceKind kind, const Operands& operands) {
+  std::vector<Expr> results =
+      state_->step(operands, [&](Draft& draft) { return draft.reduce(kind, operands).results; });
+  for (Expr result : results) state_->hand_out(result);
+  return results;
+}
+
+std::vector<Expr> Builder::reduce(std::string_view name, const Operands& operands) {
+  const ReduceKind kind = state_->step({}, [&](Draft&) {
+    if (const auto named = reduction_named(name)) return *named;
+    throw Error("unknown reduction " + quoted(name) + suggest_function(name));
+  });
+  return reduce(kind, operands);
+}
+
+void Builder::end_for() {
+  state_->step({}, [](Draft& draft) { draft.end_for(); });
+}
+
+void Builder::begin_if(Operand condition) {
+  state_->step({condition}, [&](Draft& draft) { draft.begin_if(condition); });
+}
+
+void Builder::begin_else() {
+  state_->step({}, [](Draft& draft) { draft.begin_else(std::nullopt); });
+}
+
+void Builder::begin_else(Operand then_value) {
+  state_->step({then_value}, [&](Draft& draft) { draft.begin_else(then_value); });
+}
+
+void Builder::end_if() {
+  state_->step({}, [](Draft& draft) { draft.end_if(std::nullopt); });
+}
+
+Expr Builder::end_if(Operand else_value) {
+  return state_->value({else_value}, [&](Draft& draft) { return draft.end_if(else_value); });
+}
+
+Kernel Builder::finish() { return state_->finish(); }
+
+}  // namespace lanewise::ir

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "ir/kernel.h"
+#include "ir/operand.h"
+#include "ir/scopes.h"
+
+namespace lanewise::ir {
+
+/// A kernel under construction: what the parser and the builder share. It keeps the open blocks and checks each
+/// statement as it comes. A broken rule throws a plain `Error` with the cause, before anything has changed.
+class Draft {
+ public:
+  explicit Draft(std::string kernel_name);
+
+  Context& context() const { return *kernel_.context; }
+  const Kernel& kernel() const { return kernel_; }
+  /// Given to the statements that follow.
+  Place& place() { return place_; }
+  /// Gives `expr` back if it is in scope and within the limits.
+  Expr admit(Expr expr);
+
+  /// A size or scalar. It can be used before `add_parameter` gives it its position.
+  Expr new_parameter(std::string name, Type type, Role role);
+  void add_parameter(Expr variable) { kernel_.params.push_back({.variable = variable}); }
+  /// A parameter, or a `Local` statement.
+  const Buffer* add_buffer(std::string name, Type type, BufferKind kind, std::span<const Operand> extents);
+
+  Expr flat_offset(const Buffer* buffer, std::span<const Operand> subscripts);
+  Expr let(std::string name, const Operand& value);
+  /// Evaluates `value` now, into a variable that the next `let` may name.
+  Expr evaluate_now(Expr value);
+  /// How many statements the open block has.
+  std::size_t position() const { return frames_.back().body.size(); }
+  /// Evaluates `value` where the open block had `position` statements, so that later ones cannot change it.
+  Expr evaluate_at(std::size_t position, Expr value);
+  void store(const Buffer* buffer, Expr offset, const Operand& value, bool adds);
+  void check(Check check);
+
+  /// A loop bound as a source may write it.
+  Expr bound(const Operand& operand);
+  /// With `joins`, it is a further range of the `for` just opened.
+  Expr begin_for(std::string name, Expr begin, Expr end, bool joins);
+  /// A new reduction over the innermost `for`, fed here.
+  Reduction reduce(ReduceKind kind, std::span<const Operand> operands);
+  void end_for();
+
+  Reduction new_reduction(ReduceKind kind, Type type) const;
+  void begin_fold(std::vector<Reduction> reductions);
+  void accumulate(const Reduction& reduction, std::span<const Operand> operands);
+  void end_fold();
+
+  void begin_if(const Operand& condition);
+  void begin_else(const std::optional<Operand>& then_value);
+  /// The value, or null if the sides have none.
+  Expr end_if(const std::optional<Operand>& else_value);
+
+  Kernel finish(Place kernel_place);
+
+ private:
+  /// An open block.
+  struct Frame {
+    Stmt owner;  ///< The `For`, `If` or `Fold` that gets `body`. The outermost frame has none of those.
+    Block body;
+    bool joins = false;
+    bool in_else = false;
+    std::vector<Reduction> reductions;
+    std::optional<Operand> then_value;
+  };
+
+  template <class Kind>
+  Kind& innermost(std::string_view problem);
+  void open(Stmt owner);
+  Frame close();
+  void append(Stmt stmt);
+  void append_fold(Fold fold, Place place);
+  Expr new_value(Type type) const;
+  Expr write_out(Expr extent, std::size_t& budget);
+
+  Kernel kernel_;
+  Place place_;
+  Scopes scopes_;
+  std::vector<Frame> frames_;
+  std::unordered_map<Expr, Expr> size_definitions_;  ///< Of the named values that depend on sizes alone.
+  Expr unnamed_ = nullptr;                           ///< What the last statement bound, if it has no name yet.
+  std::size_t statements_ = 0;
+};
+
+}  // namespace lanewise::ir

@@ -1,0 +1,260 @@
+#include "ir/interpreter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <unordered_map>
+#include <vector>
+
+#include "ir/error.h"
+#include "ir/evaluate.h"
+#include "ir/extents.h"
+#include "ir/reducer.h"
+#include "ir/scalar.h"
+
+namespace lanewise::ir {
+namespace {
+
+std::string describe(const RunFailure& failure) {
+  const auto& [kind, place, subject, value, limit, message] = failure;
+  switch (kind) {
+    case CheckKind::User: return subject.empty() ? "check failed" : "check failed: " + subject;
+    case CheckKind::Bounds:
+      return fmt::format("offset {} is outside '{}', which has {} elements", value, subject, limit);
+    case CheckKind::Index: return fmt::format("index {} is out of range for size {}", value, limit);
+    case CheckKind::Division: return "integer division by zero";
+    case CheckKind::RandomRange: return fmt::format("randint's range from {} to {} is empty", value, limit);
+    case CheckKind::Size: return fmt::format("size '{}' is {}, which is not between 0 and 2^48", subject, value);
+    default: return fmt::format("the length of '{}' is over 2^48", subject);
+  }
+}
+
+class Interpreter {
+ public:
+  Interpreter(const Kernel& kernel, std::span<void* const> arguments) : kernel_(kernel), arguments_(arguments) {
+    if (arguments.size() != kernel.params.size()) {
+      throw Error(
+          fmt::format("kernel '{}' takes {} arguments, not {}", kernel.name, kernel.params.size(), arguments.size()));
+    }
+    sizes_ = size_values(kernel, arguments);
+    for (std::size_t position = 0; position < arguments.size(); ++position) {
+      const Expr variable = kernel.params[position].variable;
+      if (variable != nullptr) slot(variable).bits = read_scalar(variable->type, arguments[position]);
+    }
+  }
+
+  /// Throws `RunFailure`.
+  void run() {
+    for (const Param& param : kernel_.params) {
+      const auto size = sizes_.find(param.variable);
+      if (size == sizes_.end() || (size->second >= 0 && size->second <= kMaxSize)) continue;
+      fail(CheckKind::Size, param.name(), size->second, kMaxSize);
+    }
+    for (std::size_t position = 0; position < arguments_.size(); ++position) {
+      const Buffer* buffer = kernel_.params[position].buffer;
+      if (buffer != nullptr) memory_[buffer] = {static_cast<std::byte*>(arguments_[position]), length_of(*buffer)};
+    }
+    check_locals(kernel_.body);
+    run(kernel_.body);
+  }
+
+  /// The values of subexpressions are remembered until the next statement.
+  Bits evaluate(Expr root) {
+    for (pending_ = {root}; !pending_.empty();) {
+      const Expr node = pending_.back();
+      if (const Expr operand = missing_operand(node)) {
+        pending_.push_back(operand);
+        continue;
+      }
+      if (!is_known(node)) slot(node) = {compute(node), statement_};
+      pending_.pop_back();
+    }
+    return value_of(root);
+  }
+
+ private:
+  struct Slot {
+    Bits bits = 0;
+    std::uint64_t statement = 0;
+  };
+  struct Memory {
+    std::byte* data = nullptr;
+    std::int64_t length = 0;
+    std::vector<std::byte> scratch;
+  };
+
+  [[noreturn]] void fail(CheckKind kind, std::string subject, std::int64_t value, std::int64_t limit) const {
+    RunFailure failure{kind, *place_, std::move(subject), value, limit};
+    // A statement may span lines. A node remembers its first line, which is too early if it is also used before.
+    if (!pending_.empty()) failure.place.line = std::max(failure.place.line, pending_.back()->line);
+    failure.message = describe_place(kernel_.name, failure.place) + ": " + describe(failure);
+    throw failure;  // NOLINT(bugprone-std-exception-baseclass): it never leaves this file.
+  }
+
+  std::int64_t length_of(const Buffer& buffer) const {
+    const std::optional<std::int64_t> length = evaluate_length(buffer, sizes_);
+    if (!length) fail(CheckKind::Length, buffer.name, 0, kMaxSize);
+    return *length;
+  }
+
+  /// Lengths are checked at entry, even those of buffers that are never reached.
+  void check_locals(const Block& block) {
+    for (const Stmt& stmt : block) {
+      place_ = &stmt.place;
+      if (const auto* local = stmt.as<Local>()) memory_[local->buffer].length = length_of(*local->buffer);
+      if (const auto* loop = stmt.as<For>()) check_locals(loop->body);
+      if (const auto* fold = stmt.as<Fold>()) check_locals(fold->body);
+      if (const auto* branch = stmt.as<If>()) {
+        check_locals(branch->then_body);
+        check_locals(branch->else_body);
+      }
+    }
+  }
+
+  Slot& slot(Expr node) {
+    if (node->id >= slots_.size()) slots_.resize(2 * std::size_t{node->id} + 1);
+    return slots_[node->id];
+  }
+  bool is_known(Expr node) { return node->arity == 0 || slot(node).statement == statement_; }
+  Bits value_of(Expr node) { return node->op == Op::Constant ? node->bits : slot(node).bits; }
+  std::int64_t integer(Expr expr) { return expr != nullptr ? static_cast<std::int64_t>(evaluate(expr)) : 0; }
+
+  Expr missing_operand(Expr node) {
+    if (node->op == Op::If && is_known(node->operand(0))) {
+      const Expr side = node->operand(value_of(node->operand(0)) != 0 ? 1 : 2);
+      return is_known(side) ? nullptr : side;
+    }
+    for (Expr operand : node->operands()) {
+      if (!is_known(operand)) return operand;
+    }
+    return nullptr;
+  }
+
+  Bits compute(Expr node) {
+    std::array<Bits, 4> operands{};
+    for (std::size_t position = 0; position < node->arity; ++position)
+      operands[position] = value_of(node->operand(position));
+    const auto [a, b, low, high] = std::bit_cast<std::array<std::int64_t, 4>>(operands);
+    if (node->op == Op::Load) return read_scalar(node->type, address(node->buffer, a));
+    if (node->op == Op::Index && (a < 0 || a >= b)) fail(CheckKind::Index, {}, a, b);
+    if (node->op == Op::WrapIndex && (a >= b || b < 0 || a < -b)) fail(CheckKind::Index, {}, a, b);
+    if (node->op == Op::Randint && high <= low) fail(CheckKind::RandomRange, {}, low, high);
+    if (is_integer_division(node->op) && b == 0) fail(CheckKind::Division, {}, 0, 0);
+    return evaluate_operation(node, {operands.data(), node->arity});
+  }
+
+  std::byte* address(const Buffer* buffer, std::int64_t offset) const {
+    const Memory& memory = memory_.at(buffer);
+    if (offset < 0 || offset >= memory.length) fail(CheckKind::Bounds, buffer->name, offset, memory.length);
+    return memory.data + offset * size_of(buffer->type);
+  }
+
+  void bind(Expr variable, Bits bits) { slot(variable).bits = bits; }
+
+  void run(const Block& block) {
+    const Place* outer = place_;
+    for (const Stmt& stmt : block) {
+      place_ = &stmt.place;
+      ++statement_;
+      std::visit([&](const auto& node) { run(node); }, stmt.node);
+    }
+    place_ = outer;
+    ++statement_;
+  }
+
+  void run(const Let& let) { bind(let.variable, evaluate(let.value)); }
+
+  void run(const Store& store) {
+    const Type type = store.buffer->type;
+    const std::int64_t offset = integer(store.offset);
+    Bits value = evaluate(store.value);
+    std::byte* element = address(store.buffer, offset);
+    if (store.adds) {
+      const Bits old = read_scalar(type, element);
+      value = is_integer(type) ? old + value : encode_float(type, decode_float(type, old) + decode_float(type, value));
+    }
+    write_scalar(type, element, value);
+  }
+
+  void run(const Check& check) {
+    if (evaluate(check.condition) != 0) return;
+    const std::int64_t value = integer(check.value);
+    fail(check.kind, check.subject, value, integer(check.limit));
+  }
+
+  void run(const Local& local) {
+    // Not zeros, so that a test notices a read before any write.
+    constexpr std::byte kUnwritten{0xA5};
+    Memory& memory = memory_.at(local.buffer);
+    memory.scratch.assign(static_cast<std::size_t>(memory.length * size_of(local.buffer->type)), kUnwritten);
+    memory.data = memory.scratch.data();
+  }
+
+  void run(const For& loop) {
+    const std::int64_t begin = integer(loop.begin);
+    const std::int64_t end = integer(loop.end);
+    for (std::int64_t i = begin; i < end; ++i) {
+      bind(loop.variable, static_cast<Bits>(i));
+      run(loop.body);
+    }
+  }
+
+  void run(const If& branch) {
+    const bool holds = evaluate(branch.condition) != 0;
+    run(holds ? branch.then_body : branch.else_body);
+    if (branch.result != nullptr) bind(branch.result, evaluate(holds ? branch.then_value : branch.else_value));
+  }
+
+  void run(const Fold& fold) {
+    for (const auto& [kind, results] : fold.reductions)
+      reducers_.insert_or_assign(results[0], Reducer(kind, results[0]->type));
+    run(fold.body);
+    for (const auto& [kind, results] : fold.reductions) {
+      const std::vector<Bits> values = reducers_.at(results[0]).results();
+      for (std::size_t position = 0; position < values.size(); ++position) bind(results[position], values[position]);
+    }
+  }
+
+  void run(const Accumulate& accumulate) {
+    std::array<Bits, 3> operands{};
+    const std::size_t count = accumulate.operands.size();
+    for (std::size_t position = 0; position < count; ++position)
+      operands.at(position) = evaluate(accumulate.operands[position]);
+    reducers_.at(accumulate.target).add({operands.data(), count});
+  }
+
+  const Kernel& kernel_;
+  std::span<void* const> arguments_;
+  SizeValues sizes_;
+  const Place* place_ = &kernel_.place;
+  std::uint64_t statement_ = 1;
+  std::vector<Slot> slots_;  ///< By `Node::id`.
+  std::vector<Expr> pending_;
+  std::unordered_map<const Buffer*, Memory> memory_;
+  std::unordered_map<Expr, Reducer> reducers_;
+};
+
+}  // namespace
+
+std::optional<RunFailure> interpret(const Kernel& kernel, std::span<void* const> arguments) {
+  try {
+    Interpreter(kernel, arguments).run();
+  } catch (RunFailure& failure) {
+    return std::move(failure);
+  }
+  return std::nullopt;
+}
+
+bool assumptions_hold(const Kernel& kernel, std::span<void* const> arguments) {
+  Interpreter interpreter(kernel, arguments);
+  try {
+    return std::ranges::all_of(kernel.assumptions,
+                               [&](Expr assumption) { return interpreter.evaluate(assumption) != 0; });
+  } catch (const RunFailure&) {
+    return false;
+  }
+}
+
+}  // namespace lanewise::ir

@@ -1,0 +1,296 @@
+#include "ir/printer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include "ir/text/name_subterms.h"
+#include "ir/text/print_expressions.h"
+#include "ir/typing.h"
+
+namespace lanewise::ir {
+namespace {
+
+using text::Level;
+
+std::string valid_name(std::string name) {
+  std::ranges::replace_if(name, [](char c) { return !text::is_word_character(c); }, '_');
+  if (name.empty() || text::is_digit(name[0])) name.insert(0, "t");
+  return text::is_reserved(name) ? name + "_" : name;
+}
+
+/// The targets of the `Accumulate`s in a block; with `in_loops`, also of those in its loops and folds.
+void find_targets(const Block& block, bool in_loops, std::vector<Expr>& targets) {
+  for (const Stmt& stmt : block) {
+    if (const auto* accumulate = stmt.as<Accumulate>()) targets.push_back(accumulate->target);
+    if (const auto* branch = stmt.as<If>()) {
+      find_targets(branch->then_body, in_loops, targets);
+      find_targets(branch->else_body, in_loops, targets);
+    }
+    if (in_loops && stmt.as<For>() != nullptr) find_targets(stmt.as<For>()->body, in_loops, targets);
+    if (in_loops && stmt.as<Fold>() != nullptr) find_targets(stmt.as<Fold>()->body, in_loops, targets);
+  }
+}
+
+/// The loop that is all of `block`, if it can be a range of a `for` that stands at `place`.
+const For* sole_loop(const Block& block, const Place& place) {
+  return block.size() == 1 && block[0].place.label == place.label ? block[0].as<For>() : nullptr;
+}
+
+/// Prints the result of `name_subterms`, which it owns, and so may rename.
+class KernelPrinter {
+ public:
+  KernelPrinter(const Kernel& original, bool with_places)
+      : original_(original), kernel_(text::name_subterms(original)), with_places_(with_places) {
+    std::vector<Expr> targets;
+    find_targets(kernel_.body, true, targets);
+    for (Expr target : targets) ++feeds_[target];
+  }
+
+  std::string print() {
+    out_ = "version 1\n";
+    for (Expr assumption : original_.assumptions)
+      out_ += "# assumes " + text::string_literal(ir::print(assumption)) + "\n";
+    if (with_places_) out_ += "# named " + text::string_literal(kernel_.name) + "\n";
+    for (const Param& param : kernel_.params) claim(param.name());
+    begin_line(kernel_.place);
+    out_ += "kernel " + valid_name(kernel_.name) + "(";
+    for (const Param& param : kernel_.params) {
+      out_ += &param == kernel_.params.data() ? "" : ", ";
+      if (param.buffer != nullptr) {
+        print_declaration(*param.buffer);
+      } else if (param.variable->role == Role::Size) {
+        out_ += "size " + param.name();
+      } else {
+        out_ += fmt::format("{}: {}", param.name(), name_of(param.type()));
+        from_data_.insert(param.variable);
+      }
+    }
+    out_ += ")";
+    print_block(kernel_.body);
+    end_line();
+    return std::move(out_);
+  }
+
+ private:
+  /// Makes the name of a variable or buffer valid, and unlike any other in scope.
+  const std::string& claim(const std::string& wish) {
+    const std::string base = valid_name(wish);
+    std::string name = base;
+    while (!taken_.insert(name).second) name = fmt::format("{}_{}", base, ++suffixes_[base]);
+    if (with_places_ && name != wish) notes_ += fmt::format(" {} is {}", name, text::string_literal(wish));
+    claimed_.push_back(name);
+    return const_cast<std::string&>(wish) = name;
+  }
+
+  void release_since(std::size_t count) {
+    for (; claimed_.size() > count; claimed_.pop_back()) taken_.erase(claimed_.back());
+  }
+
+  void begin_line(const Place& place) {
+    out_.append(2 * depth_, ' ');
+    if (!place.label.empty()) out_ += "@" + text::string_literal(place.label) + " ";
+    note_line(place.line);
+  }
+
+  void note_line(int line) {
+    if (with_places_ && line != 0) notes_ += fmt::format(" {}", line);
+  }
+
+  void end_line() {
+    if (!notes_.empty()) out_ += "  #" + std::exchange(notes_, {});
+    out_ += '\n';
+  }
+
+  void print_expression(Expr expr, Level level = Level::Any, bool type_is_implied = false) {
+    text::append_expression(out_, expr, level, type_is_implied);
+    if (with_places_) note_lines(expr);
+  }
+
+  void note_lines(Expr expr) {
+    if (can_fail(expr)) note_line(expr->line);
+    for (Expr operand : expr->operands()) note_lines(operand);
+  }
+
+  bool is_from_data(Expr expr) const {
+    return expr->op == Op::Load || from_data_.contains(expr) ||
+           std::ranges::any_of(expr->operands(), [&](Expr operand) { return is_from_data(operand); });
+  }
+
+  void print_declaration(const Buffer& buffer) {
+    out_ += fmt::format("{} {}: {}[", text::kBufferKinds.at(static_cast<std::size_t>(buffer.kind)), buffer.name,
+                        name_of(buffer.type));
+    print_list(buffer.extents);
+    out_ += "]";
+  }
+
+  void print_list(std::span<const Expr> list) {
+    for (const Expr& item : list) {
+      if (&item != list.data()) out_ += ", ";
+      print_expression(item);
+    }
+  }
+
+  void print_block(const Block& block, Expr value = nullptr, Expr other_value = nullptr) {
+    out_ += " {";
+    end_line();
+    const std::size_t outer_names = claimed_.size();
+    ++depth_;
+    for (const Stmt& stmt : block) {
+      begin_line(stmt.place);
+      std::visit([&](const auto& node) { print_statement(node, stmt.place); }, stmt.node);
+      end_line();
+    }
+    if (value != nullptr) {
+      begin_line({});
+      print_expression(value, Level::Any, text::implies_type(other_value));
+      end_line();
+    }
+    --depth_;
+    release_since(outer_names);
+    begin_line({});
+    out_ += "}";
+  }
+
+  void print_statement(const Let& let, const Place&) {
+    out_ += claim(let.variable->name) + " = ";
+    print_expression(let.value);
+    if (is_from_data(let.value)) from_data_.insert(let.variable);
+  }
+
+  void print_statement(const Store& store, const Place&) {
+    out_ += store.buffer->name + "[";
+    print_expression(store.offset);
+    out_ += store.adds ? "] += " : "] = ";
+    print_expression(store.value, Level::Any, true);
+  }
+
+  void print_statement(const Check& check, const Place&) {
+    out_ += "check ";
+    print_expression(check.condition);
+    const bool has_fields = check.kind != CheckKind::User || check.value != nullptr || check.limit != nullptr;
+    if (has_fields || !check.subject.empty()) out_ += ", " + text::string_literal(check.subject);
+    if (has_fields) out_ += fmt::format(", kind = {}", text::kCheckKinds.at(static_cast<std::size_t>(check.kind)));
+    for (const auto& [field, number] : {std::pair(", value = ", check.value), std::pair(", limit = ", check.limit)}) {
+      if (number == nullptr) continue;
+      out_ += field;
+      print_expression(number);
+    }
+  }
+
+  void print_statement(const Local& local, const Place&) {
+    claim(local.buffer->name);
+    print_declaration(*local.buffer);
+  }
+
+  void print_bound(Expr bound) {
+    if (!is_from_data(bound)) return print_expression(bound, Level::Sum);
+    out_ += std::string(text::kComputedBound) + "(";
+    print_expression(bound);
+    out_ += ")";
+  }
+
+  void print_statement(const For& outermost, const Place& place) {
+    const std::size_t outer_names = claimed_.size();
+    const Block* body = nullptr;
+    for (const For* loop = &outermost; loop != nullptr; loop = sole_loop(*body, place)) {
+      out_ += body == nullptr ? "for " : ", ";
+      if (body != nullptr) note_line(body->front().place.line);
+      if (as_integer(loop->begin) != 0) {
+        print_bound(loop->begin);
+        out_ += " <= ";
+      }
+      out_ += claim(loop->variable->name) + " < ";
+      print_bound(loop->end);
+      body = &loop->body;
+    }
+    print_block(*body);
+    release_since(outer_names);
+  }
+
+  void print_statement(const If& branch, const Place&) {
+    if (branch.result != nullptr) {
+      out_ += claim(branch.result->name) + " = ";
+      from_data_.insert(branch.result);
+    }
+    out_ += "if ";
+    print_expression(branch.condition, Level::Comparison);
+    print_block(branch.then_body, branch.then_value, branch.else_value);
+    if (branch.result == nullptr && branch.else_body.empty()) return;
+    out_ += " else";
+    print_block(branch.else_body, branch.else_value, branch.then_value);
+  }
+
+  /// Whether the fold is what a `for` with reductions in it parses to.
+  bool is_plain_loop(const Fold& fold, const Place& place) {
+    const Block* body = &fold.body;
+    while (const For* loop = sole_loop(*body, place)) body = &loop->body;
+    std::vector<Expr> own;
+    for (const Reduction& reduction : fold.reductions) own.push_back(reduction.results[0]);
+    std::vector<Expr> fed;
+    find_targets(*body, false, fed);
+    return body != &fold.body && fed == own &&
+           std::ranges::all_of(own, [&](Expr target) { return feeds_[target] == 1; });
+  }
+
+  void print_results(const Reduction& reduction) {
+    for (Expr result : reduction.results) out_ += (result == reduction.results[0] ? "" : ", ") + result->name;
+  }
+
+  void print_statement(const Fold& fold, const Place& place) {
+    for (const Reduction& reduction : fold.reductions) {
+      reductions_[reduction.results[0]] = &reduction;
+      for (Expr result : reduction.results) claim(result->name);
+      from_data_.insert(reduction.results.begin(), reduction.results.end());
+    }
+    if (is_plain_loop(fold, place)) {
+      note_line(fold.body[0].place.line);
+      return print_statement(*fold.body[0].as<For>(), place);
+    }
+    for (const Reduction& reduction : fold.reductions) {
+      out_ += &reduction == fold.reductions.data() ? "fold " : ", ";
+      print_results(reduction);
+      out_ += fmt::format(": {}({})", name_of(reduction.kind), name_of(reduction.results[0]->type));
+    }
+    print_block(fold.body);
+  }
+
+  void print_statement(const Accumulate& accumulate, const Place&) {
+    const Reduction& reduction = *reductions_.at(accumulate.target);
+    print_results(reduction);
+    out_ += fmt::format(" = {}(", name_of(reduction.kind));
+    print_list(accumulate.operands);
+    out_ += ")";
+  }
+
+  const Kernel& original_;
+  Kernel kernel_;
+  bool with_places_;
+  std::string out_;
+  std::string notes_;  ///< The comment at the end of this line.
+  std::size_t depth_ = 0;
+  std::unordered_set<std::string> taken_;
+  std::vector<std::string> claimed_;  ///< The same, oldest first.
+  std::unordered_map<std::string, int> suffixes_;
+  std::unordered_set<Expr> from_data_;  ///< Variables that a plain loop bound may not use.
+  std::unordered_map<Expr, int> feeds_;
+  std::unordered_map<Expr, const Reduction*> reductions_;
+};
+
+}  // namespace
+
+std::string print(const Kernel& kernel) { return KernelPrinter(kernel, false).print(); }
+
+std::string print_with_places(const Kernel& kernel) { return KernelPrinter(kernel, true).print(); }
+
+std::string print(Expr expr) {
+  constexpr std::size_t kLongest = 400;
+  std::string out;
+  text::append_expression(out, expr, Level::Any, false, kLongest);
+  return out;
+}
+
+}  // namespace lanewise::ir

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "ir/draft.h"
+#include "ir/text/syntax.h"
+#include "ir/text/tokens.h"
+
+namespace lanewise::ir::text {
+
+/// Reads one kernel, from its parameter list on, into a `Draft`.
+class KernelParser {
+ public:
+  KernelParser(Tokens& tokens, const Token& name, Place place);
+
+  Kernel parse();
+
+ private:
+  struct Binding {
+    Expr variable = nullptr;
+    const Buffer* buffer = nullptr;
+    int line = 0;
+  };
+  /// A reduction's result, whose name starts to count when its loop or fold ends.
+  struct Awaited {
+    const Token* name;
+    Expr variable;
+  };
+  /// An operand that has been read, and how many statements its block had then.
+  struct Held {
+    Operand operand;
+    std::size_t position;
+  };
+  using Names = std::vector<const Token*>;
+
+  // parse_statements.cpp
+  void parameters();
+  void buffer(BufferKind kind);
+  Type type();
+  std::optional<Operand> block(bool may_have_value);
+  std::optional<Operand> statement();
+  void loop();
+  void range(bool joins);
+  Expr bound();
+  void fold();
+  std::optional<Operand> branch();
+  void check();
+  void store();
+  Names names();
+  void assignment();
+  void reduction(const Names& results, ReduceKind kind);
+  void await(const Names& names, const Reduction& reduction, std::vector<Awaited>& awaited);
+
+  // parse_expressions.cpp
+  Operand expression(Level loosest = Level::Comparison);
+  Operand unary();
+  Operand primary();
+  Operand named();
+  Operands operands(std::string_view closer);
+  Held hold(const Operand& operand) const { return {operand, draft_.position()}; }
+  Operand release(const Held& held);
+  Expr made_at(const Token& token, Expr expr);
+
+  // names.cpp
+  void define(const Token& name, Binding binding);
+  const Binding& look_up(const Token& name) const;
+  const Buffer* look_up_buffer(const Token& name) const;
+  void forget_since(std::size_t count);
+
+  /// The token that an error of the `Draft` or the typing rules is laid to.
+  void blame(const Token& token) { blamed_ = &token; }
+
+  Tokens& tokens_;
+  Draft draft_;
+  Place kernel_place_;
+  const Token* blamed_;
+  std::size_t nesting_ = 0;
+  std::unordered_map<std::string_view, Binding> bindings_;
+  std::vector<std::string_view> defined_;                    ///< The keys of `bindings_`, oldest first.
+  std::unordered_map<std::string_view, int> ended_;          ///< The line of each name whose scope has ended.
+  std::vector<std::vector<Awaited>> awaited_;                ///< For each open `for`.
+  std::unordered_map<std::string_view, Reduction> folding_;  ///< The reductions of the open `fold`s, by first name.
+};
+
+}  // namespace lanewise::ir::text

@@ -1,0 +1,329 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/error.h"
+#include "ir/suggest.h"
+#include "ir/text/kernel_parser.h"
+#include "ir/typing.h"
+
+namespace lanewise::ir::text {
+namespace {
+
+template <class Enum, class Words>
+std::optional<Enum> find_word(const Words& words, std::string_view word) {
+  const auto* found = std::ranges::find(words, word);
+  return found == words.end() ? std::nullopt : std::optional(static_cast<Enum>(found - words.begin()));
+}
+
+}  // namespace
+
+KernelParser::KernelParser(Tokens& tokens, const Token& name, Place place)
+    : tokens_(tokens), draft_(std::string(name.text)), kernel_place_(std::move(place)), blamed_(&name) {}
+
+Kernel KernelParser::parse() {
+  try {
+    draft_.place() = kernel_place_;
+    parameters();
+    block(false);
+    return draft_.finish(kernel_place_);
+  } catch (const SourceError&) {
+    throw;
+  } catch (const Error& error) {
+    tokens_.fail(*blamed_, error.what());
+  }
+}
+
+void KernelParser::parameters() {
+  // Sizes come first, since an extent may use one that stands later in the list.
+  const std::size_t length = tokens_.expect("(").to_partner;
+  for (std::size_t ahead = 0; ahead + 1 < length; ++ahead) {
+    const Token& name = tokens_.peek(ahead + 1);
+    if (!tokens_.at("size", ahead) || name.kind != TokenKind::Name) continue;
+    define(name, {draft_.new_parameter(std::string(name.text), Type::I64, Role::Size)});
+  }
+  tokens_.list(")", [&] {
+    const auto kind = find_word<BufferKind>(kBufferKinds, tokens_.peek().text);
+    if (kind && kind != BufferKind::Local && !tokens_.at(":", 1)) return buffer(*kind);
+    if (!tokens_.at(":", 1) && tokens_.skip("size")) {
+      draft_.add_parameter(look_up(tokens_.expect_name()).variable);
+      if (tokens_.at(":")) tokens_.fail(tokens_.peek(), "a size is always i64; write only 'size NAME'");
+      return;
+    }
+    const Token& name = tokens_.expect_name();
+    if (!tokens_.skip(":")) tokens_.fail(name, "a parameter is written 'size n', 'scale: f32' or 'in x: f32[n]'");
+    const Expr variable = draft_.new_parameter(std::string(name.text), type(), Role::Scalar);
+    if (tokens_.at("[")) tokens_.fail(name, "a buffer needs 'in', 'out' or 'inout' before its name");
+    define(name, {variable});
+    draft_.add_parameter(variable);
+  });
+}
+
+void KernelParser::buffer(BufferKind kind) {
+  tokens_.take();
+  const Token& name = tokens_.expect_name();
+  tokens_.expect(":");
+  const Type element = type();
+  if (!tokens_.skip("[")) tokens_.fail_expecting("the extents of the buffer, as in f32[n]");
+  const Operands extents = operands("]");
+  blame(name);
+  define(name, {.buffer = draft_.add_buffer(std::string(name.text), element, kind, extents)});
+}
+
+Type KernelParser::type() {
+  const std::optional<Type> found = type_named(tokens_.peek().text);
+  if (!found) tokens_.fail_expecting("a type (bool, i8 to i64, u8 to u64, f16, bf16, f32 or f64)");
+  tokens_.take();
+  return *found;
+}
+
+std::optional<Operand> KernelParser::block(bool may_have_value) {
+  tokens_.expect("{");
+  const std::size_t outer_names = defined_.size();
+  const Place outer_place = draft_.place();
+  std::optional<Operand> value;
+  for (tokens_.skip_separators(); !tokens_.skip("}");) {
+    const Token& first = tokens_.peek();
+    value = statement();
+    const Token& next = tokens_.peek();
+    const bool has_ended = next.kind == TokenKind::Separator || next.text == "}" ||
+                           next.line > tokens_.previous().line || (!value && tokens_.previous().text == "}");
+    if (!has_ended) tokens_.fail_expecting("the end of the statement");
+    tokens_.skip_separators();
+    if (value && !(may_have_value && tokens_.at("}"))) {
+      tokens_.fail(first, "this value is not used; name it with 'NAME = ...', or store it");
+    }
+  }
+  draft_.place() = outer_place;
+  forget_since(outer_names);
+  return value;
+}
+
+std::optional<Operand> KernelParser::statement() {
+  const std::string label = tokens_.skip("@") ? tokens_.take_string() : "";
+  const Token& first = tokens_.peek();
+  draft_.place() = {first.line, label};
+  blame(first);
+
+  const bool is_word = first.kind == TokenKind::Name || first.kind == TokenKind::Keyword;
+  const std::size_t past_subscripts = tokens_.peek(1).to_partner + 2;
+  if (is_word && (tokens_.at("=", 1) || tokens_.at(",", 1) || tokens_.at("+=", 1))) {
+    assignment();
+  } else if (is_word && tokens_.at("[", 1) && (tokens_.at("=", past_subscripts) || tokens_.at("+=", past_subscripts))) {
+    store();
+  } else if (first.text == "if") {
+    return branch();
+  } else if (first.text == "for") {
+    loop();
+  } else if (first.text == "local") {
+    buffer(BufferKind::Local);
+  } else if (first.text == "check") {
+    check();
+  } else if (first.text == "fold" && tokens_.peek(1).kind == TokenKind::Name) {
+    fold();
+  } else if (first.kind == TokenKind::Name && tokens_.peek(1).kind == TokenKind::Name && tokens_.at("=", 2)) {
+    tokens_.fail(first, "a value needs no declaration; write only 'NAME = ...'");
+  } else {
+    return expression();
+  }
+  return std::nullopt;
+}
+
+void KernelParser::loop() {
+  tokens_.expect("for");
+  const std::size_t outer_names = defined_.size();
+  range(false);
+  while (tokens_.skip(",") && !tokens_.at("{")) {
+    tokens_.skip_separators();
+    range(true);
+  }
+  awaited_.emplace_back();
+  block(false);
+  draft_.end_for();
+  forget_since(outer_names);
+  for (const Awaited& result : awaited_.back()) define(*result.name, {result.variable});
+  awaited_.pop_back();
+}
+
+void KernelParser::range(bool joins) {
+  const Token& first = tokens_.peek();
+  const bool is_new_name = first.kind == TokenKind::Name && !bindings_.contains(first.text);
+  const bool looks_like_c = first.text == "(" && (tokens_.at("=", 2) || tokens_.at("=", 3));
+  if (looks_like_c || (is_new_name && (tokens_.at("in", 1) || tokens_.at("=", 1) || tokens_.at("<=", 1)))) {
+    tokens_.fail(first, "a loop is written 'for i < n' or 'for low <= i < high', with known names in its bounds");
+  }
+  Expr begin = draft_.context().integer(0);
+  if (!tokens_.at("<", 1) || first.kind == TokenKind::Number) {
+    begin = bound();
+    tokens_.expect("<=");
+  }
+  const Token& name = tokens_.expect_name();
+  tokens_.expect("<");
+  const Expr end = bound();
+  blame(name);
+  define(name, {draft_.begin_for(std::string(name.text), begin, end, joins)});
+}
+
+Expr KernelParser::bound() {
+  const Token& first = tokens_.peek();
+  const bool is_computed = tokens_.at("(", 1) && tokens_.skip(kComputedBound);
+  const Operand operand = is_computed ? primary() : expression(Level::Sum);
+  blame(first);
+  if (!is_computed) return draft_.bound(operand);
+  const Expr expr = typed(draft_.context(), operand, Type::I64);
+  check_type(expr, Type::I64, "a loop bound");
+  return expr;
+}
+
+void KernelParser::await(const Names& names, const Reduction& reduction, std::vector<Awaited>& awaited) {
+  const std::size_t count = reduction.results.size();
+  if (names.size() != count) {
+    constexpr std::array kExamples{"result", "best, position", "mean, m2, count"};
+    tokens_.fail(*names[0], fmt::format("'{0}' has {1} result{2}; write '{3} = {0}(...)'", name_of(reduction.kind),
+                                        count, count == 1 ? "" : "s", kExamples.at(count - 1)));
+  }
+  for (std::size_t position = 0; position < count; ++position) {
+    reduction.results[position]->name = names[position]->text;
+    awaited.push_back({names[position], reduction.results[position]});
+  }
+}
+
+void KernelParser::fold() {
+  tokens_.expect("fold");
+  std::vector<Reduction> reductions;
+  std::vector<Awaited> results;
+  do {
+    const Names targets = names();
+    tokens_.expect(":");
+    const std::optional<ReduceKind> kind = reduction_named(tokens_.peek().text);
+    if (!kind) tokens_.fail_expecting("a reduction, as in 'fold total: reduce_sum(f32)'");
+    blame(tokens_.take());
+    tokens_.expect("(");
+    await(targets, reductions.emplace_back(draft_.new_reduction(*kind, type())), results);
+    tokens_.expect(")");
+    if (!folding_.emplace(targets[0]->text, reductions.back()).second) {
+      tokens_.fail(*targets[0], quoted(targets[0]->text) + " is already being folded");
+    }
+  } while (tokens_.skip(","));
+  draft_.begin_fold(reductions);
+  block(false);
+  draft_.end_fold();
+  for (const Reduction& reduction : reductions) folding_.erase(reduction.results[0]->name);
+  for (const Awaited& result : results) define(*result.name, {result.variable});
+}
+
+std::optional<Operand> KernelParser::branch() {
+  const Token& keyword = tokens_.expect("if");
+  const Token& first = tokens_.peek();
+  const Operand condition = expression();
+  if (tokens_.at("=")) tokens_.fail_expecting("'{'");
+  blame(first);
+  draft_.begin_if(condition);
+  const std::optional<Operand> then_value = block(true);
+  std::optional<Operand> else_value;
+  if (tokens_.skip_past_lines("else")) {
+    draft_.begin_else(then_value);
+    else_value = tokens_.at("if") ? branch() : block(true);
+  } else if (then_value) {
+    tokens_.fail(keyword, "an 'if' that ends in a value needs an 'else'");
+  }
+  blame(keyword);
+  const Expr value = draft_.end_if(else_value);
+  return value != nullptr ? std::optional<Operand>(made_at(keyword, value)) : std::nullopt;
+}
+
+void KernelParser::check() {
+  tokens_.expect("check");
+  const Token& first = tokens_.peek();
+  const auto typed_expression = [&] {
+    const Operand operand = expression();
+    blame(first);
+    return typed(draft_.context(), operand);
+  };
+  Check statement{.condition = typed_expression()};
+  if (tokens_.skip(",")) statement.subject = tokens_.take_string();
+  while (tokens_.skip(",")) {
+    if (!tokens_.at("kind") && !tokens_.at("value") && !tokens_.at("limit"))
+      tokens_.fail_expecting("kind, value or limit");
+    const std::string_view field = tokens_.take().text;
+    tokens_.expect("=");
+    if (field != "kind") {
+      (field == "value" ? statement.value : statement.limit) = typed_expression();
+    } else if (const auto kind = find_word<CheckKind>(kCheckKinds, tokens_.peek().text)) {
+      statement.kind = *kind;
+      tokens_.take();
+    } else {
+      tokens_.fail_expecting("a kind of check");
+    }
+  }
+  draft_.check(std::move(statement));
+}
+
+void KernelParser::store() {
+  const Token& name = tokens_.expect_name();
+  const Buffer* target = look_up_buffer(name);
+  tokens_.expect("[");
+  const Operands subscripts = operands("]");
+  blame(name);
+  const Held offset = hold(draft_.flat_offset(target, subscripts));
+  const Token& symbol = tokens_.take();
+  const Operand value = expression();
+  blame(target->kind == BufferKind::In ? name : symbol);
+  draft_.store(target, release(offset).expr(), value, symbol.text == "+=");
+}
+
+KernelParser::Names KernelParser::names() {
+  Names result{&tokens_.expect_name()};
+  while (tokens_.skip(",")) result.push_back(&tokens_.expect_name());
+  return result;
+}
+
+void KernelParser::assignment() {
+  const Names targets = names();
+  if (tokens_.at("+=")) {
+    tokens_.fail(tokens_.peek(), "'+=' adds to a buffer's element; to sum over a loop, write 'NAME = reduce_sum(...)'");
+  }
+  tokens_.expect("=");
+  const Token& first = tokens_.peek();
+  const bool is_call = tokens_.at("(", 1);
+  if (const auto kind = reduction_named(first.text); kind && is_call) return reduction(targets, *kind);
+
+  Operands values;
+  if (is_call && tokens_.skip("frexp")) {
+    tokens_.expect("(");
+    const Operands arguments = operands(")");
+    blame(first);
+    for (const Op part : {Op::FrexpMantissa, Op::FrexpExponent}) {
+      values.emplace_back(make_operation(draft_.context(), part, arguments));
+    }
+  } else {
+    values.push_back(expression());
+  }
+  if (targets.size() != values.size()) {
+    tokens_.fail(first, values.size() == 1 ? "this gives one value, for one name"
+                                           : "'frexp' has two results; write 'm, e = frexp(x)'");
+  }
+  blame(first);
+  for (std::size_t position = 0; position < values.size(); ++position) {
+    define(*targets[position], {draft_.let(std::string(targets[position]->text), values[position])});
+  }
+}
+
+void KernelParser::reduction(const Names& results, ReduceKind kind) {
+  const Token& function = tokens_.take();
+  tokens_.expect("(");
+  const Operands arguments = operands(")");
+  blame(function);
+  if (const auto found = folding_.find(results[0]->text); found != folding_.end()) {
+    const Reduction& folded = found->second;
+    const bool matches =
+        folded.kind == kind && std::ranges::equal(results, folded.results, {}, &Token::text, &Node::name);
+    if (!matches) tokens_.fail(function, "this differs from what the 'fold' declares for " + quoted(results[0]->text));
+    return draft_.accumulate(folded, arguments);
+  }
+  if (awaited_.empty()) tokens_.fail(function, quoted(function.text) + " needs a 'for' around it");
+  await(results, draft_.reduce(kind, arguments), awaited_.back());
+}
+
+}  // namespace lanewise::ir::text

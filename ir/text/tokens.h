@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/operand.h"
+
+namespace lanewise::ir::text {
+
+/// A `Separator` is a `;`, or a line end outside `( )` and `[ ]`. A `Keyword` is a reserved word.
+enum class TokenKind : std::uint8_t { Name, Keyword, Number, String, Symbol, Separator, End };
+
+struct Token {
+  std::string_view text;  ///< A part of the source.
+  TokenKind kind = TokenKind::End;
+  int line = 0;
+  std::uint32_t to_partner = 0;  ///< From an opening bracket, how many tokens on its closing one is.
+};
+
+/// The tokens of a file, and a position among them. Every error is a `SourceError`.
+class Tokens {
+ public:
+  Tokens(std::string_view source, std::string_view file_name);
+
+  const Token& peek(std::size_t ahead = 0) const;
+  const Token& previous() const { return tokens_[next_ - 1]; }
+  bool at(std::string_view text, std::size_t ahead = 0) const { return peek(ahead).text == text; }
+  const Token& take();
+  /// Takes the next token if it is `text`.
+  bool skip(std::string_view text);
+  /// Takes `text` if it comes next but for line ends.
+  bool skip_past_lines(std::string_view text);
+  void skip_separators();
+  const Token& expect(std::string_view text);
+  const Token& expect_name();
+
+  /// Calls `item` for each element of a list with commas, and takes the `closer`.
+  template <class Item>
+  void list(std::string_view closer, Item item) {
+    while (!skip(closer)) {
+      item();
+      if (!skip(",") && !at(closer)) fail_expecting("',' or '" + std::string(closer) + "'");
+    }
+  }
+
+  Literal number(const Token& token) const;
+  std::string take_string();
+  const std::vector<Token>& comments() const { return comments_; }
+
+  [[noreturn]] void fail(const Token& token, std::string cause) const;
+  [[noreturn]] void fail_expecting(std::string_view wanted) const;
+
+ private:
+  Token scan(std::string_view rest, int line) const;
+  void match_bracket(std::vector<std::size_t>& open);
+
+  std::string_view source_;
+  std::string_view file_name_;
+  std::vector<Token> tokens_;
+  std::vector<Token> comments_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace lanewise::ir::text
