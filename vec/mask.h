@@ -45,12 +45,11 @@ namespace detail {
 template <int N, int... I>
 LANEWISE_INLINE u64 lane_bits(Mask<N> mask, Indices<I...> /*lanes*/) {
 #if defined(__clang__)
-  using Bits[[clang::ext_vector_type(N < 8 ? 8 : N)]] = bool;
   if constexpr (N < 8) {
     const auto padded = __builtin_shufflevector(mask.raw, typename Mask<N>::Raw{}, 0, 1, 2, N < 4 ? N : 3, N, N, N, N);
-    return __builtin_bit_cast(u8, __builtin_convertvector(padded < 0, Bits));
+    return __builtin_bit_cast(u8, __builtin_convertvector(padded < 0, ClangVector<bool, 8>));
   } else {
-    return __builtin_bit_cast(unsigned _BitInt(N), __builtin_convertvector(mask.raw < 0, Bits));
+    return __builtin_bit_cast(unsigned _BitInt(N), __builtin_convertvector(mask.raw < 0, ClangVector<bool, N>));
   }
 #else
   return ((static_cast<u64>(mask.raw[I] < 0) << I) | ...);

@@ -10,13 +10,33 @@
 namespace lanewise::vec {
 
 #if defined(__AVX512F__) && defined(__AVX512VL__) && defined(__AVX512BW__) && defined(__AVX512DQ__)
-#define LANEWISE_AVX512 1
 inline constexpr int kRegisterBytes = 64;
-#elif defined(__AVX2__)
+#elif defined(__AVX2__) && defined(__F16C__)
 inline constexpr int kRegisterBytes = 32;
 #else
 inline constexpr int kRegisterBytes = 16;
 #endif
+
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+inline constexpr bool kHasFma = true;
+#else
+inline constexpr bool kHasFma = false;
+#endif
+
+#if defined(__clang__)
+inline constexpr bool kClang = true;
+#else
+inline constexpr bool kClang = false;
+#endif
+
+// Whether x86.h may be used. Other compilers and processors take portable paths, which give the same results.
+#if defined(__SSE4_2__)
+inline constexpr bool kSse42 = kClang;
+#else
+inline constexpr bool kSse42 = false;
+#endif
+inline constexpr bool kAvx2 = kSse42 && kRegisterBytes >= 32;
+inline constexpr bool kAvx512 = kSse42 && kRegisterBytes == 64;
 
 /// The lanes of `T` in one register.
 template <class T>
@@ -32,6 +52,15 @@ struct Builtin {
 /// The compiler's own vector of `N` lanes of `T`.
 template <class T, int N>
 using RawVector = typename Builtin<T, N>::Type;
+
+/// Clang's other kind of vector, which its masked builtins take. It packs `bool` lanes into bits.
+#if defined(__clang__)
+template <class T, int N>
+using ClangVector [[clang::ext_vector_type(N)]] = T;
+#else
+template <class T, int N>
+struct ClangVector;
+#endif
 
 template <class T, T... I>
 struct Sequence {};

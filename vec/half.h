@@ -1,0 +1,54 @@
+#pragma once
+
+// Conversions of `f16` and `bf16` from and to `f32`. They round to nearest even.
+
+#include "convert.h"
+
+namespace lanewise::vec::detail {
+
+/// The difference of the exponent biases of `f32` and `f16`, in the place of an `f32`'s exponent.
+inline constexpr i32 kF16Rebias = (127 - 15) << 23;
+
+template <class V>
+LANEWISE_INLINE Rebind<f32, V> f16_to_f32(V x) {
+  if constexpr (kAvx2) {
+    return x86::widen_from_f16(x);
+  } else {
+    const auto bits = convert<i32>(bitcast<u16>(x));
+    const auto magnitude = bits & 0x7FFF;
+    auto wide = (magnitude << 13) + kF16Rebias;
+    wide = select(magnitude >= 0x7C00, wide + kF16Rebias, wide);
+    wide = select(magnitude > 0x7C00, wide | 0x400000, wide);  // A NaN becomes quiet, as in hardware.
+    wide = select(magnitude < 0x400, bitcast<i32>(convert<f32>(magnitude) * 0x1p-24f), wide);
+    return bitcast<f32>(wide | ((bits & 0x8000) << 16));
+  }
+}
+
+template <class V>
+LANEWISE_INLINE Rebind<f16, V> f32_to_f16(V x) {
+  if constexpr (kAvx2) {
+    return bitcast<f16>(x86::narrow_to_f16(x));
+  } else {
+    const auto magnitude = bitcast<i32>(abs(x));
+    const auto normal = (magnitude + (0xFFF - kF16Rebias) + ((magnitude >> 13) & 1)) >> 13;
+    // The last place of 0.5 is that of a denormal `f16`, so the addition does the rounding.
+    const auto denormal = bitcast<i32>(abs(x) + 0.5f) - __builtin_bit_cast(i32, 0.5f);
+    auto narrow = select(abs(x) < 0x1p-14f, denormal, minimum(normal, 0x7C00));
+    narrow = select(isnan(x), ((magnitude >> 13) & 0x3FF) | 0x7E00, narrow);
+    return bitcast<f16>(convert<u16>(narrow | ((bitcast<i32>(x) >> 16) & 0x8000)));
+  }
+}
+
+template <class V>
+LANEWISE_INLINE Rebind<f32, V> bf16_to_f32(V x) {
+  return bitcast<f32>(convert<u32>(bitcast<u16>(x)) << 16);
+}
+
+template <class V>
+LANEWISE_INLINE Rebind<bf16, V> f32_to_bf16(V x) {
+  const auto bits = bitcast<u32>(x);
+  const auto rounded = bits + 0x7FFF + ((bits >> 16) & 1);
+  return bitcast<bf16>(convert<u16>(select(isnan(x), Rebind<u32, V>(0x7FC00000), rounded) >> 16));
+}
+
+}  // namespace lanewise::vec::detail

@@ -1,0 +1,222 @@
+#pragma once
+
+// Accumulators for sums, products, extremes and logic.
+//
+// An accumulator of `V` reduces each lane on its own, and starts at the identity. Here and in arg_reduce.h and
+// welford.h, all have these members:
+//
+//   add(x), add_where(mask, x)   take in a value, in all lanes or in some
+//   merge(other)                 takes in all that `other` has seen
+//   fold_to<M>()                 an accumulator of `M` lanes, where lane `i` went into lane `i % M`
+//   across_lanes()               the scalar accumulator of all lanes
+
+#include "cast.h"
+
+namespace lanewise::vec {
+namespace detail {
+
+struct Add {
+  template <class T>
+  static constexpr T kIdentity = T(0);
+  template <class V>
+  LANEWISE_INLINE static V apply(V a, V b) {
+    if constexpr (kIsBool<V>) {
+      return a | b;
+    } else {
+      return V(a + b);
+    }
+  }
+};
+
+struct Multiply {
+  template <class T>
+  static constexpr T kIdentity = T(1);
+  template <class V>
+  LANEWISE_INLINE static V apply(V a, V b) {
+    if constexpr (kIsBool<V>) {
+      return a & b;
+    } else {
+      return V(a * b);
+    }
+  }
+};
+
+struct LogicalOr {
+  template <class T>
+  static constexpr T kIdentity = T(0);
+  template <class V>
+  LANEWISE_INLINE static V apply(V a, V b) {
+    return cast<ElementOf<V>>(maximum(cast<bool>(a), cast<bool>(b)));
+  }
+};
+
+struct BitwiseXor {
+  template <class T>
+  static constexpr T kIdentity = T(0);
+  template <class V>
+  LANEWISE_INLINE static V apply(V a, V b) {
+    return V(a ^ b);
+  }
+};
+
+struct Least {
+  template <class T>
+  static constexpr T kIdentity = kHighest<T>;
+  template <class V>
+  LANEWISE_INLINE static V apply(V a, V b) {
+    return minimum(a, b);
+  }
+  /// False if either is NaN.
+  template <class V>
+  LANEWISE_INLINE static MaskOf<V> beats(V a, V b) {
+    return a < b;
+  }
+};
+
+struct Greatest {
+  template <class T>
+  static constexpr T kIdentity = kLowest<T>;
+  template <class V>
+  LANEWISE_INLINE static V apply(V a, V b) {
+    return maximum(a, b);
+  }
+  /// False if either is NaN.
+  template <class V>
+  LANEWISE_INLINE static MaskOf<V> beats(V a, V b) {
+    return a > b;
+  }
+};
+
+/// Combines the halves of `x` until `M` lanes are left.
+template <int M, class Op, class V>
+LANEWISE_INLINE Lanes<ElementOf<V>, M> fold(V x) {
+  if constexpr (kLanesOf<V> == M) {
+    return x;
+  } else {
+    return fold<M, Op>(Op::apply(low_half(x), high_half(x)));
+  }
+}
+
+/// An accumulator whose whole state is its result.
+template <class Op, class V>
+class Folding {
+ public:
+  LANEWISE_INLINE Folding() : value_(kIdentity) {}
+  LANEWISE_INLINE explicit Folding(V start) : value_(start) {}
+
+  LANEWISE_INLINE void add(V x) { value_ = Op::apply(value_, x); }
+  LANEWISE_INLINE void add_where(MaskOf<V> active, V x) { add(select(active, x, V(kIdentity))); }
+  LANEWISE_INLINE void merge(const Folding& other) { add(other.value_); }
+
+  template <int M>
+  LANEWISE_INLINE Folding<Op, Lanes<ElementOf<V>, M>> fold_to() const {
+    return Folding<Op, Lanes<ElementOf<V>, M>>(fold<M, Op>(value_));
+  }
+  LANEWISE_INLINE Folding<Op, ElementOf<V>> across_lanes() const { return fold_to<1>(); }
+
+  LANEWISE_INLINE V value() const { return value_; }
+
+ private:
+  static constexpr ElementOf<V> kIdentity = Op::template kIdentity<ElementOf<V>>;
+
+  V value_;
+};
+
+/// The least or greatest float. NaN is noted on the side, which leaves one instruction in the dependency chain.
+template <class Op, class V>
+class FloatExtreme {
+ public:
+  LANEWISE_INLINE FloatExtreme() : FloatExtreme(V(kIdentity)) {}
+  LANEWISE_INLINE explicit FloatExtreme(V start) : best_(start), nan_(0) {}
+
+  LANEWISE_INLINE void add(V x) {
+    best_ = select(Op::beats(x, best_), x, best_);
+    if constexpr (kIsVector<V> && !kAvx512) {
+      // A comparison's true is itself a NaN, so this is one instruction.
+      using Bits = Rebind<SignedOf<V>, V>;
+      nan_ = bitcast<ElementOf<V>>(select(isnan(nan_) | isnan(x), Bits(-1), Bits(0)));
+    } else {
+      nan_ = select(isnan(x), x, nan_);
+    }
+  }
+  LANEWISE_INLINE void add_where(MaskOf<V> active, V x) { add(select(active, x, V(kIdentity))); }
+  LANEWISE_INLINE void merge(const FloatExtreme& other) { add(other.value()); }
+
+  template <int M>
+  LANEWISE_INLINE FloatExtreme<Op, Lanes<ElementOf<V>, M>> fold_to() const {
+    return FloatExtreme<Op, Lanes<ElementOf<V>, M>>(fold<M, Op>(value()));
+  }
+  LANEWISE_INLINE FloatExtreme<Op, ElementOf<V>> across_lanes() const { return fold_to<1>(); }
+
+  LANEWISE_INLINE V value() const { return select(isnan(nan_), V(kNan<ElementOf<V>>), best_); }
+
+ private:
+  static constexpr ElementOf<V> kIdentity = Op::template kIdentity<ElementOf<V>>;
+
+  V best_;
+  V nan_;
+};
+
+/// Moves into `total` as much of `part` as it can hold, and leaves the rounding error in `part` (Knuth's two-sum).
+template <class V>
+LANEWISE_INLINE void carry(V& total, V& part) {
+  const V sum = total + part;
+  const V taken = sum - total;
+  const V error = (total - (sum - taken)) + (part - taken);
+  total = sum;
+  part = select(isfinite(error), error, V(0));
+}
+
+}  // namespace detail
+
+template <class V>
+using Sum = detail::Folding<detail::Add, V>;
+template <class V>
+using Prod = detail::Folding<detail::Multiply, V>;
+template <class V>
+using Any = detail::Folding<detail::LogicalOr, V>;
+template <class V>
+using Xor = detail::Folding<detail::BitwiseXor, V>;
+template <class V>
+using Min = Conditional<kIsFloat<V>, detail::FloatExtreme<detail::Least, V>, detail::Folding<detail::Least, V>>;
+template <class V>
+using Max = Conditional<kIsFloat<V>, detail::FloatExtreme<detail::Greatest, V>, detail::Folding<detail::Greatest, V>>;
+
+/// A float sum whose error does not grow with the number of terms: they are added plainly in short blocks, and each
+/// block goes into the total without loss.
+template <Floats V>
+class CascadedSum {
+ public:
+  LANEWISE_INLINE CascadedSum() : CascadedSum(V(0)) {}
+  LANEWISE_INLINE explicit CascadedSum(V start) : total_(start), block_(0) {}
+
+  LANEWISE_INLINE void add(V x) {
+    block_ = block_ + x;
+    if (--room_ == 0) [[unlikely]] {
+      detail::carry(total_, block_);
+      room_ = kBlockTerms;
+    }
+  }
+  LANEWISE_INLINE void add_where(MaskOf<V> active, V x) { add(select(active, x, V(0))); }
+  LANEWISE_INLINE void merge(const CascadedSum& other) {
+    block_ = block_ + other.value();
+    detail::carry(total_, block_);
+  }
+
+  template <int M>
+  LANEWISE_INLINE CascadedSum<Lanes<ElementOf<V>, M>> fold_to() const {
+    return CascadedSum<Lanes<ElementOf<V>, M>>(detail::fold<M, detail::Add>(value()));
+  }
+  LANEWISE_INLINE CascadedSum<ElementOf<V>> across_lanes() const { return fold_to<1>(); }
+
+  LANEWISE_INLINE V value() const { return total_ + block_; }
+
+ private:
+  static constexpr i32 kBlockTerms = 64;
+
+  V total_;
+  V block_;
+  i32 room_ = kBlockTerms;
+};
+
+}  // namespace lanewise::vec
