@@ -17,7 +17,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Targets)
 find_package(fmt REQUIRED)
 
-foreach(folder vec ir heuristics codegen jit api bench cli python)
+foreach(folder vec ir heuristics codegen jit api bench cli examples python)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -1,0 +1,11 @@
+if(NOT TARGET lanewise_codegen OR NOT TARGET lanewise_jit)
+  return()
+endif()
+find_package(TBB REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+lanewise_library(lanewise_api USES lanewise_codegen lanewise_jit lanewise_ir fmt::fmt)
+target_link_libraries(lanewise_api PRIVATE TBB::tbb nlohmann_json::nlohmann_json)
+set_source_files_properties(kernel.cpp PROPERTIES COMPILE_DEFINITIONS LANEWISE_VERSION="${PROJECT_VERSION}")
+# Its speed does not matter, and optimizing the JSON library takes long.
+set_source_files_properties(explain_json.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,118 @@
+#include "api/compile.h"
+
+#include <fmt/core.h>
+
+#include <atomic>
+#include <mutex>
+
+#include "api/arguments.h"
+#include "api/clone.h"
+#include "api/errors.h"
+#include "api/invoke.h"
+#include "api/kernel.h"
+#include "api/threads.h"
+#include "ir/printer.h"
+#include "jit/cache.h"
+#include "jit/loader.h"
+
+namespace lanewise {
+namespace {
+
+struct Built {
+  jit::LoadedCode code;
+  bool from_cache;
+};
+
+/// Never destroyed, so that a thread may still compile while the process exits.
+jit::Cache& cache() {
+  static auto* const instance = new jit::Cache;
+  return *instance;
+}
+
+/// The whole pipeline. The key is the IR before any pass, so a hit skips every stage but the last.
+Built build(const Kernel& kernel, const api::Recipe& recipe) {
+  return api::with_public_errors([&] {
+    std::string key;
+    if (recipe.cache) {
+      key = api::cache_key(recipe) + ir::print_with_places(kernel.state().ir);
+      if (const auto object = cache().find(key)) return Built{jit::LoadedCode(*object), true};
+    }
+    const std::string cpp = api::generate(kernel, recipe).cpp;
+    const std::string object = jit::compile(cpp, recipe.machine, jit::Output::Object);
+    const jit::LoadedCode code(object);
+    if (recipe.cache) cache().store(key, object);
+    return Built{code, false};
+  });
+}
+
+/// The version of a kernel that assumes nothing about its sizes. Few calls need it, so the first that does builds it.
+class GeneralVersion {
+ public:
+  vec::Entry entry(const Kernel& kernel, const api::Recipe& usual) {
+    if (const vec::Entry ready = entry_) return ready;
+    const std::scoped_lock lock(mutex_);
+    if (!code_) {
+      api::Recipe recipe = usual;
+      recipe.settings.assume_usual_sizes = false;
+      code_ = build(kernel, recipe).code;
+    }
+    return entry_ = code_->entry();
+  }
+
+ private:
+  std::atomic<vec::Entry> entry_ = nullptr;
+  std::mutex mutex_;
+  std::optional<jit::LoadedCode> code_;
+};
+
+}  // namespace
+
+struct CompiledKernel::State {
+  State(const Kernel& source, const api::Recipe& how)
+      : usual(build(source, how)),
+        pool(api::built_in_pool(how.threads)),
+        kernel(source),
+        name(source.name()),
+        recipe(how) {}
+
+  Built usual;
+  ThreadPool& pool;
+  Kernel kernel;
+  std::string_view name;
+  api::Recipe recipe;
+  mutable GeneralVersion general;
+};
+
+codegen::Generated api::generate(const Kernel& kernel, const Recipe& recipe, std::string_view entry) {
+  return with_public_errors([&] { return codegen::generate(clone(kernel.state().ir), recipe.settings, entry); });
+}
+
+CompiledKernel api::compile(const Kernel& kernel, const Recipe& recipe) {
+  if (!jit::host_cpu().runs(recipe.machine.isa)) {
+    throw UsageError(fmt::format("this CPU ({}) cannot run code for the target {}; it can only be emitted or explained",
+                                 jit::host_cpu().name, jit::name(recipe.machine.isa)));
+  }
+  return CompiledKernel(std::make_shared<CompiledKernel::State>(kernel, recipe));
+}
+
+CompiledKernel compile(const Kernel& kernel, const Options& options) {
+  return api::compile(kernel, api::resolve(options));
+}
+
+const Kernel& CompiledKernel::kernel() const { return state_->kernel; }
+
+bool CompiledKernel::from_cache() const { return state_->usual.from_cache; }
+
+void CompiledKernel::run(const Arguments& arguments, ThreadPool* pool) const {
+  call(api::BoundArguments(kernel(), arguments).pointers().data(), pool);
+}
+
+void CompiledKernel::call(void* const* arguments, ThreadPool* pool) const {
+  const State& state = *state_;
+  ThreadPool& threads = pool != nullptr ? *pool : state.pool;
+  if (api::invoke(state.usual.code.entry(), arguments, threads, state.name)) return;
+  if (api::invoke(state.general.entry(state.kernel, state.recipe), arguments, threads, state.name)) return;
+  throw Error(fmt::format("internal error: kernel '{}' has no version for these sizes", state.name));
+}
+
+}  // namespace lanewise

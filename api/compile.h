@@ -1,0 +1,15 @@
+#pragma once
+
+#include "api/lanewise.h"
+#include "api/recipe.h"
+#include "codegen/generate.h"
+
+namespace lanewise::api {
+
+/// The C++ for `kernel`, and the report on it.
+codegen::Generated generate(const Kernel& kernel, const Recipe& recipe, std::string_view entry = "lanewise_entry");
+
+/// `lanewise::compile`, for any recipe.
+CompiledKernel compile(const Kernel& kernel, const Recipe& recipe);
+
+}  // namespace lanewise::api

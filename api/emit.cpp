@@ -1,0 +1,42 @@
+#include "api/clone.h"
+#include "api/compile.h"
+#include "api/errors.h"
+#include "api/kernel.h"
+#include "ir/printer.h"
+
+namespace lanewise {
+namespace {
+
+template <class TextOf>
+std::string join(std::span<const Kernel> kernels, TextOf text_of) {
+  std::string text;
+  for (const Kernel& kernel : kernels) text += (text.empty() ? "" : "\n") + text_of(kernel);
+  return text;
+}
+
+}  // namespace
+
+std::vector<std::string_view> pass_names() { return codegen::pass_names(); }
+
+std::string emit_ir_after(std::span<const Kernel> kernels, std::string_view pass, const Options& options) {
+  api::require_known("pass", pass, pass_names());
+  const api::Recipe recipe = api::resolve(options);
+  return join(kernels, [&](const Kernel& kernel) {
+    return api::with_public_errors(
+        [&] { return ir::print(codegen::optimize_through(api::clone(kernel.state().ir), recipe.settings, pass)); });
+  });
+}
+
+std::string emit(std::span<const Kernel> kernels, Format format, const Options& options) {
+  if (format == Format::Ir) return emit_ir_after(kernels, pass_names().back(), options);
+  const api::Recipe recipe = api::resolve(options);
+  std::string cpp = join(kernels, [&](const Kernel& kernel) {
+    return api::generate(kernel, recipe, kernels.size() == 1 ? "lanewise_entry" : "lanewise_entry_" + kernel.name())
+        .cpp;
+  });
+  if (format == Format::Cpp) return cpp;
+  const jit::Output output = format == Format::Llvm ? jit::Output::LlvmIr : jit::Output::Assembly;
+  return api::with_public_errors([&] { return jit::compile(cpp, recipe.machine, output); });
+}
+
+}  // namespace lanewise

@@ -1,0 +1,72 @@
+#include <fmt/core.h>
+
+#include "api/compile.h"
+
+namespace lanewise {
+namespace {
+
+std::string at_line(int line) { return line > 0 ? fmt::format("line {}: ", line) : ""; }
+
+std::string headline(const codegen::LoopReport& loop) {
+  std::string text = fmt::format("{}loop over {}, ", at_line(loop.line), loop.variable);
+  text += loop.lanes > 1 ? fmt::format("{} lanes", loop.lanes) : "scalar";
+  if (loop.lanes > 1 && loop.vector_variable != loop.variable) text += " along " + loop.vector_variable;
+  if (!loop.rule.empty()) text += fmt::format(" (rule {})", loop.rule);
+  if (loop.unroll > 1) text += fmt::format(", unrolled {} times", loop.unroll);
+  if (loop.lanes > 1 && loop.tail != "none") text += fmt::format(", {} tail", loop.tail);
+  if (loop.parallel) text += ", on threads";
+  return text;
+}
+
+std::string describe(const codegen::AccessReport& access) {
+  return fmt::format("{}{} {}: {}{}{}", at_line(access.line), access.action, access.buffer, access.kind,
+                     access.masked ? ", masked" : "", access.reason.empty() ? "" : " (" + access.reason + ")");
+}
+
+std::string describe(const codegen::CheckReport& check) {
+  return fmt::format("{}check: {}", at_line(check.line), check.what);
+}
+
+std::string describe(const codegen::Remark& remark) {
+  return fmt::format("{}{} [{}]", at_line(remark.line), remark.text, remark.pass);
+}
+
+std::string describe(const std::string& assumption) { return assumption; }
+
+template <class Item>
+std::string lines(const std::vector<Item>& items) {
+  std::string text;
+  for (const Item& item : items) text += "    " + describe(item) + "\n";
+  return text;
+}
+
+template <class Item>
+std::string section(std::string_view title, const std::vector<Item>& items) {
+  return items.empty() ? "" : fmt::format("  {}\n{}", title, lines(items));
+}
+
+std::string describe(const codegen::Report& report) {
+  std::string text = report.loops.empty() ? "  no loops\n" : "";
+  for (const codegen::LoopReport& loop : report.loops) {
+    text += "  " + headline(loop) + "\n";
+    if (!loop.reason.empty()) text += "    why: " + loop.reason + "\n";
+    text += lines(loop.accesses) + lines(loop.checks);
+  }
+  return text + section("outside these loops", report.checks_outside_loops) +
+         section("what the passes did", report.remarks) +
+         section("assumed of the sizes; other sizes get a second version", report.assumptions);
+}
+
+}  // namespace
+
+std::string explain(std::span<const Kernel> kernels, const Options& options) {
+  const api::Recipe recipe = api::resolve(options);
+  std::string text;
+  for (const Kernel& kernel : kernels) {
+    text += fmt::format("{}kernel {}, for {}\n{}", text.empty() ? "" : "\n", kernel.name(),
+                        jit::name(recipe.machine.isa), describe(api::generate(kernel, recipe).report));
+  }
+  return text;
+}
+
+}  // namespace lanewise

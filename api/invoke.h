@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+
+#include "api/lanewise.h"
+#include "vec/runtime.h"
+
+namespace lanewise::api {
+
+/// Calls a kernel's machine code, and serves it threads and scratch memory. A failure becomes a `RunError`.
+/// False means that nothing ran, because these sizes break the code's assumptions.
+[[nodiscard]] bool invoke(vec::Entry entry, void* const* arguments, ThreadPool& pool, std::string_view kernel_name);
+
+}  // namespace lanewise::api

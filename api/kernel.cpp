@@ -1,0 +1,60 @@
+#include "api/kernel.h"
+
+#include <fmt/core.h>
+
+#include "api/errors.h"
+#include "ir/parser.h"
+
+namespace lanewise {
+namespace {
+
+static_assert(static_cast<int>(Type::F64) == static_cast<int>(ir::Type::F64), "the two list the types in one order");
+
+ParameterKind kind_of(const ir::Param& param) {
+  if (param.buffer == nullptr) {
+    return param.variable->role == ir::Role::Size ? ParameterKind::Size : ParameterKind::Scalar;
+  }
+  if (param.buffer->kind == ir::BufferKind::In) return ParameterKind::In;
+  return param.buffer->kind == ir::BufferKind::Out ? ParameterKind::Out : ParameterKind::InOut;
+}
+
+}  // namespace
+
+Kernel api::publish(ir::Kernel kernel) {
+  auto state = std::make_shared<Kernel::State>(Kernel::State{.ir = std::move(kernel)});
+  for (const ir::Param& param : state->ir.params) {
+    state->parameters.push_back({param.name(), kind_of(param), static_cast<Type>(param.type())});
+  }
+  return Kernel(std::move(state));
+}
+
+std::size_t api::position_of(const Kernel& kernel, std::string_view parameter) {
+  const std::vector<Parameter>& all = kernel.parameters();
+  for (std::size_t position = 0; position < all.size(); ++position) {
+    if (all[position].name == parameter) return position;
+  }
+  std::string names;
+  for (const Parameter& each : all) names += (names.empty() ? "" : ", ") + each.name;
+  throw UsageError(fmt::format("kernel '{}' has no parameter '{}'; it has {}", kernel.name(), parameter,
+                               all.empty() ? "none" : names));
+}
+
+std::string_view version() { return LANEWISE_VERSION; }
+
+std::string_view name_of(Type type) { return ir::name_of(static_cast<ir::Type>(type)); }
+
+int size_of(Type type) { return ir::size_of(static_cast<ir::Type>(type)); }
+
+const std::string& Kernel::name() const { return state_->ir.name; }
+
+const std::vector<Parameter>& Kernel::parameters() const { return state_->parameters; }
+
+std::vector<Kernel> parse(std::string_view text, std::string_view file_name) {
+  std::vector<Kernel> kernels;
+  for (ir::Kernel& kernel : api::with_public_errors([&] { return ir::parse(text, file_name); })) {
+    kernels.push_back(api::publish(std::move(kernel)));
+  }
+  return kernels;
+}
+
+}  // namespace lanewise

@@ -1,0 +1,97 @@
+#include "api/recipe.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/threads.h"
+#include "codegen/generate.h"
+#include "jit/cpu.h"
+
+namespace lanewise {
+namespace api {
+namespace {
+
+jit::Isa isa_of(Target target) {
+  switch (target) {
+    case Target::Sse42: return jit::Isa::Sse42;
+    case Target::Avx2: return jit::Isa::Avx2;
+    case Target::Avx512: return jit::Isa::Avx512;
+    case Target::Native: break;
+  }
+  return jit::host_cpu().best();
+}
+
+heuristics::Isa planned_isa(jit::Isa isa) {
+  switch (isa) {
+    case jit::Isa::Sse42: return heuristics::Isa::Sse42;
+    case jit::Isa::Avx2: return heuristics::Isa::Avx2;
+    case jit::Isa::Avx512: break;
+  }
+  return heuristics::Isa::Avx512;
+}
+
+heuristics::Vectorize planned_mode(Vectorize mode) {
+  switch (mode) {
+    case Vectorize::Always: return heuristics::Vectorize::Always;
+    case Vectorize::Never: return heuristics::Vectorize::Never;
+    case Vectorize::Auto: break;
+  }
+  return heuristics::Vectorize::Auto;
+}
+
+void validate(const Options& options) {
+  if (options.threads < 0 || options.threads > kMaxThreads) {
+    throw UsageError(fmt::format("the number of threads must be from 0 to {}, not {}", kMaxThreads, options.threads));
+  }
+  if (const int limit = options.non_contiguous_limit.value_or(0); limit < 0) {
+    throw UsageError(fmt::format("the non-contiguous limit must be 0 or more, not {}", limit));
+  }
+  if (const double share = options.non_contiguous_share.value_or(0); !(share >= 0 && share <= 1)) {
+    throw UsageError(fmt::format("the non-contiguous share must be from 0 to 1, not {}", share));
+  }
+  for (const std::string& name : options.disable) require_known("optimization", name, optimization_names());
+}
+
+}  // namespace
+
+Recipe resolve(const Options& options) {
+  validate(options);
+  const jit::Isa isa = isa_of(options.target);
+  heuristics::Settings settings{
+      .isa = planned_isa(isa),
+      // A named target gives the same C++ on every machine.
+      .fast_gather = options.target == Target::Native ? jit::host_cpu().fast_gather : isa == jit::Isa::Avx512,
+      .vectorize = planned_mode(options.vectorize),
+      .non_contiguous_limit = options.non_contiguous_limit,
+      .non_contiguous_share = options.non_contiguous_share,
+      .trust_bounds = options.bounds == Bounds::Trusted,
+      .deterministic = options.deterministic,
+      .contract = options.contract,
+      .disabled_passes = options.disable,
+  };
+  return {std::move(settings), {.isa = isa, .contract = options.contract}, options.cache, options.threads};
+}
+
+std::string cache_key(const Recipe& recipe) {
+  // These stop compiling when a field is added, so that none can be left out of the key.
+  const auto& [isa, fast_gather, vectorize, limit, share, trust_bounds, deterministic, contract, usual_sizes,
+               disabled] = recipe.settings;
+  const auto& [machine_isa, machine_contract] = recipe.machine;
+  return fmt::format("{} {} {} {} {} {} {} {} {} [{}] {} {}\n", static_cast<int>(isa), fast_gather,
+                     static_cast<int>(vectorize), limit.value_or(-1), share.value_or(-1), trust_bounds, deterministic,
+                     contract, usual_sizes, fmt::join(disabled, ","), jit::name(machine_isa), machine_contract);
+}
+
+void require_known(std::string_view kind, std::string_view name, const std::vector<std::string_view>& known) {
+  if (std::ranges::find(known, name) != known.end()) return;
+  throw UsageError(fmt::format("there is no {} '{}'; the choices are: {}", kind, name, fmt::join(known, ", ")));
+}
+
+}  // namespace api
+
+std::vector<std::string_view> optimization_names() { return codegen::switch_names(); }
+
+bool can_run(Target target) { return jit::host_cpu().runs(api::isa_of(target)); }
+
+}  // namespace lanewise

@@ -1,0 +1,24 @@
+#pragma once
+
+// Single values in memory, of a type that is known only at run time.
+
+#include <string>
+
+#include "api/lanewise.h"
+
+namespace lanewise::api {
+
+/// `f16`, `bf16`, `f32` or `f64`.
+constexpr bool is_floating(Type type) { return type >= Type::F16; }
+
+/// Writes `number` as a `type`. False, with nothing written, for an array or a number that an integer cannot hold.
+[[nodiscard]] bool store_number(Type type, const Argument& number, void* memory);
+Argument load_number(Type type, const void* memory);
+
+double to_double(const Argument& number);
+/// Floats have the fewest digits that tell them apart within `type`.
+std::string to_text(const Argument& number, Type type = Type::F64);
+/// Reads `true`, `false`, a decimal or hexadecimal integer, or a float.
+std::optional<Argument> parse_number(std::string_view text);
+
+}  // namespace lanewise::api

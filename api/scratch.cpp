@@ -1,0 +1,81 @@
+#include "api/scratch.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <new>
+
+namespace lanewise::api {
+namespace {
+
+/// Stands just before the memory that is handed out.
+struct alignas(64) Header {
+  std::size_t capacity;
+  std::size_t requested;
+};
+
+/// One thread's released blocks, the oldest first.
+class Shelf {
+ public:
+  ~Shelf() {
+    while (count_ > 0) std::free(remove(0));
+  }
+
+  /// The smallest block that is large enough, or null.
+  Header* take(std::size_t bytes) {
+    std::size_t best = count_;
+    for (std::size_t i = 0; i < count_; ++i) {
+      const std::size_t capacity = blocks_[i]->capacity;
+      if (capacity >= bytes && (best == count_ || capacity <= blocks_[best]->capacity)) best = i;
+    }
+    return best < count_ ? remove(best) : nullptr;
+  }
+
+  void put(Header* block) {
+    if (block->capacity > kMaxKeptScratchBytes) {
+      std::free(block);
+      return;
+    }
+    while (count_ == blocks_.size() || bytes_ + block->capacity > kMaxKeptScratchBytes) std::free(remove(0));
+    blocks_[count_++] = block;
+    bytes_ += block->capacity;
+  }
+
+ private:
+  Header* remove(std::size_t position) {
+    Header* block = blocks_[position];
+    std::copy(blocks_.begin() + position + 1, blocks_.begin() + count_, blocks_.begin() + position);
+    --count_;
+    bytes_ -= block->capacity;
+    return block;
+  }
+
+  std::array<Header*, 32> blocks_{};
+  std::size_t count_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+thread_local Shelf shelf;
+
+}  // namespace
+
+void* acquire_scratch(std::size_t bytes) noexcept {
+  Header* block = shelf.take(bytes);
+  if (block == nullptr) {
+    const std::size_t capacity = (bytes + alignof(Header) - 1) / alignof(Header) * alignof(Header);
+    void* memory = std::aligned_alloc(alignof(Header), sizeof(Header) + capacity);
+    if (memory == nullptr) return nullptr;
+    block = new (memory) Header{.capacity = capacity};
+  }
+  block->requested = bytes;
+  return block + 1;
+}
+
+std::size_t release_scratch(void* memory) noexcept {
+  Header* block = static_cast<Header*>(memory) - 1;
+  const std::size_t requested = block->requested;
+  shelf.put(block);
+  return requested;
+}
+
+}  // namespace lanewise::api

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+
+#include "api/lanewise.h"
+
+namespace lanewise::bench {
+
+/// What a kernel seems to need of the values of one input.
+struct Demand {
+  /// They serve as indices, and must be from 0 to this.
+  std::optional<std::int64_t> largest;
+  /// They serve as divisors, or go to a function such as `log`.
+  bool positive = false;
+};
+
+/// The demands on a kernel's scalars and buffers, by name. It follows sums, scaling, casts and choices from each use
+/// back to the inputs; it is a guess that serves for drawing inputs, and proves nothing.
+std::map<std::string, Demand> find_demands(const Kernel& kernel, const Sizes& sizes);
+
+}  // namespace lanewise::bench

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "bench/source.h"
+#include "bench/tensor.h"
+
+namespace lanewise::bench {
+
+/// Arguments for a kernel, with the memory of their arrays.
+struct Inputs {
+  Arguments numbers;
+  std::map<std::string, Tensor, std::less<>> arrays;
+
+  Arguments arguments() const;
+  Inputs copy() const;
+};
+
+/// `given`, with all else that `kernel`, one of `source`, needs. Sizes follow from the given arrays, and `out` buffers
+/// are zeros. The rest is as the `# input` comments say, or else is drawn within what the kernel seems to need.
+/// An input depends only on `seed`, its position and its range.
+Inputs draw_inputs(const Source& source, const Kernel& kernel, Inputs given = {}, std::uint64_t seed = 0);
+
+/// Where the arrays of two runs first differ, if they do.
+std::optional<std::string> first_difference(const Inputs& actual, const Inputs& expected);
+
+}  // namespace lanewise::bench

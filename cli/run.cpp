@@ -1,0 +1,82 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "api/kernel.h"
+#include "api/scalar.h"
+#include "api/shapes.h"
+#include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/npy.h"
+#include "cli/selection.h"
+
+namespace lanewise::cli {
+namespace {
+
+constexpr std::int64_t kElementsShown = 8;
+
+/// The least, the greatest and the mean, with NaNs counted apart.
+std::string statistics(const bench::Tensor& tensor) {
+  const auto value_at = [&](std::int64_t offset) { return api::to_double(tensor.at(offset)); };
+  std::int64_t least = 0;
+  std::int64_t greatest = 0;
+  std::int64_t count = 0;
+  double sum = 0;
+  for (std::int64_t i = 0; i < tensor.length(); ++i) {
+    const double value = value_at(i);
+    if (std::isnan(value)) continue;
+    if (count == 0 || value < value_at(least)) least = i;
+    if (count == 0 || value > value_at(greatest)) greatest = i;
+    sum += value;
+    ++count;
+  }
+  if (count == 0) return "all NaN";
+  const std::string nans = count < tensor.length() ? fmt::format(", {} NaN", tensor.length() - count) : "";
+  return fmt::format("min {}, max {}, mean {:.6g}{}", api::to_text(tensor.at(least), tensor.type()),
+                     api::to_text(tensor.at(greatest), tensor.type()), sum / count, nans);
+}
+
+std::string summary(std::string_view name, const bench::Tensor& tensor) {
+  std::string text = fmt::format("{}: {} = [", name, api::describe(tensor.type(), tensor.shape()));
+  for (std::int64_t i = 0; i < std::min(tensor.length(), kElementsShown); ++i) {
+    text += (i > 0 ? ", " : "") + api::to_text(tensor.at(i), tensor.type());
+  }
+  return text + (tensor.length() > kElementsShown ? fmt::format(", ...]\n  {}\n", statistics(tensor)) : "]\n");
+}
+
+void check_saves(const Kernel& kernel, const std::vector<Assignment>& saves) {
+  for (const auto& [name, file] : saves) {
+    if (!kernel.parameters()[api::position_of(kernel, name)].is_buffer()) {
+      throw UsageError(fmt::format("--save {}: it is not a buffer", name));
+    }
+    if (std::ranges::count(saves, file, &Assignment::value) > 1) {
+      throw UsageError(fmt::format("--save {}: {} is named twice", name, file));
+    }
+  }
+}
+
+}  // namespace
+
+ExitStatus run_command(const Request& request) {
+  const std::vector<bench::Source> sources = read_sources(request);
+  const bench::Source& source = sources.front();
+  if (source.kernels.size() > 1) {
+    throw UsageError(
+        fmt::format("{} has several kernels; choose one with --kernel: {}", source.file_name, kernel_names(sources)));
+  }
+  const Kernel& kernel = source.kernels.front();
+  check_saves(kernel, request.saves);
+  const bench::Inputs inputs = bench::draw_inputs(source, kernel, read_arguments(kernel, request.arguments));
+
+  compile(kernel, request.options).run(inputs.arguments());
+
+  for (const auto& [name, file] : request.saves) write_npy(file, inputs.arrays.at(name));
+  for (const Parameter& parameter : kernel.parameters()) {
+    if (request.saves.empty() && parameter.is_written())
+      print(summary(parameter.name, inputs.arrays.at(parameter.name)));
+  }
+  return kSuccess;
+}
+
+}  // namespace lanewise::cli

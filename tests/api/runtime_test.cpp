@@ -1,0 +1,138 @@
+// The services of a running kernel, tried with entry points that are written by hand.
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <latch>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "api/invoke.h"
+#include "api/scratch.h"
+#include "api/threads.h"
+
+namespace lanewise::api {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+using testing::StrEq;
+using testing::ThrowsMessage;
+
+template <class Body>
+void for_pieces(int threads, std::int64_t begin, std::int64_t end, std::int64_t grain, Body body) {
+  const auto piece = [](void* context, std::int64_t from, std::int64_t to) {
+    (*static_cast<Body*>(context))(from, to);
+  };
+  built_in_pool(threads).parallel_for(begin, end, grain, piece, &body);
+}
+
+auto pieces_of(int threads, std::int64_t begin, std::int64_t end, std::int64_t grain) {
+  std::mutex mutex;
+  std::multiset<std::pair<std::int64_t, std::int64_t>> pieces;
+  for_pieces(threads, begin, end, grain, [&](std::int64_t from, std::int64_t to) {
+    const std::scoped_lock lock(mutex);
+    pieces.emplace(from, to);
+  });
+  return pieces;
+}
+
+TEST(Threads, SplitARangeEvenlyAndNoFinerThanTheGrain) {
+  EXPECT_THAT(pieces_of(3, -1, 10, 1), ElementsAre(Pair(-1, 3), Pair(3, 7), Pair(7, 10)));
+  EXPECT_THAT(pieces_of(3, 0, 10, 4), ElementsAre(Pair(0, 5), Pair(5, 10)));
+  EXPECT_THAT(pieces_of(3, 0, 10, 100), ElementsAre(Pair(0, 10)));
+  EXPECT_THAT(pieces_of(3, 5, 5, 1), ElementsAre());
+}
+
+TEST(Threads, AreAsManyAsAskedEvenBeyondTheCpus) {
+  const int threads = built_in_pool(0).threads() + 2;
+  std::latch all_started(threads);
+  std::mutex mutex;
+  std::set<std::thread::id> ids;
+  for_pieces(threads, 0, threads, 1, [&](std::int64_t /*from*/, std::int64_t /*to*/) {
+    all_started.arrive_and_wait();
+    const std::scoped_lock lock(mutex);
+    ids.insert(std::this_thread::get_id());
+  });
+  EXPECT_EQ(std::ssize(ids), threads);
+}
+
+TEST(Scratch, IsAlignedAndReused) {
+  void* small = acquire_scratch(100);
+  void* large = acquire_scratch(1 << 20);
+  EXPECT_EQ(reinterpret_cast<std::uintptr_t>(small) % 64, 0U);
+  EXPECT_EQ(release_scratch(small), 100U);
+  release_scratch(large);
+  EXPECT_EQ(acquire_scratch(1 << 19), large);
+  EXPECT_EQ(acquire_scratch(100), small);
+  release_scratch(small);
+  EXPECT_EQ(release_scratch(large), 1U << 19);
+}
+
+TEST(Scratch, BlocksInUseAreDistinct) {
+  for (int round = 0; round < 2; ++round) {
+    std::set<void*> blocks;
+    for (std::size_t bytes = 0; bytes < 100; ++bytes) blocks.insert(acquire_scratch(bytes));
+    EXPECT_EQ(blocks.size(), 100U);
+    std::ranges::for_each(blocks, release_scratch);
+  }
+}
+
+auto invoking(vec::Entry entry, ThreadPool& pool = built_in_pool(2)) {
+  return [entry, &pool] { return invoke(entry, nullptr, pool, "k"); };
+}
+
+vec::Status fail_in_a_task(void* const* /*arguments*/, vec::Runtime* runtime) {
+  const vec::Task task = [](void* context, long /*begin*/, long end) {
+    static constexpr vec::Failure kFailure = {"line 3", "index {value} is not below {limit}", false};
+    if (end < 10) return vec::kOk;
+    static_cast<vec::Runtime*>(context)->fail(static_cast<vec::Runtime*>(context), &kFailure, -7, 4);
+    return vec::kFailed;
+  };
+  return runtime->parallel_for(runtime, 0, 10, 1, task, runtime);
+}
+
+TEST(Invoke, FillsTheNumbersIntoAFailure) {
+  EXPECT_THAT(invoking(fail_in_a_task), ThrowsMessage<RunError>(StrEq("kernel 'k', line 3: index -7 is not below 4")));
+}
+
+TEST(Invoke, LeavesAUsersMessageAsItIs) {
+  const vec::Entry entry = [](void* const* /*arguments*/, vec::Runtime* runtime) {
+    const vec::Failure failure = {"line 1", "{value} %s {}", true};
+    runtime->fail(runtime, &failure, 1, 2);
+    return vec::kFailed;
+  };
+  EXPECT_THAT(invoking(entry), ThrowsMessage<RunError>(StrEq("kernel 'k', line 1: {value} %s {}")));
+}
+
+TEST(Invoke, TellsUnusualSizesFromSuccess) {
+  EXPECT_TRUE(invoking([](void* const*, vec::Runtime*) { return vec::kOk; })());
+  EXPECT_FALSE(invoking([](void* const*, vec::Runtime*) { return vec::kUnusualSizes; })());
+}
+
+TEST(Invoke, LimitsTheScratchMemoryOfACall) {
+  const vec::Entry entry = [](void* const* /*arguments*/, vec::Runtime* runtime) {
+    void* first = runtime->allocate(runtime, 1024);
+    EXPECT_NE(first, nullptr);
+    EXPECT_EQ(runtime->allocate(runtime, kMaxScratchBytes - 1000), nullptr);
+    EXPECT_EQ(runtime->allocate(runtime, -1), nullptr);
+    runtime->release(runtime, first);
+    return vec::kOutOfMemory;
+  };
+  EXPECT_THAT(invoking(entry), ThrowsMessage<RunError>(HasSubstr("limit of 4 GiB")));
+}
+
+TEST(Invoke, HandsOnWhatAHostsPoolThrows) {
+  struct BrokenPool : ThreadPool {
+    int threads() const override { return 2; }
+    void parallel_for(std::int64_t, std::int64_t, std::int64_t, Function, void*) override {
+      throw std::length_error("no threads left");
+    }
+  } pool;
+  EXPECT_THROW(invoking(fail_in_a_task, pool)(), std::length_error);
+}
+
+}  // namespace
+}  // namespace lanewise::api

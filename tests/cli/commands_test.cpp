@@ -1,0 +1,198 @@
+// The programs, run as a user runs them.
+
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "bench/suite/process.h"
+#include "cli/npy.h"
+
+namespace lanewise::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using bench::Finished;
+using testing::AllOf;
+using testing::FieldsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* kRamp = R"(# input n = 3
+kernel ramp(size n, step: f32, out y: f32[2, n]) {
+  for i < 2 * n { y[i] = f32(i) * step }
+}
+)";
+
+constexpr const char* kTwice = R"(kernel twice(size rows, size cols, inout x: f32[rows, cols]) {
+  for i < rows, j < cols { x[i, j] = x[i, j] * 2.0 }
+}
+)";
+
+constexpr const char* kFailing = R"(# input ids = 9
+kernel failing(in ids: i64[1], out y: i64[1]) {
+  y[0] = index(ids[0], 4)
+}
+)";
+
+auto prints(const testing::Matcher<const std::string&>& output) { return FieldsAre(0, output, ""); }
+
+auto fails(int status, const std::string& message) { return FieldsAre(status, "", HasSubstr(message)); }
+
+/// Each test works in an empty folder of its own.
+class Commands : public testing::Test {
+ protected:
+  void SetUp() override {
+    std::string folder = testing::TempDir() + "lanewise-XXXXXX";
+    ASSERT_NE(mkdtemp(folder.data()), nullptr);
+    folder_ = folder;
+    fs::current_path(folder_);
+    std::ofstream("ramp.loop") << kRamp;
+    std::ofstream("both.loop") << kRamp << kTwice;
+    std::ofstream("failing.loop") << kFailing;
+  }
+
+  void TearDown() override {
+    fs::current_path(start_);
+    if (!folder_.empty()) fs::remove_all(folder_);
+  }
+
+  static Finished program(const std::string& name, const std::string& arguments) {
+    std::vector<std::string> command = {LANEWISE_BIN_DIR "/" + name};
+    std::istringstream words(arguments);
+    for (std::string word; words >> word;) command.push_back(word);
+    return bench::run_process(command);
+  }
+
+  static Finished lanewise(const std::string& arguments) { return program("lanewise", arguments); }
+
+  static std::string content(const fs::path& file) {
+    return (std::ostringstream() << std::ifstream(file).rdbuf()).str();
+  }
+
+ private:
+  fs::path start_ = fs::current_path();
+  fs::path folder_;
+};
+
+TEST_F(Commands, HelpAndVersion) {
+  EXPECT_THAT(lanewise("--version"), prints("lanewise " + std::string(version()) + "\n"));
+  EXPECT_THAT(lanewise("--help"), prints(HasSubstr("explain")));
+  EXPECT_THAT(lanewise("run --help"), prints(HasSubstr("--non-contiguous-limit")));
+  EXPECT_THAT(lanewise(""), fails(2, "Usage"));
+}
+
+TEST_F(Commands, RunSummarizesTheOutputs) {
+  EXPECT_THAT(lanewise("run --arg step=0.5 ramp.loop"), prints("y: f32[2, 3] = [0, 0.5, 1, 1.5, 2, 2.5]\n"));
+  EXPECT_THAT(lanewise("run ramp.loop --arg step=-1 --arg n=50"), prints(HasSubstr("min -99, max -0, mean -49.5")));
+}
+
+TEST_F(Commands, RunReadsAndWritesArrays) {
+  EXPECT_THAT(lanewise("run ramp.loop --arg step=1 --save y=y.npy"), prints(""));
+  EXPECT_THAT(content("y.npy"), HasSubstr("{'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }"));
+  EXPECT_EQ(fs::file_size("y.npy"), 128U + 24U);
+  EXPECT_THAT(lanewise("run both.loop --kernel twice --arg x=y.npy --save x=y.npy"), prints(""));
+  EXPECT_EQ(std::get<double>(read_npy("y.npy", Type::F32).at(5)), 10);
+}
+
+TEST_F(Commands, BadUsageExitsWith2) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"frobnicate", "frobnicate"},
+      {"run", "FILE"},
+      {"run absent.loop", "cannot read absent.loop: No such file"},
+      {"run .", "cannot read .: Is a directory"},
+      {"run both.loop", "choose one with --kernel: ramp, twice"},
+      {"run both.loop --kernel thrice", "no kernel 'thrice'; the choices are: ramp, twice"},
+      {"run ramp.loop --arg step", "NAME=VALUE"},
+      {"run ramp.loop --arg stride=1", "no parameter 'stride'"},
+      {"run ramp.loop --arg step=fast", "--arg step: it needs a number of type f32"},
+      {"run ramp.loop --arg n=1 --arg n=2", "--arg n: it is given twice"},
+      {"run ramp.loop --arg y=3", "--arg y: it is a buffer"},
+      {"run ramp.loop --arg y=ramp.loop", "cannot read ramp.loop: it is not a .npy file"},
+      {"run ramp.loop --save n=n.npy", "--save n: it is not a buffer"},
+      {"run ramp.loop --save y=absent/y.npy", "cannot write absent/y.npy"},
+      {"run ramp.loop --target vax", "'vax' is not one of native, sse4.2, avx2, avx512"},
+      {"run ramp.loop --threads -3", "-3"},
+      {"run ramp.loop --disable magic", "no optimization 'magic'; the choices are"},
+      {"emit ramp.loop --after magic", "no pass 'magic'; the choices are"},
+      {"emit ramp.loop --after magic --format asm", "only with --format ir"},
+      {"bench ramp.loop --arg m=1", "--arg m"},
+  };
+  for (const auto& [arguments, message] : cases) EXPECT_THAT(lanewise(arguments), fails(2, message)) << arguments;
+}
+
+TEST_F(Commands, ASourceErrorShowsItsPlaceAndLine) {
+  std::ofstream("bad.loop") << "kernel k(out y: f32[1]) {\n  y[0] = oops\n}\n";
+  for (const std::string command : {"run", "emit", "explain", "bench"}) {
+    EXPECT_THAT(lanewise(command + " bad.loop"),
+                FieldsAre(2, "", AllOf(testing::StartsWith("bad.loop:2:10: error:"), HasSubstr("  y[0] = oops\n"))));
+  }
+}
+
+TEST_F(Commands, AFailedRunExitsWith1AndLeavesFilesAlone) {
+  std::ofstream("y.npy") << "precious";
+  EXPECT_THAT(lanewise("run failing.loop --save y=y.npy"),
+              FieldsAre(1, "", AllOf(HasSubstr("kernel 'failing', line 3"), HasSubstr("9"))));
+  EXPECT_EQ(content("y.npy"), "precious");
+  EXPECT_THAT(lanewise("run ramp.loop --arg n=-1"), fails(1, "size 'n' is -1"));
+}
+
+TEST_F(Commands, EmitPrintsEachStage) {
+  EXPECT_THAT(lanewise("emit ramp.loop"), prints(HasSubstr("#include \"vec/kernel.h\"")));
+  EXPECT_THAT(lanewise("emit both.loop --format ir"),
+              prints(AllOf(HasSubstr("kernel ramp("), HasSubstr("kernel twice("))));
+  EXPECT_THAT(lanewise("emit ramp.loop --after " + std::string(pass_names().front())),
+              prints(HasSubstr("kernel ramp(")));
+  EXPECT_THAT(lanewise("emit ramp.loop --format llvm --target sse4.2"), prints(HasSubstr("x float>")));
+  EXPECT_THAT(lanewise("emit ramp.loop --format asm --target avx512"), prints(HasSubstr("zmm")));
+}
+
+TEST_F(Commands, EmitReplacesAFileThroughALinkAndLeavesNoOther) {
+  fs::create_directory("out");
+  std::ofstream("out/real.cpp") << "old";
+  fs::create_symlink("out/real.cpp", "link.cpp");
+  EXPECT_THAT(lanewise("emit ramp.loop -o link.cpp"), prints(""));
+  EXPECT_EQ(content("out/real.cpp"), lanewise("emit ramp.loop").output);
+  EXPECT_TRUE(fs::is_symlink("link.cpp"));
+  EXPECT_EQ(std::distance(fs::directory_iterator("out"), {}), 1);
+}
+
+TEST_F(Commands, ExplainGivesLanesAndRules) {
+  const auto first_loop = [](const std::string& options) {
+    const auto document = nlohmann::json::parse(lanewise("explain both.loop --json --target avx2 " + options).output);
+    EXPECT_EQ(document.at("version"), 1);
+    EXPECT_EQ(document.at("kernels").at(1).at("name"), "twice");
+    const auto loop = document.at("kernels").at(1).at("loops").at(0);
+    return loop.at("line").dump() + " " + loop.at("lanes").dump() + " " + loop.at("rule").dump();
+  };
+  EXPECT_EQ(first_loop(""), "6 8 null");
+  EXPECT_EQ(first_loop("--vectorize never"), "6 1 \"disabled\"");
+  EXPECT_THAT(lanewise("explain both.loop --kernel twice"), prints(AllOf(HasSubstr("lanes"), Not(HasSubstr("ramp")))));
+}
+
+TEST_F(Commands, BenchGoesOnAfterAFailure) {
+  const Finished bench = lanewise("bench failing.loop ramp.loop --json --no-cache --arg n=1000");
+  EXPECT_EQ(bench.status, 1);
+  EXPECT_THAT(bench.errors, HasSubstr("kernel 'failing'"));
+  const auto kernels = nlohmann::json::parse(bench.output).at("kernels");
+  ASSERT_EQ(kernels.size(), 1U);
+  EXPECT_EQ(kernels[0].at("name"), "ramp");
+  EXPECT_EQ(kernels[0].at("cached"), false);
+  EXPECT_GT(kernels[0].at("compile_ms").get<double>(), 0);
+  EXPECT_NEAR(kernels[0].at("gb_per_second").get<double>() * kernels[0].at("median_ns").get<double>(), 8000, 1e-6);
+  EXPECT_THAT(lanewise("bench ramp.loop"), prints(AllOf(HasSubstr("GB/s"), HasSubstr("(cached)"))));
+}
+
+TEST_F(Commands, TheSuiteGivesRatiosAndCountsFailures) {
+  EXPECT_THAT(program("lanewise-bench", "--compare=bounds ramp.loop failing.loop"),
+              FieldsAre(1, AllOf(HasSubstr("checked/trusted"), HasSubstr("geometric mean")),
+                        HasSubstr("1 of the kernels failed")));
+}
+
+TEST_F(Commands, TheExampleProgramRuns) {
+  EXPECT_THAT(program("moving_average", ""), prints(HasSubstr("y = 6 5 4 5\n")));
+}
+
+}  // namespace
+}  // namespace lanewise::cli
