@@ -46,27 +46,23 @@ class ArgExtreme {
 
  public:
   LANEWISE_INLINE ArgExtreme() : settled_(nobody()) {}
-  LANEWISE_INLINE explicit ArgExtreme(const Leader<Op, Key>& start) : settled_(start) {}
+  LANEWISE_INLINE explicit ArgExtreme(const Leader<Op, Key>& start) : settled_(start), has_settled_(true) {}
 
   /// Lane `i` is at `first + i * step`. This is the fast form for a vector, if `first` rises from call to call.
   LANEWISE_INLINE void add(V x, i64 first, i64 step)
     requires kIsVector<V>
   {
     const Key key = cast<ElementOf<Key>>(x);
-    if (continues_run(key, first, step)) [[likely]] {
-      const MaskOf<V> wins = Op::beats(key, run_best_);
-      run_offset_ = select(wins, Offset(static_cast<ElementOf<Offset>>(first - run_first_)), run_offset_);
-      run_best_ = select(wins, key, run_best_);
-    } else {
-      settled_ = leader();
-      run_best_ = key;
-      run_offset_ = 0;
-      run_first_ = first;
-      run_step_ = step;
-      run_limit_ = limit_of_run(first, step);
-      has_run_ = true;
+    if (run_last_ < first && first <= run_limit_ && step == run_step_) [[likely]] {
+      if (!has_nan(key)) [[likely]] {
+        const MaskOf<V> wins = Op::beats(key, run_best_);
+        run_offset_ = select(wins, Offset(static_cast<ElementOf<Offset>>(first - run_first_)), run_offset_);
+        run_best_ = select(wins, key, run_best_);
+        run_last_ = first;
+        return;
+      }
     }
-    run_last_ = first;
+    start_run(key, first, step);
   }
 
   /// All lanes are at one position.
@@ -79,18 +75,18 @@ class ArgExtreme {
   LANEWISE_INLINE void add(V x, Position position) {
     const Key key = cast<ElementOf<Key>>(x);
     if (!all(Op::beats(settled_.value, key))) [[unlikely]] {
-      settled_.challenge(key, position);
+      settle(key, position);
     }
   }
 
   LANEWISE_INLINE void add_where(MaskOf<V> active, V x, Position position) {
     const Leader<Op, Key> none = nobody();
-    settled_.challenge(select(active, cast<ElementOf<Key>>(x), none.value), select(active, position, none.position));
+    settle(select(active, cast<ElementOf<Key>>(x), none.value), select(active, position, none.position));
   }
 
   LANEWISE_INLINE void merge(const ArgExtreme& other) {
     const Leader<Op, Key> rival = other.leader();
-    settled_.challenge(rival.value, rival.position);
+    settle(rival.value, rival.position);
   }
 
   template <int M>
@@ -109,28 +105,46 @@ class ArgExtreme {
     return {Key(Op::template kIdentity<ElementOf<V>>), Position(kHighest<i64>)};
   }
 
-  /// A run must end before its offsets overflow. Near the ends of `i64`, where positions may wrap, none continues.
-  LANEWISE_INLINE static i64 limit_of_run(i64 first, i64 step) {
-    constexpr i64 kFar = 1L << 55;
-    const bool modest = -kFar < first && first < kFar && -kFar < step && step < kFar;
-    return modest ? first + kHighest<i32> : kLowest<i64>;
+  LANEWISE_INLINE static bool has_nan(Key key) {
+    if constexpr (kIsFloat<V>) return any(isnan(key));
+    return false;
   }
 
-  LANEWISE_INLINE bool continues_run(Key key, i64 first, i64 step) const {
-    if (first <= run_last_ || first > run_limit_ || step != run_step_) return false;
-    if constexpr (kIsFloat<V>) return !any(isnan(key));
-    return true;
+  LANEWISE_INLINE void start_run(Key key, i64 first, i64 step) {
+    if (has_run_) settle(run_best_, run_position());
+    has_run_ = true;
+    run_best_ = key;
+    run_offset_ = 0;
+    run_first_ = run_last_ = first;
+    run_step_ = step;
+    // A run must end before its offsets overflow. Near the ends of `i64`, where positions may wrap, none continues.
+    constexpr i64 kFar = 1L << 55;
+    const bool modest = -kFar < first && first < kFar && -kFar < step && step < kFar;
+    run_limit_ = modest ? first + kHighest<i32> : kLowest<i64>;
+  }
+
+  LANEWISE_INLINE void settle(Key key, Position position) {
+    settled_.challenge(key, position);
+    has_settled_ = true;
+  }
+
+  LANEWISE_INLINE Position run_position() const {
+    return Position::arange(run_first_, run_step_) + cast<i64>(run_offset_);
   }
 
   LANEWISE_INLINE Leader<Op, Key> leader() const {
-    Leader<Op, Key> result = settled_;
     if constexpr (kIsVector<V>) {
-      if (has_run_) result.challenge(run_best_, Position::arange(run_first_, run_step_) + cast<i64>(run_offset_));
+      if (has_run_) {
+        Leader<Op, Key> result = {run_best_, run_position()};
+        if (has_settled_) result.challenge(settled_.value, settled_.position);
+        return result;
+      }
     }
-    return result;
+    return settled_;
   }
 
   Leader<Op, Key> settled_;
+  bool has_settled_ = false;
   Key run_best_ = 0;
   Offset run_offset_ = 0;  ///< The `first` that came with `run_best_`, less `run_first_`.
   i64 run_first_ = 0;

@@ -2,7 +2,7 @@
 
 // Exact operations on scalars and vectors alike: extremes, signs, shifts and integer powers.
 
-#include "vec.h"
+#include "x86.h"
 
 namespace lanewise::vec {
 
@@ -70,28 +70,41 @@ LANEWISE_INLINE V sign(V x) {
   }
 }
 
-// The first `select` of each is the processor's own instruction, which passes on a NaN in `a`. The second is for a NaN
-// in `b`, so it vanishes when `b` is a constant.
+namespace detail {
 
-/// NaN wins.
-template <class V>
-LANEWISE_INLINE V minimum(V a, Same<V> b) {
-  if constexpr (kIsBool<V>) {
-    return a & b;
-  } else if constexpr (kIsFloat<V>) {
-    return select(isnan(b), b, select(b < a, b, a));
+/// One instruction, which passes on a NaN in `a` but ignores one in `b`.
+template <bool Greater, class V>
+LANEWISE_INLINE V extreme(V a, V b) {
+  if constexpr (kSse42 && kIsVector<V> && kIsFloat<V>) {
+    return x86::extreme<Greater>(b, a);
+  } else if constexpr (Greater) {
+    return select(b > a, b, a);
   } else {
     return select(b < a, b, a);
   }
 }
 
-/// NaN wins.
+}  // namespace detail
+
+/// NaN wins. The test for it vanishes when `b` is a constant.
+template <class V>
+LANEWISE_INLINE V minimum(V a, Same<V> b) {
+  if constexpr (kIsBool<V>) {
+    return a & b;
+  } else if constexpr (kIsFloat<V>) {
+    return select(isnan(b), b, detail::extreme<false>(a, b));
+  } else {
+    return select(b < a, b, a);
+  }
+}
+
+/// NaN wins. The test for it vanishes when `b` is a constant.
 template <class V>
 LANEWISE_INLINE V maximum(V a, Same<V> b) {
   if constexpr (kIsBool<V>) {
     return a | b;
   } else if constexpr (kIsFloat<V>) {
-    return select(isnan(b), b, select(b > a, b, a));
+    return select(isnan(b), b, detail::extreme<true>(a, b));
   } else {
     return select(b > a, b, a);
   }

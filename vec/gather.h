@@ -11,7 +11,13 @@ namespace detail {
 template <class T, class I, int N, int... L>
 LANEWISE_INLINE Vec<T, N> load_each(const T* base, Vec<I, N> index, Indices<L...> /*lanes*/) {
   const auto* from = reinterpret_cast<const typename Vec<T, N>::Lane*>(base);
-  return Vec<T, N>(typename Vec<T, N>::Raw{from[index.raw[L]]...});
+  if constexpr (sizeof(I) == 4 && N >= 4 && kSse42) {
+    // Moving a lane to a scalar register is the slow part, so indices go two at a time.
+    const auto pairs = reinterpret<i64>(index).raw;
+    return Vec<T, N>(typename Vec<T, N>::Raw{from[(pairs[L / 2] << (L % 2 == 0 ? 32 : 0)) >> 32]...});
+  } else {
+    return Vec<T, N>(typename Vec<T, N>::Raw{from[index.raw[L]]...});
+  }
 }
 
 template <class T, int N, int... L>

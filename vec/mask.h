@@ -56,16 +56,28 @@ LANEWISE_INLINE u64 lane_bits(Mask<N> mask, Indices<I...> /*lanes*/) {
 #endif
 }
 
+/// Joins the halves of a mask until it fits a register, which is cheaper than packing its lanes.
+template <int N, int... I>
+LANEWISE_INLINE bool any_lane(Mask<N> mask, Indices<I...> /*half*/) {
+  if constexpr (N > kRegisterLanes<i32>) {
+    const Mask<N / 2> either(__builtin_shufflevector(mask.raw, mask.raw, I...) |
+                             __builtin_shufflevector(mask.raw, mask.raw, (N / 2 + I)...));
+    return any_lane(either, Iota<N / 4>{});
+  } else {
+    return lane_bits(mask, Iota<N>{}) != 0;
+  }
+}
+
 }  // namespace detail
 
 template <int N>
 LANEWISE_INLINE bool any(Mask<N> mask) {
-  return detail::lane_bits(mask, detail::Iota<N>{}) != 0;
+  return detail::any_lane(mask, detail::Iota<N / 2>{});
 }
 
 template <int N>
 LANEWISE_INLINE bool all(Mask<N> mask) {
-  return detail::lane_bits(mask, detail::Iota<N>{}) == ~0UL >> (64 - N);
+  return !any(~mask);
 }
 
 LANEWISE_INLINE bool any(bool condition) { return condition; }

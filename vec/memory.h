@@ -89,7 +89,11 @@ LANEWISE_INLINE Vec<T, N> Vec<T, N>::loadu(const T* from, Mask<N> active) {
 
 template <class T, int N>
 LANEWISE_INLINE void Vec<T, N>::store(T* to) const {
-  __builtin_memcpy(to, &raw, sizeof(Raw));
+  if constexpr (x86::kCanMask<T> && !kAvx512) {
+    x86::unmasked_store(to, *this);
+  } else {
+    __builtin_memcpy(to, &raw, sizeof(Raw));
+  }
 }
 
 template <class T, int N>

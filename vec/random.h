@@ -3,7 +3,7 @@
 // Counter-based random numbers: Philox-4x32-10, with the key (seed, 0) and the counter (offset, 0, 0, 0).
 
 #include "divide.h"
-#include "divider.h"
+#include "reciprocal.h"
 
 namespace lanewise::vec {
 

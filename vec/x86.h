@@ -57,6 +57,32 @@ LANEWISE_INLINE Vec<To, N> truncate(Vec<T, N> x) {
   }
 }
 
+/// The greater or the lesser of two floats, and `b` if they are unordered. Clang finds these instructions in a plain
+/// `select` only while it has not merged that with another.
+template <bool Greater, class T, int N>
+LANEWISE_INLINE Vec<T, N> extreme(Vec<T, N> a, Vec<T, N> b) {
+  constexpr int kBytes = N * sizeof(T);
+  if constexpr (kBytes > kRegisterBytes) {
+    return concat(extreme<Greater>(low_half(a), low_half(b)), extreme<Greater>(high_half(a), high_half(b)));
+  } else if constexpr (kBytes == 64 && sizeof(T) == 4) {
+    return Vec<T, N>(Greater ? __builtin_ia32_maxps512(a.raw, b.raw, kCurrentRounding)
+                             : __builtin_ia32_minps512(a.raw, b.raw, kCurrentRounding));
+  } else if constexpr (kBytes == 64) {
+    return Vec<T, N>(Greater ? __builtin_ia32_maxpd512(a.raw, b.raw, kCurrentRounding)
+                             : __builtin_ia32_minpd512(a.raw, b.raw, kCurrentRounding));
+  } else if constexpr (kBytes == 32 && sizeof(T) == 4) {
+    return Vec<T, N>(Greater ? __builtin_ia32_maxps256(a.raw, b.raw) : __builtin_ia32_minps256(a.raw, b.raw));
+  } else if constexpr (kBytes == 32) {
+    return Vec<T, N>(Greater ? __builtin_ia32_maxpd256(a.raw, b.raw) : __builtin_ia32_minpd256(a.raw, b.raw));
+  } else if constexpr (kBytes == 16 && sizeof(T) == 4) {
+    return Vec<T, N>(Greater ? __builtin_ia32_maxps(a.raw, b.raw) : __builtin_ia32_minps(a.raw, b.raw));
+  } else if constexpr (kBytes == 16) {
+    return Vec<T, N>(Greater ? __builtin_ia32_maxpd(a.raw, b.raw) : __builtin_ia32_minpd(a.raw, b.raw));
+  } else {
+    return select(Greater ? a > b : a < b, a, b);
+  }
+}
+
 /// Rounds `f32` to the bits of `f16`. Needs AVX2.
 template <class V>
 LANEWISE_INLINE Rebind<i16, V> narrow_to_f16(V x) {
@@ -142,6 +168,19 @@ LANEWISE_INLINE Vec<T, N> gather(const T* base, Vec<I, N> index, Mask<N> active)
 /// Whether there are masked loads and stores of `T`.
 template <class T>
 inline constexpr bool kCanMask = kAvx512 || (kAvx2 && sizeof(T) >= 4);
+
+/// Clang turns a store of `select(mask, x, what was there)` into a masked store, which is microcode on AMD before
+/// Zen 4. It does not when the store is to another address space, and on x86 this one is ordinary memory.
+template <class T, int N>
+LANEWISE_INLINE void unmasked_store(T* to, Vec<T, N> x) {
+#if defined(__clang__)
+  struct [[gnu::packed]] Unaligned {
+    typename Vec<T, N>::Raw raw;
+  };
+  using Elsewhere = Unaligned [[clang::address_space(1)]];
+  ((Elsewhere*)to)->raw = x.raw;  // No C++ cast changes the address space.
+#endif
+}
 
 template <class T, int N>
 LANEWISE_INLINE Vec<T, N> masked_load(const T* from, Mask<N> active) {
