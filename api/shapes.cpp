@@ -73,22 +73,32 @@ struct Equation {
   std::int64_t value;
 };
 
-/// Whether `expr` never falls as `size`, its only unknown, grows.
-bool is_monotonic(ir::Expr expr, ir::Expr size, const ir::SizeValues& known) {
-  const auto varies = [&](ir::Expr part) { return !ir::evaluate_extent(part, known); };
-  const auto is_positive = [&](ir::Expr part) { return ir::evaluate_extent(part, known).value_or(0) > 0; };
-  const auto grows = [&](std::size_t position) { return is_monotonic(expr->operand(position), size, known); };
-  if (expr == size || !varies(expr)) return true;
+bool is_positive(ir::Expr expr, const ir::SizeValues& known) {
+  return ir::evaluate_extent(expr, known).value_or(0) > 0;
+}
+
+bool is_never_negative(ir::Expr expr, const ir::SizeValues& known) {
+  if (expr->role == ir::Role::Size || is_positive(expr, known)) return true;
+  return (expr->op == ir::Op::Add || expr->op == ir::Op::Mul) && is_never_negative(expr->operand(0), known) &&
+         is_never_negative(expr->operand(1), known);
+}
+
+/// Whether `expr` never falls as its only unknown size grows.
+bool is_monotonic(ir::Expr expr, const ir::SizeValues& known) {
+  const auto is_fixed = [&](ir::Expr part) { return ir::evaluate_extent(part, known).has_value(); };
+  if (is_fixed(expr) || is_never_negative(expr, known)) return true;
+  const ir::Expr left = expr->operand(0);
+  const ir::Expr right = expr->operand(1);
   switch (expr->op) {
     case ir::Op::Add:
     case ir::Op::Min:
-    case ir::Op::Max: return grows(0) && grows(1);
-    case ir::Op::Sub: return grows(0) && !varies(expr->operand(1));
+    case ir::Op::Max: return is_monotonic(left, known) && is_monotonic(right, known);
+    case ir::Op::Sub: return is_fixed(right) && is_monotonic(left, known);
     case ir::Op::FloorDiv:
-    case ir::Op::TruncDiv: return grows(0) && is_positive(expr->operand(1));
+    case ir::Op::TruncDiv: return is_positive(right, known) && is_monotonic(left, known);
     case ir::Op::Mul:
-      return grows(0) && grows(1) &&
-             std::ranges::all_of(expr->operands(), [&](ir::Expr part) { return varies(part) || is_positive(part); });
+      return is_positive(left, known) ? is_monotonic(right, known)
+                                      : is_positive(right, known) && is_monotonic(left, known);
     default: return false;
   }
 }
@@ -96,7 +106,7 @@ bool is_monotonic(ir::Expr expr, ir::Expr size, const ir::SizeValues& known) {
 /// The one value of `size` that satisfies an equation in which it is the only unknown, if there is exactly one.
 std::optional<std::int64_t> solve(const Equation& equation, ir::Expr size, ir::SizeValues known) {
   if (equation.extent == size) return equation.value;
-  if (!is_monotonic(equation.extent, size, known)) return std::nullopt;
+  if (!is_monotonic(equation.extent, known)) return std::nullopt;
   const auto extent_at = [&](std::int64_t candidate) {
     known[size] = candidate;
     return ir::evaluate_extent(equation.extent, known).value_or(std::numeric_limits<std::int64_t>::max());

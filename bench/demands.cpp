@@ -1,6 +1,7 @@
 #include "bench/demands.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_set>
 
 #include "api/kernel.h"
@@ -15,6 +16,14 @@ using ir::Op;
 
 /// How far a demand is followed. Chains of named values can be far longer than the stack is deep.
 constexpr int kMaxSteps = 100;
+
+/// What one operand of a sum or product must stay below, for the result to stay below `limit`. If the `other` operand
+/// is unknown, the two share the room.
+std::optional<std::int64_t> limit_of_operand(Op op, std::int64_t limit, std::optional<std::int64_t> other) {
+  if (!other) return (op == Op::Add ? (limit - 1) / 2 : static_cast<std::int64_t>(std::sqrt(limit - 1))) + 1;
+  if (op == Op::Add) return *other >= 0 ? std::optional(limit - *other) : std::nullopt;
+  return *other > 0 ? std::optional((limit - 1) / *other + 1) : std::nullopt;
+}
 
 class DemandFinder {
  public:
@@ -132,13 +141,7 @@ class DemandFinder {
     if (expr->op != Op::Add && expr->op != Op::Mul) return;
     for (const int side : {0, 1}) {
       const auto other = last_value(expr->operand(1 - side));
-      if (other && *other < 0) continue;
-      if (expr->op == Op::Mul) {
-        if (other && *other > 0) need_below(expr->operand(side), (*limit - 1) / *other + 1, steps + 1);
-      } else {
-        // Two terms that both depend on data share the room.
-        need_below(expr->operand(side), other ? *limit - *other : *limit - *limit / 2, steps + 1);
-      }
+      need_below(expr->operand(side), limit_of_operand(expr->op, *limit, other), steps + 1);
     }
   }
 

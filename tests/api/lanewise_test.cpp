@@ -70,6 +70,7 @@ TEST(Sizes, FollowFromExtentsWithOneUnknown) {
   EXPECT_THAT(sizes_from("n, m", {3, 0}), ElementsAre(Pair("m", 0), Pair("n", 3)));
   EXPECT_THAT(sizes_from("n + 2", {7}), ElementsAre(Pair("n", 5)));
   EXPECT_THAT(sizes_from("2 * n - 1", {7}), ElementsAre(Pair("n", 4)));
+  EXPECT_THAT(sizes_from("(n - 1) * 3", {12}), ElementsAre(Pair("n", 5)));
   EXPECT_THAT(sizes_from("n * n", {49}), ElementsAre(Pair("n", 7)));
   EXPECT_THAT(sizes_from("n * m", {12}, {{"m", 4}}), ElementsAre(Pair("m", 4), Pair("n", 3)));
   EXPECT_THAT(sizes_from("n * m, m + 1", {12, 5}), ElementsAre(Pair("m", 4), Pair("n", 3)));

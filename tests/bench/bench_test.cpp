@@ -100,6 +100,7 @@ TEST(Inputs, SuitTheirUseWithoutComments) {
   EXPECT_THAT(drawn("table[t, j]"), ElementsAre(0, 1, 2, 3));
   EXPECT_THAT(drawn("table[t * 10 + t]"), ElementsAre(0, 1));
   EXPECT_THAT(drawn("table[index(t, 3) + 5 // t]"), ElementsAre(1, 2));
+  EXPECT_THAT(drawn("table[index(t * t, 9)]"), ElementsAre(0, 1, 2));
   EXPECT_THAT(drawn("f32(i % t)"), Each(Gt(0)));
   EXPECT_THAT(values_of(draw("kernel k(inout x: f32[99]) { for i < 99 { x[i] = log(x[i]) } }"), "x"), Each(Gt(0)));
 }

@@ -9,6 +9,14 @@
 #include "bench/suite/process.h"
 #include "cli/npy.h"
 
+namespace lanewise::bench {
+
+void PrintTo(const Finished& finished, std::ostream* stream) {
+  *stream << "status " << finished.status << ", output:\n" << finished.output << "\nerrors:\n" << finished.errors;
+}
+
+}  // namespace lanewise::bench
+
 namespace lanewise::cli {
 namespace {
 
