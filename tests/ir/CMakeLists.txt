@@ -1,0 +1,1 @@
+lanewise_test(ir_test USES lanewise_test_support)

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/type.h"
+#include "tests/support/random_kernel.h"
+
+namespace lanewise::testing {
+
+/// An expression of sizes, and its value in the one call that the kernel is made for.
+struct Extent {
+  std::string text;
+  std::int64_t value;
+
+  Extent(std::int64_t number) : text(std::to_string(number)), value(number) {}  // NOLINT(google-explicit-constructor)
+  Extent(std::string expression, std::int64_t number) : text(std::move(expression)), value(number) {}
+};
+Extent operator+(const Extent& a, const Extent& b);
+Extent operator-(const Extent& a, const Extent& b);
+Extent operator*(const Extent& a, const Extent& b);
+Extent divided_up(const Extent& a, const Extent& b);
+Extent larger(const Extent& a, const Extent& b);
+
+/// An `i64` expression that is at least 0 and below `extent` wherever it is evaluated.
+struct Coordinate {
+  std::string text;
+  Extent extent;
+};
+using Coordinates = std::vector<Coordinate>;
+
+/// Replaces each `%1` to `%9` of `pattern` with that one of `parts`. A braced list keeps the order of choices fixed.
+std::string fill(std::string_view pattern, std::initializer_list<std::string> parts);
+
+/// Writes one kernel as text. Accesses are in bounds because a buffer is declared to fit its first one, and iterations
+/// are independent because a written element is a one-to-one function of the loop variables.
+class Generator {
+ public:
+  Generator(Choices& choices, std::int64_t most_iterations) : choose_(choices), most_iterations_(most_iterations) {}
+
+  RandomKernel generate();
+
+ private:
+  using Type = ir::Type;
+
+  struct Value {
+    std::string text;
+    Type type;
+  };
+  /// Elements that the current iteration may read: `name[prefix..., any coordinates within extents...]`.
+  struct View {
+    std::string name;
+    Type type;
+    Coordinates prefix;
+    std::vector<Extent> extents;
+    std::optional<std::size_t> owner;  ///< With this many loops open, the elements may also be written.
+    bool hidden = false;               ///< While a loop is writing them.
+  };
+  /// A `for` statement that is open.
+  struct Nest {
+    std::vector<Value> results;
+    std::vector<Value> rounded_results;
+  };
+
+  // generator.cpp: parameters, text and scopes
+  std::string new_name(std::string_view stem) { return std::string(stem) + std::to_string(names_++); }
+  Extent new_size(std::int64_t value);
+  Extent loop_extent();
+  Extent positive_extent();
+  std::string new_buffer(std::string_view kind, Type type, const std::vector<Extent>& extents);
+  std::string new_input(Type type, const Coordinates& at, std::string_view range = {});
+  void hint(const std::string& name, std::string_view range);
+  void line(const std::string& text);
+  std::string named(const std::string& text);
+  std::int64_t iterations() const;
+  template <class Body>
+  void block(const std::string& header, Body body);
+  static std::vector<Extent> extents_of(const Coordinates& coordinates);
+  static std::string element(const std::string& buffer, const Coordinates& at);
+
+  // indices.cpp
+  Coordinate coordinate(int depth);
+  Coordinate loop_coordinate();
+  Coordinate affine(const Coordinate& inner);
+  Coordinate divided(const Coordinate& inner);
+  Coordinate bent(const Coordinate& inner);
+  Coordinate converted(const Coordinate& inner);
+  Coordinate combined(const Coordinate& first, int depth);
+  Coordinate gathered(const Coordinate& inner);
+  Coordinate within(const Extent& extent);
+  Coordinates read_coordinates();
+  Coordinates own_coordinates();
+  std::string index_condition();
+
+  // values.cpp
+  Type any_type();
+  Type arithmetic_type();
+  std::string value(Type type, int depth);
+  std::string leaf(Type type);
+  std::string literal(Type type);
+  std::string load(Type type);
+  std::string padded_load(Type type);
+  std::string condition(int depth);
+  std::string expand(std::string_view pattern, Type type, int depth);
+  std::string summand(Type type);
+  std::string rounded_value(Type type);
+  static std::string cast(const Value& value, Type type);
+
+  // statements.cpp
+  void statements(int depth, int percent_more);
+  void statement(int depth);
+  void let(int depth);
+  void branch(int depth);
+  void nest(int depth);
+  void produce(int depth);
+  void update(int depth);
+  template <class Body>
+  void loop(const std::vector<Extent>& extents, bool is_dense, Body body);
+  std::string range(const Extent& extent, bool is_dense);
+  std::vector<Extent> nest_extents();
+  void reduce();
+  void store(const Value& stored, bool may_be_read);
+  void scatter_add();
+  void scatter();
+  void risk_failure();
+
+  Choices& choose_;
+  std::int64_t most_iterations_;
+  int percent_run_time_sizes_ = 0;
+  Type usual_type_ = Type::F32;
+  bool may_fail_ = false;
+  bool needs_deterministic_ = false;
+  int names_ = 0;
+  int statements_left_ = 24;
+
+  std::string hints_;
+  std::string parameters_;
+  std::string body_;
+  std::size_t indent_ = 1;
+
+  std::vector<Extent> loop_extents_;
+  Coordinates loops_;
+  std::vector<Nest> nests_;
+  std::vector<Value> values_;
+  std::vector<View> views_;
+  std::vector<View> inputs_;
+  std::vector<View> being_written_;  ///< Whole buffers, which can be read once the outermost statement has ended.
+};
+
+template <class Body>
+void Generator::block(const std::string& header, Body body) {
+  const std::size_t outer_values = values_.size();
+  const std::size_t outer_views = views_.size();
+  line(header + " {");
+  ++indent_;
+  body();
+  --indent_;
+  line("}");
+  values_.resize(outer_values);
+  views_.resize(outer_views);
+}
+
+}  // namespace lanewise::testing

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+
+namespace lanewise::testing {
+
+/// Which end of a buffer touches a page that faults. Against the last, a buffer has only the alignment of its length.
+enum class Guard { AfterLast, BeforeFirst };
+
+/// Memory between two pages that fault. The slack at the end that does not touch one is filled with a pattern.
+class GuardedMemory {
+ public:
+  GuardedMemory(std::size_t size, Guard guard);
+
+  std::span<std::byte> bytes() const { return bytes_; }
+  bool slack_is_intact() const;
+
+ private:
+  struct Unmap {
+    std::size_t size;
+    void operator()(std::byte* mapping) const;
+  };
+
+  std::unique_ptr<std::byte, Unmap> mapping_;
+  std::span<std::byte> accessible_;
+  std::span<std::byte> bytes_;
+};
+
+}  // namespace lanewise::testing

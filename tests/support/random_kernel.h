@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "tests/support/choices.h"
+
+namespace lanewise::testing {
+
+struct RandomKernel {
+  /// `.loop` text, with `# input` comments for `Arguments`.
+  std::string source;
+  /// Whether iterations store different values to one element, so that only deterministic mode has one right answer.
+  bool needs_deterministic = false;
+  bool may_fail = false;
+};
+
+/// A valid kernel that is rich in what the passes look for. No statement runs more than about `most_iterations` times.
+///
+/// With its `Arguments` it has one right outcome. A few kernels fail at run time, and never in a way that a compiler
+/// may drop. What the IR leaves open (rounding, the bits of a NaN) is only ever stored, so `find_difference` can judge
+/// it.
+RandomKernel random_kernel(Choices& choices, std::int64_t most_iterations = 3'000);
+
+}  // namespace lanewise::testing
