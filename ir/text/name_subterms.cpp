@@ -32,6 +32,8 @@ class Namer {
     return result;
   }
 
+  bool named_any() const { return named_any_; }
+
  private:
   struct Traits {
     bool fails = false;    ///< It, or some operand, can fail.
@@ -186,7 +188,8 @@ class Namer {
       pending.pop_back();
       for (Expr operand : eager_operands(node)) reach(operand, 1);
       if (node->op != Op::If) continue;
-      const std::unordered_set<Expr> in_then = collect(node->operand(1), eager_operands);
+      const std::vector<Expr> then_nodes = collect(node->operand(1), eager_operands);
+      const std::unordered_set<Expr> in_then(then_nodes.begin(), then_nodes.end());
       for (Expr shared : collect(node->operand(2), eager_operands)) {
         if (in_then.contains(shared)) reach(shared, 0);
       }
@@ -202,15 +205,16 @@ class Namer {
     return uses;
   }
 
+  /// In an order that is the same on every run.
   template <class Operands>
-  std::unordered_set<Expr> collect(Expr root, Operands operands_of) {
-    std::unordered_set<Expr> found;
-    for (std::vector<Expr> pending{root}; !pending.empty();) {
-      const Expr node = pending.back();
-      pending.pop_back();
-      if (!is_finished(node) && found.insert(node).second)
-        std::ranges::copy(operands_of(node), std::back_inserter(pending));
-    }
+  std::vector<Expr> collect(Expr root, Operands operands_of) {
+    std::vector<Expr> found;
+    std::unordered_set<Expr> seen;
+    const auto add = [&](Expr node) {
+      if (!is_finished(node) && seen.insert(node).second) found.push_back(node);
+    };
+    add(root);
+    for (std::size_t next = 0; next < found.size(); ++next) std::ranges::for_each(operands_of(found[next]), add);
     return found;
   }
 
@@ -253,6 +257,7 @@ class Namer {
     const Expr variable = context_->variable(node->name.empty() ? "t" : node->name, node->type, Role::Value);
     aliases_[node] = {variable, epoch_};
     aliased_.push_back(node);
+    named_any_ = true;
     return variable;
   }
 
@@ -272,6 +277,7 @@ class Namer {
   Block out_;
   const Place* place_ = nullptr;
   std::size_t epoch_ = 0;  ///< Moves on wherever memory may have changed.
+  bool named_any_ = false;
   std::deque<Node> stand_ins_;
 
   // Keyed by what is in the old kernel.
@@ -286,6 +292,13 @@ class Namer {
 
 }  // namespace
 
-Kernel name_subterms(const Kernel& kernel) { return Namer().run(kernel); }
+Kernel name_subterms(const Kernel& kernel) {
+  // A name can make two subterms alike that were not, and then those are shared.
+  for (Kernel result{};;) {
+    Namer namer;
+    result = namer.run(result.context != nullptr ? result : kernel);
+    if (!namer.named_any()) return result;
+  }
+}
 
 }  // namespace lanewise::ir::text

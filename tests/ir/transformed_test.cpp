@@ -17,7 +17,7 @@ class Transformed : public ::testing::Test {
     verify(kernel);
     text = print(kernel);
     const Kernel again = parse_one(text);
-    EXPECT_EQ(print(again), text);
+    EXPECT_TRUE(print(again) == text) << text.substr(0, 1'000);
     std::int64_t expected = 3;
     std::int64_t actual = 3;
     EXPECT_EQ(run(kernel, std::int64_t{5}, expected), "");
