@@ -15,6 +15,7 @@ option(LANEWISE_BUILD_TESTS "Build the GoogleTest suites" ${PROJECT_IS_TOP_LEVEL
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Targets)
+include(Xsimd)
 find_package(fmt REQUIRED)
 
 foreach(folder vec ir heuristics codegen jit api bench cli examples python)

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -25,6 +26,9 @@ struct Cpu {
   /// The widest that it runs; `Sse42` if it runs none.
   Isa best() const { return runs(Isa::Avx512) ? Isa::Avx512 : runs(Isa::Avx2) ? Isa::Avx2 : Isa::Sse42; }
 };
+
+/// `features` are in LLVM's spelling; `downfall_status` is what Linux says of Gather Data Sampling, if anything.
+Cpu describe_cpu(std::string name, const std::set<std::string>& features, std::string_view downfall_status);
 
 const Cpu& host_cpu();
 

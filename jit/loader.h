@@ -14,11 +14,10 @@ class LoadedCode {
   explicit LoadedCode(std::string_view object);
 
   /// The function `lanewise_entry`.
-  vec::Entry entry() const { return entry_; }
+  vec::Entry entry() const { return reinterpret_cast<vec::Entry>(code_.get()); }
 
  private:
-  std::shared_ptr<void> memory_;
-  vec::Entry entry_ = nullptr;
+  std::shared_ptr<void> code_;
 };
 
 }  // namespace lanewise::jit

@@ -1,0 +1,48 @@
+#pragma once
+
+// All that the shared library of Clang and LLVM exports. It knows nothing of vec/, so it seldom needs relinking.
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "jit/compiler.h"
+
+#pragma GCC visibility push(default)
+
+namespace lanewise::jit::backend {
+
+/// What every kernel of one ISA starts from.
+struct Prelude {
+  std::string_view headers;  ///< From `precompile`.
+  std::string_view math;     ///< Bitcode.
+};
+
+struct Job {
+  std::string_view source;
+  CompileOptions options;
+  Output output;
+  Prelude prelude;
+  std::string tuning;  ///< The CPU to choose and schedule instructions for.
+};
+
+std::string compile(const Job& job);
+
+/// Precompiles "vec/kernel.h", given the text of each header by the path that includes it.
+void precompile(const std::map<std::string, std::string>& headers, Isa isa, const std::string& output_path);
+
+/// Links `object` into this process against `imports` alone. The result points at `symbol` and owns the code.
+std::shared_ptr<void> load(std::string_view object, const std::map<std::string_view, void*>& imports,
+                           std::string_view symbol);
+
+std::string host_cpu_name();
+std::set<std::string> host_cpu_features();
+
+/// A cryptographic hash, as 32 hexadecimal digits.
+std::string digest(std::string_view bytes);
+
+}  // namespace lanewise::jit::backend
+
+#pragma GCC visibility pop

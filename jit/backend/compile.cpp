@@ -1,0 +1,108 @@
+// From source to output: the stages in order, and machine code generation.
+
+#include <llvm/IR/DiagnosticHandler.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include <mutex>
+#include <new>
+
+#include "jit/backend/stages.h"
+#include "jit/error.h"
+
+namespace lanewise::jit::backend {
+namespace {
+
+constexpr unsigned kLoopAlignment = 32;
+constexpr int kIntelSyntax = 1;
+
+/// Keeps errors and drops the rest. Without it, LLVM prints them and exits.
+class ErrorCollector : public llvm::DiagnosticHandler {
+ public:
+  explicit ErrorCollector(std::string& errors) : stream_(errors) {}
+
+  bool handleDiagnostics(const llvm::DiagnosticInfo& diagnostic) override {
+    if (diagnostic.getSeverity() == llvm::DS_Error) {
+      llvm::DiagnosticPrinterRawOStream printer(stream_);
+      diagnostic.print(printer);
+      stream_ << '\n';
+    }
+    return true;
+  }
+
+ private:
+  llvm::raw_string_ostream stream_;
+};
+
+std::unique_ptr<llvm::TargetMachine> make_machine(Isa isa) {
+  const llvm::Triple triple(kTriple);
+  std::string error;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (!target) throw Error(error);
+
+  llvm::TargetOptions options;
+  options.LoopAlignment = kLoopAlignment;
+  options.MCOptions.OutputAsmVariant = kIntelSyntax;
+  options.MCOptions.AsmVerbose = true;
+  // The plan has already chosen between a gather and a load for each lane; LLVM must not overrule it.
+  const char* features = isa == Isa::Sse42 ? "" : "+fast-gather";
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(triple, architecture(isa), features, options,
+                                                                          llvm::Reloc::PIC_, llvm::CodeModel::Small));
+}
+
+std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output output) {
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  if (output == Output::LlvmIr) {
+    module.print(stream, nullptr);
+  } else {
+    const auto type =
+        output == Output::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
+    // LLVM writes this directive only when a global option has chosen the syntax.
+    if (output == Output::Assembly) stream << "\t.intel_syntax noprefix\n";
+    llvm::legacy::PassManager passes;
+    if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) throw Error("LLVM cannot emit this kind of file");
+    passes.run(module);
+  }
+  return std::string(bytes);
+}
+
+}  // namespace
+
+void initialize_llvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
+    // LLVM's own frames run no destructors as these pass, which leaks. The alternative is to end the host's process.
+    llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw Error(reason); });
+    llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
+  });
+}
+
+std::string compile(const Job& job) {
+  initialize_llvm();
+  std::string errors;
+  llvm::LLVMContext context;
+  context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
+  context.setDiscardValueNames(job.output != Output::LlvmIr);
+
+  const auto machine = make_machine(job.options.isa);
+  const auto module = translate(job, context);
+  optimize(*module, job, *machine);
+  std::string result = emit(*module, *machine, job.output);
+  if (!errors.empty()) throw Error(errors);
+  return result;
+}
+
+}  // namespace lanewise::jit::backend

@@ -1,0 +1,205 @@
+// A light pipeline. The source arrives vectorized, unrolled and simplified: what is left is to dissolve the wrappers.
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <map>
+#include <vector>
+
+#include "jit/backend/stages.h"
+#include "jit/error.h"
+
+namespace lanewise::jit::backend {
+namespace {
+
+/// Run on each wrapper before it is inlined, so that its stack slots are removed once and not at every use.
+constexpr const char* kWrapperPasses = "sroa";
+
+/// Run on each function that remains, with everything inlined.
+constexpr const char* kKernelPasses =
+    "lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm<allowspeculation>),loop(loop-unroll-full),"
+    "sroa,lower-constant-intrinsics,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
+
+// Limits on inlining, in instructions.
+constexpr unsigned kSmallFunction = 60;
+constexpr unsigned kSmallMathFunction = 150;
+constexpr unsigned kMathGrowth = 1200;
+
+void check(llvm::Error error) {
+  if (error) throw Error(llvm::toString(std::move(error)));
+}
+
+/// Runs pipelines that are given in the syntax of `opt -passes`.
+class PassRunner {
+ public:
+  explicit PassRunner(llvm::TargetMachine& machine) : builder_(&machine) {
+    builder_.registerModuleAnalyses(module_analyses_);
+    builder_.registerFunctionAnalyses(function_analyses_);
+    builder_.registerLoopAnalyses(loop_analyses_);
+    builder_.crossRegisterProxies(loop_analyses_, function_analyses_, call_graph_analyses_, module_analyses_);
+  }
+
+  template <typename Manager>
+  Manager parse(const char* pipeline) {
+    Manager passes;
+    check(builder_.parsePassPipeline(passes, pipeline));
+    return passes;
+  }
+
+  void run(llvm::FunctionPassManager& passes, llvm::Function& function) {
+    passes.run(function, function_analyses_);
+    // Inlining changes functions without telling the analyses.
+    function_analyses_.clear(function, function.getName());
+  }
+
+  void remove_unused(llvm::Module& module) {
+    parse<llvm::ModulePassManager>("globaldce").run(module, module_analyses_);
+  }
+
+ private:
+  llvm::PassBuilder builder_;
+  llvm::LoopAnalysisManager loop_analyses_;
+  llvm::FunctionAnalysisManager function_analyses_;
+  llvm::CGSCCAnalysisManager call_graph_analyses_;
+  llvm::ModuleAnalysisManager module_analyses_;
+};
+
+using FunctionSet = llvm::SmallPtrSet<llvm::Function*, 32>;
+
+/// The direct calls of functions that have a body.
+std::vector<llvm::CallBase*> calls_in(llvm::Function& function) {
+  std::vector<llvm::CallBase*> calls;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call && call->getCalledFunction() && !call->getCalledFunction()->isDeclaration()) calls.push_back(call);
+  }
+  return calls;
+}
+
+void inline_call(llvm::CallBase& call) {
+  llvm::InlineFunctionInfo info;
+  // A call that cannot be inlined stays a call.
+  static_cast<void>(llvm::InlineFunction(call, info, /*MergeAttributes=*/true));
+}
+
+bool is_wrapper(const llvm::Function& function) {
+  return function.hasFnAttribute(llvm::Attribute::AlwaysInline) || function.hasLinkOnceLinkage() ||
+         (function.hasLocalLinkage() && function.hasOneUse()) || function.getInstructionCount() <= kSmallFunction;
+}
+
+/// Inlines templates, inline functions and small ones, from the leaves up. It needs none of the analyses that make
+/// LLVM's own inliner slow.
+class WrapperInliner {
+ public:
+  explicit WrapperInliner(PassRunner& runner)
+      : runner_(runner), passes_(runner.parse<llvm::FunctionPassManager>(kWrapperPasses)) {}
+
+  void flatten(llvm::Function& function) {
+    if (function.isDeclaration() || !started_.insert(&function).second) return;
+    for (llvm::CallBase* call : calls_in(function)) {
+      llvm::Function& callee = *call->getCalledFunction();
+      flatten(callee);
+      const bool recursive = !finished_.contains(&callee);
+      if (!recursive && !call->isNoInline() && is_wrapper(callee)) inline_call(*call);
+    }
+    runner_.run(passes_, function);
+    finished_.insert(&function);
+  }
+
+ private:
+  PassRunner& runner_;
+  llvm::FunctionPassManager passes_;
+  FunctionSet started_;
+  FunctionSet finished_;
+};
+
+/// Adds the math functions that `module` calls, and returns them. The bodies of the others are never read.
+FunctionSet link_math(llvm::Module& module, std::string_view bitcode) {
+  const auto is_math = [](const llvm::Function& function) { return function.getName().starts_with("lanewise_math_"); };
+  if (llvm::none_of(module, is_math)) return {};
+
+  auto library = llvm::getLazyBitcodeModule(llvm::MemoryBufferRef(bitcode, "math"), module.getContext());
+  check(library.takeError());
+  FunctionSet own;
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) own.insert(&function);
+  }
+  if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
+    throw Error("cannot link the math functions");
+  }
+
+  FunctionSet linked;
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration() || own.contains(&function)) continue;
+    // Two objects that use the same function must be able to meet in one program.
+    function.setLinkage(llvm::GlobalValue::InternalLinkage);
+    function.setComdat(nullptr);
+    linked.insert(&function);
+  }
+  return linked;
+}
+
+/// Inlines the calls in the deepest loops first, until the budget is spent.
+void inline_math(llvm::Module& module, const FunctionSet& math) {
+  if (math.empty()) return;
+  std::multimap<unsigned, llvm::CallBase*, std::greater<>> calls_by_depth;
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration() || math.contains(&function)) continue;
+    const llvm::LoopInfo loops{llvm::DominatorTree(function)};
+    for (llvm::CallBase* call : calls_in(function)) {
+      if (!math.contains(call->getCalledFunction()) || call->isNoInline()) continue;
+      calls_by_depth.emplace(loops.getLoopDepth(call->getParent()), call);
+    }
+  }
+
+  unsigned growth = 0;
+  for (const auto& [depth, call] : calls_by_depth) {
+    const llvm::Function& callee = *call->getCalledFunction();
+    const unsigned size = callee.getInstructionCount();
+    if (size > kSmallMathFunction || growth + size > kMathGrowth) continue;
+    growth += size;
+    inline_call(*call);
+  }
+}
+
+/// Gives every function the machine's own settings, wherever it came from.
+void retarget(llvm::Module& module, const Job& job, const llvm::TargetMachine& machine) {
+  for (llvm::Function& function : module) {
+    if (function.isIntrinsic()) continue;
+    function.addFnAttr("target-cpu", machine.getTargetCPU());
+    function.addFnAttr("target-features", machine.getTargetFeatureString());
+    function.addFnAttr("tune-cpu", job.tuning);
+    // Functions that differ in this would each need a subtarget, which is slow to build.
+    function.removeFnAttr("min-legal-vector-width");
+  }
+}
+
+}  // namespace
+
+void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine) {
+  PassRunner runner(machine);
+  retarget(module, job, machine);
+  WrapperInliner inliner(runner);
+  for (llvm::Function& function : module) inliner.flatten(function);
+  runner.remove_unused(module);
+
+  const FunctionSet math = link_math(module, job.prelude.math);
+  retarget(module, job, machine);
+  inline_math(module, math);
+
+  auto passes = runner.parse<llvm::FunctionPassManager>(kKernelPasses);
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration() && !math.contains(&function)) runner.run(passes, function);
+  }
+  runner.remove_unused(module);
+}
+
+}  // namespace lanewise::jit::backend

@@ -1,0 +1,26 @@
+// Small services of LLVM's that the rest of jit/ borrows.
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringMap.h>
+#include <llvm/Support/BLAKE3.h>
+#include <llvm/TargetParser/Host.h>
+
+#include "jit/backend/backend.h"
+
+namespace lanewise::jit::backend {
+
+std::string host_cpu_name() { return llvm::sys::getHostCPUName().str(); }
+
+std::set<std::string> host_cpu_features() {
+  std::set<std::string> features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+    if (feature.getValue()) features.insert(feature.getKey().str());
+  }
+  return features;
+}
+
+std::string digest(std::string_view bytes) {
+  return llvm::toHex(llvm::BLAKE3::hash<16>(llvm::arrayRefFromStringRef(bytes)), /*LowerCase=*/true);
+}
+
+}  // namespace lanewise::jit::backend

@@ -1,0 +1,19 @@
+#include "jit/compiler.h"
+
+#include "jit/backend/backend.h"
+#include "jit/embedded.h"
+#include "jit/fork_guard.h"
+
+namespace lanewise::jit {
+
+std::string compile(std::string_view source, const CompileOptions& options, Output output) {
+  const ForkGuard guard;
+  const Cpu& host = host_cpu();
+  return backend::compile({.source = source,
+                           .options = options,
+                           .output = output,
+                           .prelude = embedded_prelude(options.isa),
+                           .tuning = options.isa == host.best() ? host.name : "generic"});
+}
+
+}  // namespace lanewise::jit

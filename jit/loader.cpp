@@ -1,0 +1,34 @@
+#include "jit/loader.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "jit/backend/backend.h"
+#include "jit/fork_guard.h"
+
+namespace lanewise::jit {
+namespace {
+
+template <typename Signature>
+void* address(Signature* function) {
+  return reinterpret_cast<void*>(function);
+}
+
+/// All that a kernel may call outside itself. Each result is exactly defined, so none depends on the C library.
+std::map<std::string_view, void*> imports() {
+  return {
+      {"memcpy", address(std::memcpy)}, {"memmove", address(std::memmove)},
+      {"memset", address(std::memset)}, {"fma", address<double(double, double, double)>(std::fma)},
+      {"fmaf", address(::fmaf)},        {"fmod", address<double(double, double)>(std::fmod)},
+      {"fmodf", address(::fmodf)},
+  };
+}
+
+}  // namespace
+
+LoadedCode::LoadedCode(std::string_view object) {
+  const ForkGuard guard;
+  code_ = backend::load(object, imports(), "lanewise_entry");
+}
+
+}  // namespace lanewise::jit

@@ -1,0 +1,1 @@
+lanewise_test(jit_test USES lanewise_jit)

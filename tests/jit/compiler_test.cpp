@@ -1,0 +1,108 @@
+#include "jit/compiler.h"
+
+#include <gmock/gmock.h>
+
+#include "jit/error.h"
+#include "tests/jit/kernels.h"
+
+namespace lanewise::jit::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::ThrowsMessage;
+
+std::string assembly(const std::string& source, Isa isa, bool contract = false) {
+  return compile(source, {.isa = isa, .contract = contract}, Output::Assembly);
+}
+
+std::string llvm_ir(const std::string& source) { return compile(source, {.isa = Isa::Avx2}, Output::LlvmIr); }
+
+TEST(Compiler, RunsOnEveryIsaOfTheHost) {
+  const std::string source = kernel("auto v = Vec<f32, 4>::loadu(x); (v * v + v).store(x);");
+  for (const Isa isa : kIsas) {
+    if (!host_cpu().runs(isa)) continue;
+    EXPECT_THAT(run(load(source, {.isa = isa}), {1, 2, 3, 4}), ElementsAre(2, 6, 12, 20)) << name(isa);
+  }
+}
+
+TEST(Compiler, UsesTheWidestRegistersOfAnyIsa) {
+  const std::string source = kernel("auto v = Vec<f32, 16>::loadu(x); (v * v).store(x);");
+  EXPECT_THAT(assembly(source, Isa::Sse42), AllOf(HasSubstr("\tmulps\txmm"), Not(HasSubstr("ymm"))));
+  EXPECT_THAT(assembly(source, Isa::Avx2), AllOf(HasSubstr("vmulps\tymm"), Not(HasSubstr("zmm"))));
+  EXPECT_THAT(assembly(source, Isa::Avx512), AllOf(HasSubstr("vmulps\tzmm"), HasSubstr(".intel_syntax")));
+}
+
+TEST(Compiler, KeepsAGatherThatTheSourceAsksFor) {
+  const std::string source = kernel("*(Data*)x = __builtin_masked_gather(~Bools{}, *(Ints*)x, x + 8);", R"(
+    using Bools = bool __attribute__((ext_vector_type(8)));
+    using Ints = int __attribute__((ext_vector_type(8)));
+    using Data = float __attribute__((ext_vector_type(8)));)");
+  EXPECT_THAT(assembly(source, Isa::Avx2), HasSubstr("vgatherdps"));
+  EXPECT_THAT(assembly(source, Isa::Avx512), HasSubstr("vgatherdps"));
+}
+
+TEST(Compiler, FusesOnlyUnderContract) {
+  const std::string source = kernel("auto v = Vec<f32, 8>::loadu(x); (v * v + v).store(x);");
+  EXPECT_THAT(assembly(source, Isa::Avx2), Not(HasSubstr("vfmadd")));
+  EXPECT_THAT(assembly(source, Isa::Avx2, /*contract=*/true), HasSubstr("vfmadd"));
+}
+
+TEST(Compiler, LetsSignedIntegersWrap) {
+  EXPECT_THAT(run(load(kernel("int n = int(x[0]) + 2147483646; x[0] = n + 1 > n;")), {1}), ElementsAre(0));
+}
+
+TEST(Compiler, DissolvesWrappersAndKeepsAccumulatorsInRegisters) {
+  const std::string source = kernel(R"(
+    Sums sums;
+    for (long i = 0; i < long(x[0]); i += 16) sums.add(x + i);
+    (sums.parts[0] + sums.parts[1]).store(x);)",
+                                    R"(
+    struct Sums {
+      Vec<f32, 8> parts[2] = {Vec<f32, 8>(0.0f), Vec<f32, 8>(0.0f)};
+      void add(const float* p) { for (int k = 0; k < 2; ++k) parts[k] = parts[k] + Vec<f32, 8>::loadu(p + 8 * k); }
+    };)");
+  EXPECT_THAT(llvm_ir(source), AllOf(HasSubstr("phi <8 x float>"), Not(HasSubstr("alloca")), Not(HasSubstr("@_Z"))));
+}
+
+TEST(Compiler, HoistsInvariantWorkAndAlignsTheLoop) {
+  const std::string source = kernel(R"(
+    const float a = x[0], b = x[1];
+    for (long i = 0; i < 100000; ++i) x[i] += a / b;)");
+  EXPECT_THAT(assembly(source, Isa::Avx2), ContainsRegex("vdivss.*\\.p2align\t5.*Loop Header.*vaddss"));
+}
+
+TEST(Compiler, LeavesNoinlineAndRecursiveFunctionsAsCalls) {
+  const std::string source = kernel("x[0] = twice(steps(int(x[0])));", R"(
+    [[gnu::noinline]] static float twice(float a) { return a + a; }
+    inline int steps(int n) { return n == 1 ? 0 : 1 + steps(n % 2 ? 3 * n + 1 : n / 2); })");
+  EXPECT_THAT(llvm_ir(source), ContainsRegex("call [^\n]*twice"));
+  EXPECT_THAT(run(load(source), {6}), ElementsAre(16));
+}
+
+TEST(Compiler, GivesTheSameObjectEveryTime) {
+  const std::string source = kernel("x[0] *= 3;");
+  EXPECT_EQ(compile(source, {}, Output::Object), compile(source, {}, Output::Object));
+}
+
+TEST(Compiler, ThrowsDiagnosticsAndPrintsNothing) {
+  const auto fails_with = [](const std::string& source, const char* message) {
+    EXPECT_THAT([&] { compile(source, {}, Output::Object); }, ThrowsMessage<Error>(HasSubstr(message)));
+  };
+  ::testing::internal::CaptureStderr();
+  fails_with(kernel("y = 1;"), "kernel.cpp:6:1: error: use of undeclared identifier 'y'");
+  fails_with("#include <stdio.h>\n", "'stdio.h' file not found");
+  fails_with(std::string("#include \"") + __FILE__ + "\"\n", "file not found");
+  fails_with(kernel("asm(\"nonsense\");"), "invalid instruction mnemonic");
+  // LLVM treats an instruction that the ISA lacks as a fatal error.
+  fails_with(kernel("x[0] = deposit(x[0], x[1]);", "int deposit(int, int) asm(\"llvm.x86.bmi.pdep.32\");"),
+             "Cannot select");
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
+  EXPECT_THAT(run(load(kernel("x[0] += 1;")), {1}), ElementsAre(2));
+}
+
+}  // namespace
+}  // namespace lanewise::jit::testing
