@@ -3,6 +3,11 @@
 add_library(lanewise_backend SHARED compile.cpp load.cpp optimize.cpp support.cpp translate.cpp)
 target_link_libraries(lanewise_backend PRIVATE lanewise_options lanewise_static_llvm)
 target_link_options(lanewise_backend PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-                                             LINKER:--gc-sections LINKER:--as-needed)
+                                             LINKER:--gc-sections LINKER:--as-needed
+                                             $<$<CONFIG:Release>:LINKER:--strip-debug>)
 set_target_properties(lanewise_backend PROPERTIES CXX_VISIBILITY_PRESET hidden
                                                   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+if(SKBUILD)
+  install(TARGETS lanewise_backend LIBRARY DESTINATION lanewise COMPONENT python)
+endif()
