@@ -39,9 +39,8 @@ std::optional<ir::Bits> encode(ir::Type type, const Argument& number) {
 template <class T, class... Base>
 std::optional<T> parse_all(std::string_view text, Base... base) {
   T value{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base...);
-  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value, base...);
+  return error == std::errc() && stop == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace

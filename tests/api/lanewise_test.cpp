@@ -36,7 +36,7 @@ Array view(std::vector<float>& values) { return {values.data(), Type::F32, {std:
 Array view(std::vector<std::int64_t>& values) { return {values.data(), Type::I64, {std::ssize(values)}}; }
 
 template <class Exception, class... Parts>
-auto throws(Parts... parts) {
+auto throws(const Parts&... parts) {
   return ThrowsMessage<Exception>(AllOf(HasSubstr(parts)...));
 }
 
@@ -177,8 +177,8 @@ TEST(Run, IsRightForUnusualSizesFromManyThreads) {
     for (std::int64_t i = 0; i < 20; ++i) EXPECT_EQ(y[i], (i * n + 5) / m);
   };
   check(7, 3);
-  std::vector<std::jthread> threads;
-  for (int i = 0; i < 4; ++i) threads.emplace_back(check, (1L << 47) + i, (1L << 40) + 1);
+  std::vector<std::jthread> threads(4);
+  for (int i = 0; i < 4; ++i) threads[i] = std::jthread(check, (1L << 47) + i, (1L << 40) + 1);
 }
 
 /// Runs the pieces on the calling thread, last first.
