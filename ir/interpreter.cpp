@@ -90,7 +90,7 @@ class Interpreter {
     // A statement may span lines. A node remembers its first line, which is too early if it is also used before.
     if (!pending_.empty()) failure.place.line = std::max(failure.place.line, pending_.back()->line);
     failure.message = describe_place(kernel_.name, failure.place) + ": " + describe(failure);
-    throw failure;  // NOLINT(bugprone-std-exception-baseclass): it never leaves this file.
+    throw std::move(failure);  // NOLINT(bugprone-std-exception-baseclass): it never leaves this file.
   }
 
   std::int64_t length_of(const Buffer& buffer) const {

@@ -5,13 +5,15 @@
 namespace lanewise::ir {
 
 /// Bytes of `.loop` text.
-constexpr std::size_t kMaxSourceBytes = std::size_t{8} << 20U;
+constexpr std::size_t kMaxSourceBytes = std::size_t{4} << 20U;
+/// Kernels in a file.
+constexpr std::size_t kMaxKernels = 10'000;
 /// Blocks within blocks, where each range of a `for` counts as one; and, apart from those, brackets within brackets.
 constexpr std::size_t kMaxNesting = 200;
 /// Operations on the longest path through one expression. A name starts a new path.
 constexpr std::size_t kMaxExpressionDepth = 2'000;
-/// Operations and statements in a kernel.
-constexpr std::size_t kMaxOperations = 500'000;
+/// Distinct operations, constants and variables in a kernel; and, apart from those, statements.
+constexpr std::size_t kMaxOperations = 200'000;
 /// Operations in an extent, with its named values written out.
 constexpr std::size_t kMaxExtentOperations = 1'000;
 /// Extents of a buffer.

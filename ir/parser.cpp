@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "ir/limits.h"
 #include "ir/suggest.h"
 #include "ir/text/kernel_parser.h"
 
@@ -59,6 +60,8 @@ std::vector<Kernel> parse(std::string_view text, std::string_view file_name) {
     const int line = tokens.expect("kernel").line;
     const text::Token& name = tokens.expect_name();
     if (!names.insert(name.text).second) tokens.fail(name, "there is already a kernel named " + quoted(name.text));
+    if (names.size() > kMaxKernels)
+      tokens.fail(name, "a file holds at most " + std::to_string(kMaxKernels) + " kernels");
     kernels.push_back(text::KernelParser(tokens, name, {line, std::move(label)}).parse());
   }
   return kernels;

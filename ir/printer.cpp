@@ -83,7 +83,7 @@ class KernelPrinter {
     while (!taken_.insert(name).second) name = fmt::format("{}_{}", base, ++suffixes_[base]);
     if (with_places_ && name != wish) notes_ += fmt::format(" {} is {}", name, text::string_literal(wish));
     claimed_.push_back(name);
-    return const_cast<std::string&>(wish) = name;
+    return const_cast<std::string&>(wish) = name;  // It lives in `kernel_`, whose buffers are only seen as const.
   }
 
   void release_since(std::size_t count) {
@@ -228,12 +228,12 @@ class KernelPrinter {
   bool is_plain_loop(const Fold& fold, const Place& place) {
     const Block* body = &fold.body;
     while (const For* loop = sole_loop(*body, place)) body = &loop->body;
-    std::vector<Expr> own;
-    for (const Reduction& reduction : fold.reductions) own.push_back(reduction.results[0]);
     std::vector<Expr> fed;
     find_targets(*body, false, fed);
-    return body != &fold.body && fed == own &&
-           std::ranges::all_of(own, [&](Expr target) { return feeds_[target] == 1; });
+    const auto is_sole_feed = [&](Expr target, const Reduction& reduction) {
+      return target == reduction.results[0] && feeds_[target] == 1;
+    };
+    return body != &fold.body && std::ranges::equal(fed, fold.reductions, is_sole_feed);
   }
 
   void print_results(const Reduction& reduction) {

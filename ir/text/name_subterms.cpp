@@ -214,7 +214,7 @@ class Namer {
       if (!is_finished(node) && seen.insert(node).second) found.push_back(node);
     };
     add(root);
-    for (std::size_t next = 0; next < found.size(); ++next) std::ranges::for_each(operands_of(found[next]), add);
+    for (std::size_t next = 0; next < found.size();) std::ranges::for_each(operands_of(found[next++]), add);
     return found;
   }
 

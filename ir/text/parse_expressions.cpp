@@ -111,11 +111,10 @@ Operands KernelParser::operands(std::string_view closer) {
   });
   // From the right, so that the positions of those further left stay true.
   const std::size_t end = draft_.position();
-  for (auto item = held.rbegin(); item != held.rend(); ++item) {
-    if (item->position < end) item->operand = release(*item);
-  }
   Operands result;
-  for (const Held& item : held) result.push_back(item.operand);
+  for (; !held.empty(); held.pop_back()) {
+    result.insert(result.begin(), held.back().position < end ? release(held.back()) : held.back().operand);
+  }
   return result;
 }
 

@@ -18,8 +18,9 @@ std::string failure_of(const std::string& statements) {
 }
 
 void expect_all(const std::vector<std::string>& facts, const std::string& setup = "") {
-  for (const std::string& fact : facts) EXPECT_EQ(failure_of(setup + "\ncheck " + fact), "") << fact;
-  EXPECT_NE(failure_of(setup + "\ncheck ~(" + facts[0] + ")"), "");
+  const std::string check = setup + "\ncheck ";
+  for (const std::string& fact : facts) EXPECT_EQ(failure_of(check + fact), "") << fact;
+  EXPECT_NE(failure_of(check + "~(" + facts[0] + ")"), "");
 }
 
 TEST(Evaluate, Integers) {

@@ -160,7 +160,10 @@ TEST(Parser, GivesEachKernelItsInputHints) {
 
 TEST(Parser, RefusesWhatIsPastEachLimit) {
   constexpr std::size_t kMany = 100'000;
-  EXPECT_THAT(refusal_of(std::string(kMaxSourceBytes + 1, ' ')), HasSubstr("over 8 MiB"));
+  EXPECT_THAT(refusal_of(std::string(kMaxSourceBytes + 1, ' ')), HasSubstr("over 4 MiB"));
+  std::string kernels;
+  for (std::size_t count = 0; count <= kMaxKernels; ++count) kernels += "kernel k" + std::to_string(count) + "() {}\n";
+  EXPECT_THAT(refusal_of(kernels), HasSubstr("at most 10000 kernels"));
   for (const std::string& deep : {repeat("(", kMany), repeat("-", kMany) + "i", repeat("if ", kMany),
                                   repeat("if true { 1 } else ", kMany) + "{ 1 }"}) {
     const std::string message = refusal_of(in_loop("t = " + deep));

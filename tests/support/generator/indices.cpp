@@ -9,7 +9,7 @@ Coordinate Generator::coordinate(int depth) {
   return choose_.part([&]() -> Coordinate {
     const std::size_t form = depth <= 0 ? 0 : choose_.weighted({32, 18, 15, 10, 6, 12, 5, 2});
     if (form == 0) return loop_coordinate();
-    const Coordinate inner = coordinate(depth - 1);
+    Coordinate inner = coordinate(depth - 1);
     if (inner.extent.value > 4 * most_iterations_) return inner;
     switch (form) {
       case 1: return affine(inner);
