@@ -76,7 +76,7 @@ namespace detail {
 template <bool Greater, class V>
 LANEWISE_INLINE V extreme(V a, V b) {
   if constexpr (kSse42 && kIsVector<V> && kIsFloat<V>) {
-    return x86::extreme<Greater>(b, a);
+    return V(x86::extreme<Greater>(b.raw, a.raw, Iota<kLanesOf<V> / 2>{}));
   } else if constexpr (Greater) {
     return select(b > a, b, a);
   } else {

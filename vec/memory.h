@@ -10,29 +10,34 @@ namespace detail {
 // A partial access is made of plain ones, with one for each bit of `count` that is below `N`. For a constant count the
 // branches fold, and otherwise they go the same way on each row.
 
-template <int N, class T>
-LANEWISE_INLINE Lanes<T, N> load_pieces(const T* from, i64 count) {
-  using Half = Lanes<T, N / 2>;
-  if constexpr (N == 2) {
-    return Vec<T, 2>::of((count & 1) != 0 ? T(*from) : T{}, T{});
+template <class Lane, int... I>
+LANEWISE_INLINE RawVector<Lane, sizeof...(I)> load_pieces(const Lane* from, i64 count, Indices<I...> /*lanes*/) {
+  constexpr int kHalf = sizeof...(I) / 2;
+  if constexpr (kHalf == 1) {
+    return RawVector<Lane, 2>{(count & 1) != 0 ? *from : Lane{}, Lane{}};
   } else {
-    const Half rest = load_pieces<N / 2>(from + (count & (N / 2)), count);
-    if ((count & (N / 2)) != 0) return concat(Half::loadu(from), rest);
-    return concat(rest, Half(T{}));
+    RawVector<Lane, kHalf> low = load_pieces(from + (count & kHalf), count, Iota<kHalf>{});
+    RawVector<Lane, kHalf> high = {};
+    if ((count & kHalf) != 0) {
+      high = low;
+      __builtin_memcpy(&low, from, sizeof(low));
+    }
+    return __builtin_shufflevector(low, high, I...);
   }
 }
 
-template <class T, int N>
-LANEWISE_INLINE void store_pieces(T* to, Vec<T, N> x, i64 count) {
-  if constexpr (N == 2) {
-    if ((count & 1) != 0) *to = x[0];
+template <class Lane, class Raw, int... I>
+LANEWISE_INLINE void store_pieces(Lane* to, Raw lanes, i64 count, Indices<I...> /*half*/) {
+  constexpr int kHalf = sizeof...(I);
+  if constexpr (kHalf == 1) {
+    if ((count & 1) != 0) *to = lanes[0];
   } else {
-    Vec<T, N / 2> rest = low_half(x);
-    if ((count & (N / 2)) != 0) {
-      rest.store(to);
-      rest = high_half(x);
+    auto rest = __builtin_shufflevector(lanes, lanes, I...);
+    if ((count & kHalf) != 0) {
+      __builtin_memcpy(to, &rest, sizeof(rest));
+      rest = __builtin_shufflevector(lanes, lanes, (kHalf + I)...);
     }
-    store_pieces(to + (count & (N / 2)), rest, count);
+    store_pieces(to + (count & kHalf), rest, count, Iota<kHalf / 2>{});
   }
 }
 
@@ -71,7 +76,7 @@ LANEWISE_INLINE Vec<T, N> Vec<T, N>::loadu(const T* from, i64 count) {
       if (!__builtin_constant_p(count)) return x86::masked_load(from, Mask<N>::first(count));
     }
     if (count == N) return loadu(from);
-    return detail::load_pieces<N>(from, count);
+    return Vec(detail::load_pieces(reinterpret_cast<const Lane*>(from), count, detail::Iota<N>{}));
   }
 }
 
@@ -103,7 +108,7 @@ LANEWISE_INLINE void Vec<T, N>::store(T* to, i64 count) const {
   } else if (count == N) {
     store(to);
   } else {
-    detail::store_pieces(to, *this, count);
+    detail::store_pieces(reinterpret_cast<Lane*>(to), raw, count, detail::Iota<N / 2>{});
   }
 }
 

@@ -15,16 +15,14 @@
 namespace lanewise::vec {
 namespace detail {
 
+// Each `apply` takes scalars, vectors, and the compiler's raw vectors.
+
 struct Add {
   template <class T>
   static constexpr T kIdentity = T(0);
   template <class V>
   LANEWISE_INLINE static V apply(V a, V b) {
-    if constexpr (kIsBool<V>) {
-      return a | b;
-    } else {
-      return V(a + b);
-    }
+    return V(a + b);
   }
 };
 
@@ -33,20 +31,25 @@ struct Multiply {
   static constexpr T kIdentity = T(1);
   template <class V>
   LANEWISE_INLINE static V apply(V a, V b) {
-    if constexpr (kIsBool<V>) {
-      return a & b;
-    } else {
-      return V(a * b);
-    }
+    return V(a * b);
   }
 };
 
-struct LogicalOr {
+struct BitwiseOr {
   template <class T>
   static constexpr T kIdentity = T(0);
   template <class V>
   LANEWISE_INLINE static V apply(V a, V b) {
-    return cast<ElementOf<V>>(maximum(cast<bool>(a), cast<bool>(b)));
+    return V(a | b);
+  }
+};
+
+struct BitwiseAnd {
+  template <class T>
+  static constexpr T kIdentity = T(-1);
+  template <class V>
+  LANEWISE_INLINE static V apply(V a, V b) {
+    return V(a & b);
   }
 };
 
@@ -64,7 +67,11 @@ struct Least {
   static constexpr T kIdentity = kHighest<T>;
   template <class V>
   LANEWISE_INLINE static V apply(V a, V b) {
-    return minimum(a, b);
+    if constexpr (kIsVector<V>) {
+      return minimum(a, b);
+    } else {
+      return ((b < a) | (b != b)) ? b : a;  // NOLINT(misc-redundant-expression)
+    }
   }
   /// False if either is NaN.
   template <class V>
@@ -78,7 +85,11 @@ struct Greatest {
   static constexpr T kIdentity = kLowest<T>;
   template <class V>
   LANEWISE_INLINE static V apply(V a, V b) {
-    return maximum(a, b);
+    if constexpr (kIsVector<V>) {
+      return maximum(a, b);
+    } else {
+      return ((b > a) | (b != b)) ? b : a;  // NOLINT(misc-redundant-expression)
+    }
   }
   /// False if either is NaN.
   template <class V>
@@ -87,13 +98,26 @@ struct Greatest {
   }
 };
 
+template <int M, class Op, class Raw, int... I>
+LANEWISE_INLINE auto fold_halves(Raw x, Indices<I...> /*half*/) {
+  constexpr int kHalf = sizeof...(I);
+  if constexpr (2 * kHalf == M) {
+    return x;
+  } else if constexpr (kHalf == 1) {
+    return Op::apply(x[0], x[1]);
+  } else {
+    const auto half = Op::apply(__builtin_shufflevector(x, x, I...), __builtin_shufflevector(x, x, (kHalf + I)...));
+    return fold_halves<M, Op>(half, Iota<kHalf / 2>{});
+  }
+}
+
 /// Combines the halves of `x` until `M` lanes are left.
 template <int M, class Op, class V>
 LANEWISE_INLINE Lanes<ElementOf<V>, M> fold(V x) {
-  if constexpr (kLanesOf<V> == M) {
-    return x;
+  if constexpr (kIsVector<V>) {
+    return Lanes<ElementOf<V>, M>(fold_halves<M, Op>(x.raw, Iota<kLanesOf<V> / 2>{}));
   } else {
-    return fold<M, Op>(Op::apply(low_half(x), high_half(x)));
+    return x;
   }
 }
 
@@ -167,20 +191,26 @@ LANEWISE_INLINE void carry(V& total, V& part) {
   part = select(isfinite(error), error, V(0));
 }
 
+template <class Op, class OnBools, class V>
+using Arithmetic = Folding<Conditional<kIsBool<V>, OnBools, Op>, V>;
+template <class Op, class OnBools, class V>
+using Extreme = Conditional<kIsFloat<V>, FloatExtreme<Op, V>, Arithmetic<Op, OnBools, V>>;
+
 }  // namespace detail
 
 template <class V>
-using Sum = detail::Folding<detail::Add, V>;
+using Sum = detail::Arithmetic<detail::Add, detail::BitwiseOr, V>;
 template <class V>
-using Prod = detail::Folding<detail::Multiply, V>;
+using Prod = detail::Arithmetic<detail::Multiply, detail::BitwiseAnd, V>;
 template <class V>
-using Any = detail::Folding<detail::LogicalOr, V>;
+using Min = detail::Extreme<detail::Least, detail::BitwiseAnd, V>;
+template <class V>
+using Max = detail::Extreme<detail::Greatest, detail::BitwiseOr, V>;
+template <class V>
+  requires kIsBool<V>
+using Any = detail::Folding<detail::BitwiseOr, V>;
 template <class V>
 using Xor = detail::Folding<detail::BitwiseXor, V>;
-template <class V>
-using Min = Conditional<kIsFloat<V>, detail::FloatExtreme<detail::Least, V>, detail::Folding<detail::Least, V>>;
-template <class V>
-using Max = Conditional<kIsFloat<V>, detail::FloatExtreme<detail::Greatest, V>, detail::Folding<detail::Greatest, V>>;
 
 /// A float sum whose error does not grow with the number of terms: they are added plainly in short blocks, and each
 /// block goes into the total without loss.

@@ -49,7 +49,8 @@ struct Builtin {
   using Type [[gnu::vector_size(N * sizeof(T))]] = T;
 };
 
-/// The compiler's own vector of `N` lanes of `T`.
+/// The compiler's own vector of `N` lanes of `T`. Common recursions over halves work on these, because each `Vec` and
+/// each of its operators that a kernel instantiates adds to its compile time.
 template <class T, int N>
 using RawVector = typename Builtin<T, N>::Type;
 

@@ -19,12 +19,12 @@ using f32 = float;
 using f64 = double;
 
 /// IEEE half precision, for storage only.
-struct f16 {
+struct f16 {  // NOLINT(readability-identifier-naming)
   u16 bits;
 };
 
 /// The upper half of an `f32`, for storage only.
-struct bf16 {
+struct bf16 {  // NOLINT(readability-identifier-naming)
   u16 bits;
 };
 

@@ -57,29 +57,32 @@ LANEWISE_INLINE Vec<To, N> truncate(Vec<T, N> x) {
   }
 }
 
-/// The greater or the lesser of two floats, and `b` if they are unordered. Clang finds these instructions in a plain
-/// `select` only while it has not merged that with another.
-template <bool Greater, class T, int N>
-LANEWISE_INLINE Vec<T, N> extreme(Vec<T, N> a, Vec<T, N> b) {
-  constexpr int kBytes = N * sizeof(T);
-  if constexpr (kBytes > kRegisterBytes) {
-    return concat(extreme<Greater>(low_half(a), low_half(b)), extreme<Greater>(high_half(a), high_half(b)));
-  } else if constexpr (kBytes == 64 && sizeof(T) == 4) {
-    return Vec<T, N>(Greater ? __builtin_ia32_maxps512(a.raw, b.raw, kCurrentRounding)
-                             : __builtin_ia32_minps512(a.raw, b.raw, kCurrentRounding));
-  } else if constexpr (kBytes == 64) {
-    return Vec<T, N>(Greater ? __builtin_ia32_maxpd512(a.raw, b.raw, kCurrentRounding)
-                             : __builtin_ia32_minpd512(a.raw, b.raw, kCurrentRounding));
-  } else if constexpr (kBytes == 32 && sizeof(T) == 4) {
-    return Vec<T, N>(Greater ? __builtin_ia32_maxps256(a.raw, b.raw) : __builtin_ia32_minps256(a.raw, b.raw));
-  } else if constexpr (kBytes == 32) {
-    return Vec<T, N>(Greater ? __builtin_ia32_maxpd256(a.raw, b.raw) : __builtin_ia32_minpd256(a.raw, b.raw));
-  } else if constexpr (kBytes == 16 && sizeof(T) == 4) {
-    return Vec<T, N>(Greater ? __builtin_ia32_maxps(a.raw, b.raw) : __builtin_ia32_minps(a.raw, b.raw));
-  } else if constexpr (kBytes == 16) {
-    return Vec<T, N>(Greater ? __builtin_ia32_maxpd(a.raw, b.raw) : __builtin_ia32_minpd(a.raw, b.raw));
+/// The greater or the lesser of two raw vectors of floats, and `b` where they are unordered. Clang finds these
+/// instructions in a plain `select` only while it has not merged that with another.
+template <bool Greater, class Raw, int... I>
+LANEWISE_INLINE Raw extreme(Raw a, Raw b, detail::Indices<I...> /*half*/) {
+  constexpr int kHalf = sizeof...(I);
+  constexpr bool kSingle = sizeof(a[0]) == 4;
+  if constexpr (sizeof(Raw) > kRegisterBytes) {
+    const auto low = extreme<Greater>(__builtin_shufflevector(a, a, I...), __builtin_shufflevector(b, b, I...),
+                                      detail::Iota<kHalf / 2>{});
+    const auto high = extreme<Greater>(__builtin_shufflevector(a, a, (kHalf + I)...),
+                                       __builtin_shufflevector(b, b, (kHalf + I)...), detail::Iota<kHalf / 2>{});
+    return __builtin_shufflevector(low, high, I..., (kHalf + I)...);
+  } else if constexpr (sizeof(Raw) == 64 && kSingle) {
+    return Greater ? __builtin_ia32_maxps512(a, b, kCurrentRounding) : __builtin_ia32_minps512(a, b, kCurrentRounding);
+  } else if constexpr (sizeof(Raw) == 64) {
+    return Greater ? __builtin_ia32_maxpd512(a, b, kCurrentRounding) : __builtin_ia32_minpd512(a, b, kCurrentRounding);
+  } else if constexpr (sizeof(Raw) == 32 && kSingle) {
+    return Greater ? __builtin_ia32_maxps256(a, b) : __builtin_ia32_minps256(a, b);
+  } else if constexpr (sizeof(Raw) == 32) {
+    return Greater ? __builtin_ia32_maxpd256(a, b) : __builtin_ia32_minpd256(a, b);
+  } else if constexpr (sizeof(Raw) == 16 && kSingle) {
+    return Greater ? __builtin_ia32_maxps(a, b) : __builtin_ia32_minps(a, b);
+  } else if constexpr (sizeof(Raw) == 16) {
+    return Greater ? __builtin_ia32_maxpd(a, b) : __builtin_ia32_minpd(a, b);
   } else {
-    return select(Greater ? a > b : a < b, a, b);
+    return (Greater ? a > b : a < b) ? a : b;
   }
 }
 

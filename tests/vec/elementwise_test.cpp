@@ -60,8 +60,8 @@ TEST_P(Elementwise, MatchesTheReference) {
 TEST_P(Elementwise, ConvertsEveryHalfPrecisionValue) {
   for (const Probe& probe : probes(Family::kElementwise)) {
     if (probe.in.kind != Kind::kHalf || probe.out.kind != Kind::kFloat || probe.out.bits != 32) continue;
-    std::vector<Operands> all;
-    for (Bits bits = 0; bits < 0x10000; ++bits) all.push_back({bits, 0, 0});
+    std::vector<Operands> all(0x10000);
+    for (Bits bits = 0; bits < all.size(); ++bits) all[bits][0] = bits;
     check(probe, {probe.name}, all);
   }
 }
