@@ -4,6 +4,9 @@
 
 namespace lanewise::cli {
 
+/// Carries out a whole command line, and reports any error.
+ExitStatus execute(int argc, const char* const* argv);
+
 ExitStatus run_command(const Request& request);
 ExitStatus emit_command(const Request& request);
 ExitStatus explain_command(const Request& request);
