@@ -1,0 +1,47 @@
+"""Whether the graph that Inductor is compiling now is lanewise's, and with which options."""
+
+import contextlib
+import functools
+import hashlib
+import pathlib
+from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
+
+import torch
+
+from lanewise import __version__
+
+_options: ContextVar[Mapping[str, object] | None] = ContextVar("lanewise_options", default=None)
+
+
+def is_active() -> bool:
+    return _options.get() is not None
+
+
+def kernel_options() -> dict[str, object]:
+    """The compile options of the kernels of this graph."""
+    options = {"bounds": "trusted", **(_options.get() or {})}
+    if torch.are_deterministic_algorithms_enabled():
+        options["deterministic"] = True
+    return options
+
+
+@contextlib.contextmanager
+def activate(options: Mapping[str, object]) -> Iterator[None]:
+    """Makes Inductor's hooks answer for lanewise, and gives the graph its own keys in PyTorch's caches."""
+    tag = f"lanewise {_fingerprint()} {sorted(options.items())};"
+    user_tag = torch.compiler.config.cache_key_tag.removeprefix(tag)
+    token = _options.set(options)
+    try:
+        with torch.compiler.config.patch(cache_key_tag=tag + user_tag):  # type: ignore[attr-defined]
+            yield
+    finally:
+        _options.reset(token)
+
+
+@functools.cache
+def _fingerprint() -> str:
+    digest = hashlib.sha256(__version__.encode())
+    for source in sorted(pathlib.Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()

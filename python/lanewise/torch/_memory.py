@@ -1,0 +1,127 @@
+"""A kernel's buffers, and its loads and stores."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+
+import sympy
+from torch._inductor.virtualized import V
+
+from lanewise._native import Buffer, BufferKind, Value
+from lanewise.torch._arithmetic import Arithmetic
+from lanewise.torch._indexing import Indexing
+from lanewise.torch._placement import Home, Placement
+from lanewise.torch._rows import Group
+from lanewise.torch._storage import Storage
+
+_PREFIXES = {BufferKind.IN: "in", BufferKind.OUT: "out", BufferKind.INOUT: "inout", BufferKind.LOCAL: "scratch"}
+
+
+class Memory:
+    """Buffers are named by kind and number, so that the like layers of a model give the same text."""
+
+    def __init__(self, arithmetic: Arithmetic, indexing: Indexing, placements: Mapping[Storage, Placement]) -> None:
+        self._math = arithmetic
+        self._indexing = indexing
+        self._placements = placements
+        self._buffers: dict[Storage, Buffer] = {}
+        self._numbers = {kind: itertools.count() for kind in BufferKind}
+        # The elements that the open blocks have loaded or stored, since the last store to their storage.
+        self._known: dict[tuple[Storage, sympy.Expr], Value] = {}
+        self._values: dict[Storage, Value] = {}
+
+    def lengths(self) -> Iterator[sympy.Expr]:
+        for storage, placement in self._placements.items():
+            if placement.home is not Home.VALUE:
+                yield self._length(storage)
+
+    def declare_for_kernel(self, add_argument: Callable[[Storage], None]) -> None:
+        for storage, placement in self._placements.items():
+            if placement.heir is None and placement.home is Home.TENSOR:
+                self._declare(storage, self._kind(storage))
+                add_argument(storage)
+            elif placement.heir is None and placement.home is Home.KERNEL:
+                self._declare(storage, BufferKind.LOCAL)
+
+    def declare_for_row(self, group: Group) -> None:
+        for storage, placement in self._placements.items():
+            if placement.home is Home.ROW and placement.accesses[0].nest in group.nests:
+                self._declare(storage, BufferKind.LOCAL)
+
+    def _declare(self, storage: Storage, kind: BufferKind) -> None:
+        name = f"{_PREFIXES[kind]}{next(self._numbers[kind])}"
+        length = self._indexing.extent(self._length(storage))
+        self._buffers[storage] = self._math.builder.buffer(name, storage.type, kind, length)
+
+    def _length(self, storage: Storage) -> sympy.Expr:
+        row = self._placements[storage].row
+        return storage.length if row is None else row.length
+
+    def _kind(self, storage: Storage) -> BufferKind:
+        accesses = self._placements[storage].accesses
+        if any(other.heir is storage and other.home is Home.TENSOR for other in self._placements.values()):
+            return BufferKind.INOUT
+        if not any(access.writes for access in accesses):
+            return BufferKind.IN
+        is_new = storage.name in accesses[0].node.get_buffer_names()
+        is_only_written = all(access.writes and not access.adds for access in accesses)
+        return BufferKind.OUT if is_new or is_only_written else BufferKind.INOUT
+
+    @contextlib.contextmanager
+    def block(self) -> Iterator[None]:
+        """For a loop or a side of an `if`, whose values cannot be used past its end."""
+        before = dict(self._known)
+        yield
+        self._known = {element: value for element, value in self._known.items() if before.get(element) is value}
+
+    def load(self, storage: Storage, index: sympy.Expr) -> Value:
+        if self._placements[storage].home is Home.VALUE:
+            return self._values[storage]
+        if (storage, index) not in self._known:
+            self._known[storage, index] = self._math.builder.load(*self._element(storage, index))
+        return self._known[storage, index]
+
+    def store(self, storage: Storage, index: sympy.Expr, value: Value) -> None:
+        value = self._math.cast(value, storage.type)
+        if self._placements[storage].home is Home.VALUE:
+            self._values[storage] = value
+            return
+        self._math.builder.store(*self._element(storage, index), value)
+        self._forget(storage)
+        self._known[storage, index] = value
+
+    def store_add(self, storage: Storage, index: sympy.Expr, value: Value) -> None:
+        self._forget(storage)
+        builder, value = self._math.builder, self._math.cast(value, storage.type)
+        buffer, offset = self._element(storage, index)
+        if storage.type != "bool":
+            builder.store_add(buffer, offset, value)
+            return
+        # A sum of truths is their `or`.
+        builder.begin_if(value)
+        builder.store(buffer, offset, value)
+        builder.end_if()
+
+    def _forget(self, storage: Storage) -> None:
+        self._known = {element: value for element, value in self._known.items() if element[0] is not storage}
+
+    def _element(self, storage: Storage, index: sympy.Expr) -> tuple[Buffer, Value]:
+        placement = self._placements[storage]
+        if placement.row is not None:
+            index = sympy.expand(index - placement.row.start)
+        return self._buffers[placement.heir or storage], self._indexing.address(index)
+
+
+def allocate(placements: Mapping[Storage, Placement]) -> None:
+    """Has Inductor's wrapper allocate the new tensors, and forget the buffers that need none."""
+    for storage, placement in placements.items():
+        if placement.home is not Home.TENSOR:
+            V.graph.removed_buffers.update([storage.name, *storage.other_names])
+        elif placement.heir is not None:
+            scheduler = V.graph.scheduler
+            source = scheduler.name_to_donated_buffer.get(storage.name) or scheduler.name_to_buf[storage.name]
+            V.graph.wrapper_code.codegen_inplace_reuse(source.node, scheduler.name_to_buf[placement.heir.name].node)
+    for placement in placements.values():
+        for access in placement.accesses:
+            if access.writes:
+                access.node.mark_run()

@@ -1,0 +1,39 @@
+"""What a compiled graph calls when it is loaded."""
+
+import ctypes
+import functools
+import os
+import pathlib
+from collections.abc import Callable, Mapping
+
+import torch
+
+from lanewise import _native
+from lanewise._options import native_options
+from lanewise.torch._counters import count_kernel
+from lanewise.torch._dump import Dump
+
+
+def load_kernel(options: Mapping[str, object], text: str) -> Callable[..., None]:
+    """A function of tensors and numbers, in the order of the kernel's parameters, that checks none of them."""
+    (source,) = _native.parse(text, "<torch.compile>")
+    folder = os.environ.get("LANEWISE_DUMP_DIR")
+    dump = Dump(pathlib.Path(folder), source, text, options) if folder else None
+    function = _host().function_of(source.compile(native_options(options)))
+    count_kernel()
+    return dump.noting_first_call(function) if dump else function
+
+
+@functools.cache
+def _host() -> _native.Host:
+    # Python's own binding of PyTorch depends on the library with the stable C interface, wherever that is installed.
+    library = ctypes.CDLL(torch._C.__file__)
+
+    def address(name: str) -> int:
+        return ctypes.cast(library[name], ctypes.c_void_p).value or 0
+
+    return _native.Host(
+        data_pointer=torch._C._dynamo.guards._torchinductor_pyobject_tensor_data_ptr,  # type: ignore[attr-defined]
+        thread_count=address("torch_get_num_threads"),
+        parallel_for=address("torch_parallel_for"),
+    )

@@ -1,0 +1,95 @@
+"""Inductor's scheduling for the CPU, with lanewise kernels in place of C++ ones."""
+
+import functools
+import re
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import torch
+from torch._inductor.codegen.cpp import CppScheduling
+from torch._inductor.scheduler import BaseSchedulerNode, Scheduler
+from torch._inductor.utils import get_fused_kernel_name
+from torch._inductor.virtualized import V
+
+from lanewise._errors import UsageError
+from lanewise.torch._context import kernel_options
+from lanewise.torch._fallbacks import marked_fallbacks
+from lanewise.torch._memory import allocate
+from lanewise.torch._nests import Nest, nests_of
+from lanewise.torch._placement import Planner
+from lanewise.torch._rows import group_nests
+from lanewise.torch._storage import Storages
+from lanewise.torch._writer import KernelWriter
+
+_MOST_NESTS_IN_A_KERNEL = 48
+_LONGEST_NAME = 60
+
+
+class Scheduling(CppScheduling):
+    """Keeps Inductor's fusion rules. All nests between two library calls become one kernel."""
+
+    def __init__(self, scheduler: Scheduler | None) -> None:
+        super().__init__(scheduler)  # type: ignore[no-untyped-call]
+        self._pending: list[Nest] = []
+
+    @functools.cached_property
+    def _storages(self) -> Storages:
+        return Storages(V.graph.scheduler)
+
+    def codegen_node(self, node: BaseSchedulerNode) -> None:
+        for nest in nests_of(node, self._storages):
+            if self._may_overlap_unseen([*self._pending, nest]):
+                self._write_kernel()
+            self._pending.append(nest)
+
+    def codegen_template(self, template_node: BaseSchedulerNode, *_: Any, **__: Any) -> NoReturn:
+        raise UsageError(
+            f"{get_fused_kernel_name([template_node], 'original_aten')} exists only as a C++ template of Inductor's, "
+            "which lanewise cannot compile; use backend='inductor' for this function"
+        )
+
+    def ready_to_flush(self) -> bool:
+        return len(self._pending) >= _MOST_NESTS_IN_A_KERNEL
+
+    def flush(self) -> None:
+        self._write_kernel()
+        for operator, reason in self._unreported_fallbacks:
+            self._import("lanewise.torch._counters", "count_fallback")
+            V.graph.wrapper_code.header.writeline(f"count_fallback({operator!r}, {reason!r})")
+        self._unreported_fallbacks.clear()
+
+    @functools.cached_property
+    def _unreported_fallbacks(self) -> list[tuple[str, str]]:
+        return marked_fallbacks(V.graph.graph)
+
+    @staticmethod
+    def _may_overlap_unseen(nests: Sequence[Nest]) -> bool:
+        """Whether one parameter might be written, and the same memory be touched through another."""
+        accesses = [access for nest in nests for access in nest.accesses if access.storage.may_alias]
+        return any(access.writes for access in accesses) and len({access.storage for access in accesses}) > 1
+
+    def _write_kernel(self) -> None:
+        if not self._pending:
+            return
+        nodes = [node for nest in self._pending for node in nest.nodes]
+        name = re.sub(r"\W+", "_", get_fused_kernel_name(nodes, "original_aten"))[:_LONGEST_NAME]
+        groups, self._pending = group_nests(self._pending), []
+        placements = Planner(groups).placements
+        writer = KernelWriter(name, placements)
+        function = self._define(name, writer.write(groups))
+        allocate(placements)
+        V.graph.wrapper_code.generate_kernel_call(function, writer.arguments, device=torch.device("cpu"), triton=False)
+
+    def _define(self, name: str, text: str) -> str:
+        """The wrapper's name for the kernel. The text is a part of the wrapper, so the graph caches keep it."""
+        wrapper = V.graph.wrapper_code
+        if text not in wrapper.src_to_kernel:
+            wrapper.src_to_kernel[text] = function = f"{name}_{wrapper.next_kernel_suffix()}"
+            quoted = text.replace("\\", "\\\\").replace("'", "\\'")
+            self._import("lanewise.torch._runtime", "load_kernel")
+            wrapper.define_kernel(function, f"load_kernel({kernel_options()!r}, '''\\\n{quoted}''')", gpu=False)
+        return wrapper.src_to_kernel[text]
+
+    @staticmethod
+    def _import(module: str, name: str) -> None:
+        V.graph.wrapper_code.add_import_once(f"from {module} import {name}")

@@ -1,0 +1,129 @@
+// Calls from a tensor library, which lends its tensors and threads through three C functions.
+
+#include <nanobind/nanobind.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <exception>
+#include <memory_resource>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "api/lanewise.h"
+#include "python/native/bindings.h"
+
+namespace nb = nanobind;
+
+namespace lanewise::python {
+namespace {
+
+class Host final : public ThreadPool {
+ public:
+  Host(std::uintptr_t data_pointer, std::uintptr_t thread_count, std::uintptr_t parallel_for)
+      : data_pointer_(std::bit_cast<DataPointer>(data_pointer)),
+        thread_count_(std::bit_cast<ThreadCount>(thread_count)),
+        parallel_for_(std::bit_cast<ParallelFor>(parallel_for)) {}
+
+  void* data(PyObject* tensor) const { return data_pointer_(tensor); }
+
+  int threads() const override {
+    std::uint32_t count = 1;
+    return thread_count_(&count) == 0 ? static_cast<int>(count) : 1;
+  }
+
+  void parallel_for(std::int64_t begin, std::int64_t end, std::int64_t grain, Function function,
+                    void* context) override {
+    Task task{function, context};
+    if (parallel_for_(begin, end, grain, &Task::run, &task) != 0) throw Error("the host's thread pool failed");
+  }
+
+ private:
+  struct Task {
+    Function function;
+    void* context;
+
+    static void run(std::int64_t begin, std::int64_t end, void* self) {
+      const auto* task = static_cast<const Task*>(self);
+      task->function(task->context, begin, end);
+    }
+  };
+
+  // The last two return 0 for success.
+  using DataPointer = void* (*)(PyObject*);
+  using ThreadCount = std::int32_t (*)(std::uint32_t*);
+  using ParallelFor = std::int32_t (*)(std::int64_t, std::int64_t, std::int64_t, decltype(&Task::run), void*);
+
+  DataPointer data_pointer_;
+  ThreadCount thread_count_;
+  ParallelFor parallel_for_;
+};
+
+/// A kernel whose numbers are all sizes, `i64` or `f64`.
+struct Launcher {
+  CompiledKernel compiled;
+  Host host;
+
+  void launch(std::span<PyObject* const> objects) {
+    const std::vector<Parameter>& parameters = compiled.kernel().parameters();
+    if (objects.size() != parameters.size()) throw UsageError("wrong number of arguments");
+
+    std::array<std::byte, 1024> stack;  // NOLINT(cppcoreguidelines-pro-type-member-init): scratch
+    std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
+    std::pmr::polymorphic_allocator<> allocator(&memory);
+    std::pmr::vector<void*> pointers(objects.size(), allocator);
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+      if (parameters[i].is_buffer()) {
+        pointers[i] = host.data(objects[i]);
+        continue;
+      }
+      if (parameters[i].type == Type::F64) {
+        pointers[i] = allocator.new_object<double>(PyFloat_AsDouble(objects[i]));
+      } else {
+        pointers[i] = allocator.new_object<std::int64_t>(PyLong_AsLongLong(objects[i]));
+      }
+      if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    }
+    const nb::gil_scoped_release release;
+    compiled.call(pointers.data(), &host);
+  }
+};
+
+PyObject* launch(PyObject* self, PyObject* const* objects, Py_ssize_t count) noexcept {
+  try {
+    try {
+      nb::inst_ptr<Launcher>(self)->launch({objects, static_cast<std::size_t>(count)});
+      return nb::none().release().ptr();
+    } catch (const Error&) {
+      translate_current_exception();
+    }
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
+/// A plain builtin function, which the interpreter calls with no tuple of arguments and no overload resolution.
+nb::object function_of(const Host& host, const CompiledKernel& compiled) {
+  static PyMethodDef definition{"kernel", std::bit_cast<PyCFunction>(&launch), METH_FASTCALL, nullptr};
+  const nb::object launcher = nb::cast(Launcher{compiled, host});
+  PyObject* function = PyCFunction_New(&definition, launcher.ptr());
+  if (function == nullptr) throw nb::python_error();
+  return nb::steal(function);
+}
+
+}  // namespace
+
+void bind_host(nb::module_& module) {
+  const nb::class_<Launcher> launcher(module, "Launcher");
+  nb::class_<Host>(module, "Host")
+      .def(nb::init<std::uintptr_t, std::uintptr_t, std::uintptr_t>(), nb::arg("data_pointer"), nb::arg("thread_count"),
+           nb::arg("parallel_for"))
+      .def("function_of", &function_of);
+}
+
+}  // namespace lanewise::python

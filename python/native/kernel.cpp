@@ -1,0 +1,77 @@
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "api/lanewise.h"
+#include "python/native/arguments.h"
+#include "python/native/bindings.h"
+
+namespace nb = nanobind;
+
+namespace lanewise::python {
+namespace {
+
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+void bind_options(nb::module_& module) {
+  nb::enum_<Target>(module, "Target")
+      .value("native", Target::Native)
+      .value("sse4.2", Target::Sse42)
+      .value("avx2", Target::Avx2)
+      .value("avx512", Target::Avx512);
+  nb::enum_<Vectorize>(module, "Vectorize")
+      .value("auto", Vectorize::Auto)
+      .value("always", Vectorize::Always)
+      .value("never", Vectorize::Never);
+  nb::enum_<Bounds>(module, "Bounds").value("checked", Bounds::Checked).value("trusted", Bounds::Trusted);
+
+  nb::class_<Options>(module, "Options")
+      .def(nb::init<>())
+      .def_rw("target", &Options::target)
+      .def_rw("threads", &Options::threads)
+      .def_rw("vectorize", &Options::vectorize)
+      .def_rw("non_contiguous_limit", &Options::non_contiguous_limit)
+      .def_rw("non_contiguous_share", &Options::non_contiguous_share)
+      .def_rw("bounds", &Options::bounds)
+      .def_rw("deterministic", &Options::deterministic)
+      .def_rw("contract", &Options::contract)
+      .def_rw("cache", &Options::cache)
+      .def_rw("disable", &Options::disable);
+}
+
+void run(const CompiledKernel& compiled, const nb::dict& given) {
+  const BorrowedArguments borrowed(compiled.kernel(), given);
+  const nb::gil_scoped_release release;
+  compiled.run(borrowed.arguments());
+}
+
+}  // namespace
+
+void bind_kernel(nb::module_& module) {
+  bind_options(module);
+
+  nb::class_<Parameter>(module, "Parameter")
+      .def_ro("name", &Parameter::name)
+      .def_prop_ro("is_size", [](const Parameter& self) { return self.kind == ParameterKind::Size; })
+      .def_prop_ro("is_output", [](const Parameter& self) { return self.kind == ParameterKind::Out; });
+
+  nb::class_<Kernel>(module, "Kernel")
+      .def_prop_ro("name", &Kernel::name)
+      .def_prop_ro("parameters", &Kernel::parameters)
+      .def("compile", &compile, WithoutGil())
+      .def(
+          "cpp", [](const Kernel& self, const Options& options) { return emit(self, Format::Cpp, options); },
+          WithoutGil())
+      .def(
+          "asm", [](const Kernel& self, const Options& options) { return emit(self, Format::Assembly, options); },
+          WithoutGil())
+      .def("explain", [](const Kernel& self, const Options& options) { return explain(self, options); }, WithoutGil());
+
+  nb::class_<CompiledKernel>(module, "CompiledKernel").def("run", &run);
+
+  module.def("parse", &parse);
+}
+
+}  // namespace lanewise::python

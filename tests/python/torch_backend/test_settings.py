@@ -1,0 +1,132 @@
+import json
+import os
+import subprocess
+import sys
+
+import lanewise
+import pytest
+import torch
+from torch._dynamo.exc import BackendCompilerFailed
+from torch._inductor.output_code import CompiledFxGraph
+
+
+def compiled(function, **keywords):
+    return torch.compile(function, backend="lanewise", **keywords)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_a_bad_index_raises_on_any_number_of_threads(threads):
+    torch.set_num_threads(threads)
+    table, rows = torch.randn(10, 600), torch.randint(10, (2000,))
+    look_up = compiled(lambda table, rows: table[rows].relu())
+    torch.testing.assert_close(look_up(table, rows), table[rows].relu())
+    rows[1900] = 12345
+    with pytest.raises(lanewise.RunError, match="12345"):
+        look_up(table, rows)
+
+
+def test_a_zero_divisor_raises():
+    with pytest.raises(RuntimeError, match="zero"):
+        compiled(lambda a, b: a // b)(torch.arange(40), torch.arange(40) - 33)
+
+
+def test_a_failed_assertion_keeps_its_message():
+    def function(x):
+        torch._assert_async((x > 0).all(), "it's \\ \"not\" ''' positive")
+        return x + 1
+
+    with pytest.raises(RuntimeError) as error:
+        compiled(function)(-torch.ones(3))
+    assert "it's \\ \"not\" ''' positive" in str(error.value)
+
+
+def test_threads_are_pytorchs_and_follow_its_setting():
+    program = """
+import os, torch
+count = lambda: len(os.listdir("/proc/self/task"))
+torch.set_num_threads(1)
+function, x = torch.compile(torch.sin, backend="lanewise"), torch.ones(1 << 20)
+function(x)
+alone = count()
+torch.set_num_threads(3)
+function(x)
+ours = count()
+x.sin()
+assert alone + 2 <= ours == count(), (alone, ours, count())
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, env={**os.environ, "CXX": "/nonexistent"})
+
+
+def test_deterministic_algorithms_give_the_same_bits_on_any_number_of_threads(dumped):
+    x, sums = torch.randn(1_000_003) * 1e3, set()
+    torch.use_deterministic_algorithms(True)
+    try:
+        for threads in (1, 2, 3):
+            torch.set_num_threads(threads)
+            sums.add(compiled(torch.sum)(x).item())
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert len(sums) == 1
+    assert all("--deterministic" in text for text in dumped())
+
+
+@pytest.mark.parametrize(("options", "is_vectorized"), [({}, True), ({"vectorize": "never"}, False)])
+def test_a_dump_is_ready_for_the_command_line(tmp_path, dumped, options, is_vectorized):
+    compiled(lambda x, rows: x[rows].exp(), dynamic=True, options=options)(torch.randn(7, 40), torch.tensor([2, 6, 3]))
+    (text,) = dumped()
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".cpp", ".loop", ".txt"]
+    assert " in 2 6\n" in text
+    assert " = 40\n" in text
+
+    _, _, _, *arguments = text.splitlines()[0].split()
+    command = [sys.executable, "-m", "lanewise"]
+    subprocess.run([*command, "run", *arguments], cwd=tmp_path, check=True, capture_output=True)
+    report = json.loads(subprocess.check_output([*command, "explain", "--json", *arguments], cwd=tmp_path))
+    assert any(loop["lanes"] > 1 for loop in report["kernels"][0]["loops"]) == is_vectorized
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"options": {"vectorise": "never"}}, "unknown option 'vectorise'"),
+        ({"options": {"threads": 2}}, "torch.set_num_threads"),
+        ({"mode": "max-autotune"}, "no mode 'max-autotune'"),
+    ],
+)
+def test_a_wrong_setting_is_refused(keywords, message):
+    with pytest.raises(BackendCompilerFailed, match=message):
+        compiled(lambda x: x + 1, **keywords)(torch.ones(3))
+
+
+def test_another_pytorch_gets_a_clear_message(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", "2.9.1+cpu")
+    with pytest.raises(BackendCompilerFailed, match=r"supports PyTorch 2\.14.*but 2\.9\.1\+cpu is installed"):
+        compiled(lambda x: x + 1)(torch.ones(3))
+
+
+def test_later_calls_do_all_that_the_first_does():
+    """Only the first goes through every layer of PyTorch's wrappers."""
+
+    def function(x, y):
+        return x.add_(1), x[1:], (y * 2).view(-1)
+
+    x, y, run = torch.zeros(4), torch.ones(2, 2), compiled(function)
+    for count in (1, 2, 3):
+        version = x._version
+        same, view, doubled = run(x, y)
+        assert same is x
+        assert view._base is x
+        assert x._version > version
+        assert (x.tolist(), doubled.tolist()) == ([count] * 4, [2] * 4)
+
+
+def test_later_calls_skip_inductors_wrapper_unless_profiled(monkeypatch):
+    calls, call = [], CompiledFxGraph.__call__
+    monkeypatch.setattr(CompiledFxGraph, "__call__", lambda *arguments: calls.append(1) or call(*arguments))
+    run, x = compiled(torch.sin), torch.ones(3)
+    for _ in range(3):
+        run(x)
+    assert len(calls) == 1
+    with torch.autograd.profiler.profile():
+        run(x)
+    assert len(calls) == 2
