@@ -5,9 +5,10 @@ add_executable(lanewise_precompile tools/precompile.cpp)
 target_link_libraries(lanewise_precompile PRIVATE lanewise_options lanewise_backend)
 set_target_properties(lanewise_precompile PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-# For each x86-64 level: vec/ as a precompiled header, and its math as bitcode.
-file(GLOB_RECURSE vec_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/vec/*.h)
-list(TRANSFORM vec_headers PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE vec_header_paths)
+# For each x86-64 level: vec/ as a precompiled header, and its common instances and its math as bitcode.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/vec/*.h)
+list(APPEND headers jit/instances.h)
+list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE header_paths)
 set(math_source ${PROJECT_SOURCE_DIR}/vec/math/definitions.cpp)
 if(NOT EXISTS ${math_source})
   set(math_source ${PROJECT_SOURCE_DIR}/vec/runtime.h)
@@ -21,17 +22,17 @@ set(preludes)
 foreach(level 2 3 4)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/v${level})
   math(EXPR isa_number "${level} - 2")
-  add_custom_command(OUTPUT ${stem}.pch
-    COMMAND lanewise_precompile ${isa_number} ${stem}.pch ${vec_headers}
-    DEPENDS lanewise_precompile ${vec_header_paths}
+  add_custom_command(OUTPUT ${stem}.pch ${stem}-instances.bc
+    COMMAND lanewise_precompile ${isa_number} ${stem} ${headers}
+    DEPENDS lanewise_precompile ${header_paths}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMENT "Precompiling vec/ for x86-64-v${level}" VERBATIM)
-  add_custom_command(OUTPUT ${stem}.bc
+  add_custom_command(OUTPUT ${stem}-math.bc
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${LANEWISE_CLANG} ${math_flags} -march=x86-64-v${level} -emit-llvm
-            -MD -MF ${stem}.d -o ${stem}.bc -x c++ -c ${math_source}
+            -MD -MF ${stem}.d -o ${stem}-math.bc -x c++ -c ${math_source}
     DEPENDS ${math_source} DEPFILE ${stem}.d
     COMMENT "Compiling vec/math to bitcode for x86-64-v${level}" VERBATIM COMMAND_EXPAND_LISTS)
-  list(APPEND preludes ${stem}.pch ${stem}.bc)
+  list(APPEND preludes ${stem}.pch ${stem}-instances.bc ${stem}-math.bc)
 endforeach()
 
 # The build's identity, for the cache: all that stands between a kernel's text and its machine code.

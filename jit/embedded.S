@@ -17,7 +17,8 @@
 .endm
 
 blobs lanewise_embedded_headers, v2.pch, v3.pch, v4.pch
-blobs lanewise_embedded_math, v2.bc, v3.bc, v4.bc
+blobs lanewise_embedded_instances, v2-instances.bc, v3-instances.bc, v4-instances.bc
+blobs lanewise_embedded_math, v2-math.bc, v3-math.bc, v4-math.bc
 blobs lanewise_embedded_identity, identity.txt
 
 .section .note.GNU-stack, "", @progbits

@@ -10,8 +10,10 @@ namespace detail {
 
 /// Never inlined, so that a body is compiled once although two paths reach it.
 template <class Body>
-[[gnu::noinline]] Status run_task(void* body, i64 begin, i64 end) {
-  return (*static_cast<const Body*>(body))(begin, end);
+[[gnu::noinline]] Status run_task(void* context, i64 begin, i64 end) {
+  // A copy's captures stay in registers. The original's would be read again after every store, which might alias them.
+  const Body body = *static_cast<const Body*>(context);
+  return body(begin, end);
 }
 
 }  // namespace detail

@@ -16,8 +16,9 @@ namespace lanewise::jit::backend {
 
 /// What every kernel of one ISA starts from.
 struct Prelude {
-  std::string_view headers;  ///< From `precompile`.
-  std::string_view math;     ///< Bitcode.
+  std::string_view headers;    ///< A precompiled header.
+  std::string_view instances;  ///< Bitcode of the functions whose bodies it leaves out.
+  std::string_view math;       ///< Bitcode.
 };
 
 struct Job {
@@ -30,8 +31,9 @@ struct Job {
 
 std::string compile(const Job& job);
 
-/// Precompiles "vec/kernel.h", given the text of each header by the path that includes it.
-void precompile(const std::map<std::string, std::string>& headers, Isa isa, const std::string& output_path);
+/// Makes a prelude from "jit/instances.h", given the text of each header by the path that includes it. Writes the
+/// precompiled header to `output_path`, and returns the bitcode of the instances.
+std::string precompile(const std::map<std::string, std::string>& headers, Isa isa, const std::string& output_path);
 
 /// Links `object` into this process against `imports` alone. The result points at `symbol` and owns the code.
 std::shared_ptr<void> load(std::string_view object, const std::map<std::string_view, void*>& imports,

@@ -1,5 +1,6 @@
 // From source to output: the stages in order, and machine code generation.
 
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/DiagnosticHandler.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
@@ -95,7 +96,6 @@ std::string compile(const Job& job) {
   std::string errors;
   llvm::LLVMContext context;
   context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
-  context.setDiscardValueNames(job.output != Output::LlvmIr);
 
   const auto machine = make_machine(job.options.isa);
   const auto module = translate(job, context);
@@ -103,6 +103,19 @@ std::string compile(const Job& job) {
   std::string result = emit(*module, *machine, job.output);
   if (!errors.empty()) throw Error(errors);
   return result;
+}
+
+std::string precompile(const std::map<std::string, std::string>& headers, Isa isa, const std::string& output_path) {
+  initialize_llvm();
+  llvm::LLVMContext context;
+  const auto machine = make_machine(isa);
+  const auto module = translate_prelude(headers, isa, output_path, context);
+  optimize_instances(*module, *machine);
+
+  std::string bitcode;
+  llvm::raw_string_ostream stream(bitcode);
+  llvm::WriteBitcodeToFile(*module, stream);
+  return bitcode;
 }
 
 }  // namespace lanewise::jit::backend

@@ -5,6 +5,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/Operator.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
@@ -22,6 +23,11 @@ namespace {
 /// Run on each wrapper before it is inlined, so that its stack slots are removed once and not at every use.
 constexpr const char* kWrapperPasses = "sroa";
 
+/// Run on each instance, at build time. They must leave `__builtin_constant_p` open.
+constexpr const char* kInstancePasses =
+    "early-cse,simplifycfg,instcombine<no-verify-fixpoint>,loop(loop-rotate,loop-unroll-full),"
+    "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
+
 /// Run on each function that remains, with everything inlined.
 constexpr const char* kKernelPasses =
     "lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
@@ -32,6 +38,8 @@ constexpr const char* kKernelPasses =
 constexpr unsigned kSmallFunction = 60;
 constexpr unsigned kSmallMathFunction = 150;
 constexpr unsigned kMathGrowth = 1200;
+
+using FunctionSet = llvm::SmallPtrSet<llvm::Function*, 32>;
 
 void check(llvm::Error error) {
   if (error) throw Error(llvm::toString(std::move(error)));
@@ -60,6 +68,13 @@ class PassRunner {
     function_analyses_.clear(function, function.getName());
   }
 
+  void run_on_all(const char* pipeline, llvm::Module& module, const FunctionSet& except) {
+    auto passes = parse<llvm::FunctionPassManager>(pipeline);
+    for (llvm::Function& function : module) {
+      if (!function.isDeclaration() && !except.contains(&function)) run(passes, function);
+    }
+  }
+
   void remove_unused(llvm::Module& module) {
     parse<llvm::ModulePassManager>("globaldce").run(module, module_analyses_);
   }
@@ -71,8 +86,6 @@ class PassRunner {
   llvm::CGSCCAnalysisManager call_graph_analyses_;
   llvm::ModuleAnalysisManager module_analyses_;
 };
-
-using FunctionSet = llvm::SmallPtrSet<llvm::Function*, 32>;
 
 /// The direct calls of functions that have a body.
 std::vector<llvm::CallBase*> calls_in(llvm::Function& function) {
@@ -99,12 +112,18 @@ bool is_wrapper(const llvm::Function& function) {
 /// LLVM's own inliner slow.
 class WrapperInliner {
  public:
-  explicit WrapperInliner(PassRunner& runner)
-      : runner_(runner), passes_(runner.parse<llvm::FunctionPassManager>(kWrapperPasses)) {}
+  /// The functions of `flat` have been through this before.
+  WrapperInliner(PassRunner& runner, const FunctionSet& flat)
+      : runner_(runner),
+        passes_(runner.parse<llvm::FunctionPassManager>(kWrapperPasses)),
+        started_(flat),
+        finished_(flat) {}
 
   void flatten(llvm::Function& function) {
     if (function.isDeclaration() || !started_.insert(&function).second) return;
-    for (llvm::CallBase* call : calls_in(function)) {
+    // Inlining moves the rest of the call's block, which is short when the later calls go first.
+    const std::vector<llvm::CallBase*> calls = calls_in(function);
+    for (llvm::CallBase* call : llvm::reverse(calls)) {
       llvm::Function& callee = *call->getCalledFunction();
       flatten(callee);
       const bool recursive = !finished_.contains(&callee);
@@ -121,19 +140,21 @@ class WrapperInliner {
   FunctionSet finished_;
 };
 
-/// Adds the math functions that `module` calls, and returns them. The bodies of the others are never read.
-FunctionSet link_math(llvm::Module& module, std::string_view bitcode) {
-  const auto is_math = [](const llvm::Function& function) { return function.getName().starts_with("lanewise_math_"); };
-  if (llvm::none_of(module, is_math)) return {};
+/// Adds the functions of `bitcode` that `module` calls, and returns them. The bodies of the others are never read.
+FunctionSet link_needed(llvm::Module& module, std::string_view bitcode) {
+  const auto is_missing = [](const llvm::Function& function) {
+    return function.isDeclaration() && !function.isIntrinsic();
+  };
+  if (llvm::none_of(module, is_missing)) return {};
 
-  auto library = llvm::getLazyBitcodeModule(llvm::MemoryBufferRef(bitcode, "math"), module.getContext());
+  auto library = llvm::getLazyBitcodeModule(llvm::MemoryBufferRef(bitcode, "prelude"), module.getContext());
   check(library.takeError());
   FunctionSet own;
   for (llvm::Function& function : module) {
     if (!function.isDeclaration()) own.insert(&function);
   }
   if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
-    throw Error("cannot link the math functions");
+    throw Error("cannot link the kernel with the vector library");
   }
 
   FunctionSet linked;
@@ -170,6 +191,12 @@ void inline_math(llvm::Module& module, const FunctionSet& math) {
   }
 }
 
+void forbid_contraction(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (llvm::isa<llvm::FPMathOperator>(instruction)) instruction.setHasAllowContract(false);
+  }
+}
+
 /// Gives every function the machine's own settings, wherever it came from.
 void retarget(llvm::Module& module, const Job& job, const llvm::TargetMachine& machine) {
   for (llvm::Function& function : module) {
@@ -184,21 +211,26 @@ void retarget(llvm::Module& module, const Job& job, const llvm::TargetMachine& m
 
 }  // namespace
 
-void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine) {
+void optimize_instances(llvm::Module& module, llvm::TargetMachine& machine) {
   PassRunner runner(machine);
-  retarget(module, job, machine);
-  WrapperInliner inliner(runner);
+  runner.remove_unused(module);
+  WrapperInliner inliner(runner, {});
   for (llvm::Function& function : module) inliner.flatten(function);
   runner.remove_unused(module);
+  runner.run_on_all(kInstancePasses, module, {});
+}
 
-  const FunctionSet math = link_math(module, job.prelude.math);
+void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine) {
+  PassRunner runner(machine);
+  WrapperInliner inliner(runner, link_needed(module, job.prelude.instances));
+  for (llvm::Function& function : module) inliner.flatten(function);
+  runner.remove_unused(module);
+  if (!job.options.contract) llvm::for_each(module, forbid_contraction);
+
+  const FunctionSet math = link_needed(module, job.prelude.math);
   retarget(module, job, machine);
   inline_math(module, math);
-
-  auto passes = runner.parse<llvm::FunctionPassManager>(kKernelPasses);
-  for (llvm::Function& function : module) {
-    if (!function.isDeclaration() && !math.contains(&function)) runner.run(passes, function);
-  }
+  runner.run_on_all(kKernelPasses, module, /*except=*/math);
   runner.remove_unused(module);
 }
 

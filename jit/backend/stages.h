@@ -1,6 +1,6 @@
 #pragma once
 
-// The stages of `compile`, in order.
+// The stages of `compile` and `precompile`.
 
 #include <memory>
 #include <string>
@@ -32,7 +32,15 @@ void initialize_llvm();
 /// C++ to unoptimized IR.
 std::unique_ptr<llvm::Module> translate(const Job& job, llvm::LLVMContext& context);
 
-/// Links the math that `module` calls, inlines, and runs the passes.
+/// Writes the precompiled header. Returns unoptimized IR, in which the functions that the header leaves without a body
+/// are the only external ones.
+std::unique_ptr<llvm::Module> translate_prelude(const std::map<std::string, std::string>& headers, Isa isa,
+                                                const std::string& output_path, llvm::LLVMContext& context);
+
+/// Does ahead of time as much of `optimize` as can be done without the callers.
+void optimize_instances(llvm::Module& module, llvm::TargetMachine& machine);
+
+/// Links the instances and the math that `module` calls, inlines, and runs the passes.
 void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine);
 
 }  // namespace lanewise::jit::backend

@@ -51,6 +51,28 @@ TEST(Compiler, FusesOnlyUnderContract) {
   EXPECT_THAT(assembly(source, Isa::Avx2, /*contract=*/true), HasSubstr("vfmadd"));
 }
 
+TEST(Compiler, TreatsPrecompiledAndFreshInstancesAlike) {
+  // jit/instances.h lists the first of these, and not the second.
+  for (const std::string type : {"Vec<f32, 8>", "Vec<f32, 2>"}) {
+    const std::string source = kernel("auto v = " + type + "::loadu(x); maximum(v * v + v, 0.0f).store(x, 2);");
+    EXPECT_THAT(llvm_ir(source), AllOf(Not(HasSubstr("@_Z")), Not(HasSubstr("contract")))) << type;
+    EXPECT_THAT(assembly(source, Isa::Avx2, /*contract=*/true), HasSubstr("vfmadd")) << type;
+    // A constant bound takes the short form of `maximum`, which the instance must have left open.
+    EXPECT_THAT(assembly(source, Isa::Avx2), AllOf(HasSubstr("vmaxps"), Not(HasSubstr("vcmp")))) << type;
+    EXPECT_THAT(run(load(source), {2, -0.5, 3, 0, 0, 0, 0, 0}), ElementsAre(6, 0, 3, 0, 0, 0, 0, 0)) << type;
+  }
+}
+
+TEST(Compiler, ReadsTheCapturesOfATaskOnce) {
+  const std::string source = kernel(R"(
+    const float a = x[0];
+    parallel_for(static_cast<Runtime*>(arguments[1]), 0, 100000, 1, [=](i64 begin, i64 end) {
+      for (i64 i = begin; i < end; i += 8) (Vec<f32, 8>::loadu(x + i) * a).store(x + i);
+      return kOk;
+    });)");
+  EXPECT_THAT(assembly(source, Isa::Avx2), ContainsRegex("vbroadcastss.*Loop Header.*vmulps"));
+}
+
 TEST(Compiler, LetsSignedIntegersWrap) {
   EXPECT_THAT(run(load(kernel("int n = int(x[0]) + 2147483646; x[0] = n + 1 > n;")), {1}), ElementsAre(0));
 }
