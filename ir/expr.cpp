@@ -46,7 +46,10 @@ Expr Context::intern(Node node, std::span<const Expr> operands) {
   for (Expr operand : operands) {
     node.slots.at(node.arity++) = operand;
     node.depth = std::max(node.depth, operand->depth + 1);
+    node.sources |= operand->sources;
+    node.variable_filter |= operand->variable_filter;
   }
+  if (node.op == Op::Load) node.sources |= kFromLoads;
   if (const auto found = interned_.find(&node); found != interned_.end()) return *found;
   node.id = static_cast<std::uint32_t>(nodes_.size());
   return *interned_.insert(&nodes_.emplace_back(std::move(node))).first;
@@ -63,7 +66,18 @@ Expr Context::real(double value, Type type) {
 
 Expr Context::variable(std::string name, Type type, Role role) {
   const auto id = static_cast<std::uint32_t>(nodes_.size());
-  return &nodes_.emplace_back(Node{.op = Op::Variable, .type = type, .role = role, .id = id, .name = std::move(name)});
+  Node node{.op = Op::Variable, .type = type, .role = role, .id = id, .name = std::move(name)};
+  // Loops are asked about most, so they get most of the filter, in turn.
+  constexpr std::uint32_t kLoopBits = 48;
+  const std::uint32_t bit = role == Role::Loop ? loop_count_++ % kLoopBits : kLoopBits + (id % (64 - kLoopBits));
+  node.variable_filter = std::uint64_t{1} << bit;
+  switch (role) {
+    case Role::Size: node.sources = kFromSizes; break;
+    case Role::Scalar: node.sources = kFromScalars; break;
+    case Role::Loop: node.sources = kFromLoops; break;
+    default: node.sources = kFromValues;
+  }
+  return &nodes_.emplace_back(std::move(node));
 }
 
 Expr Context::load(const Buffer* buffer, Expr offset) {

@@ -26,16 +26,23 @@ struct Buffer {
   Type type;
   BufferKind kind;
   std::vector<Expr> extents;  ///< `i64` expressions of sizes. A negative extent counts as 0.
+  /// For a table of offsets, about how far apart neighbouring entries are. A hint that only speed depends on.
+  std::optional<double> slope;
 };
 
 /// What binds a variable: a parameter (`Size`, `Scalar`), a `For`, or a `Let`, `If` or `Fold` (`Value`).
 enum class Role : std::uint8_t { None, Size, Scalar, Loop, Value };
+
+/// The kinds of leaf that an expression can hold, a bit for each.
+enum Source : std::uint8_t { kFromSizes = 1, kFromScalars = 2, kFromLoops = 4, kFromValues = 8, kFromLoads = 16 };
 
 struct Node {
   Op op;
   Type type;
   Role role = Role::None;
   std::uint8_t arity = 0;
+  std::uint8_t sources = 0;
+  std::uint64_t variable_filter = 0;  ///< A bit for each variable within; variables may share a bit.
   std::uint32_t id = 0;     ///< In order of creation: an order that is the same on every run.
   std::uint32_t depth = 0;  ///< The longest path to a leaf.
   Bits bits = 0;            ///< A constant's value.
@@ -56,6 +63,11 @@ std::optional<std::int64_t> as_integer(Expr expr);
 std::optional<double> as_float(Expr expr);
 inline bool is_true(Expr expr) { return expr->op == Op::Constant && expr->type == Type::Bool && expr->bits != 0; }
 inline bool is_false(Expr expr) { return expr->op == Op::Constant && expr->type == Type::Bool && expr->bits == 0; }
+
+/// Whether `expr` is the same throughout a call, and known at its entry.
+inline bool is_fixed_at_entry(Expr expr) { return (expr->sources & ~(kFromSizes | kFromScalars)) == 0; }
+/// Whether `expr` is free of anything read from memory.
+inline bool is_index_like(Expr expr) { return (expr->sources & (kFromValues | kFromLoads)) == 0; }
 
 /// Owns the expressions and buffers of a kernel. It neither checks types nor simplifies. Not thread-safe.
 class Context {
@@ -91,6 +103,7 @@ class Context {
 
   Expr intern(Node node, std::span<const Expr> operands);
 
+  std::uint32_t loop_count_ = 0;
   std::deque<Node> nodes_;
   std::deque<Buffer> buffers_;
   std::unordered_set<Expr, Hash, Equal> interned_;

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "ir/analysis/polynomial.h"
+#include "ir/expr.h"
+
+namespace lanewise::ir {
+
+/// Converts between `i64` expressions and polynomials, and builds common expressions without simplifying them.
+class Algebra {
+ public:
+  explicit Algebra(Context& context) : context_(context) {}
+
+  Context& context() const { return context_; }
+  const Polynomial& polynomial(Expr expr);
+  Expr expr(const Polynomial& polynomial);
+
+  Expr less(const Polynomial& a, const Polynomial& b) { return context_.make(Op::Lt, {expr(a), expr(b)}); }
+  Expr apply(Op op, const Polynomial& a, const Polynomial& b) { return context_.make(op, {expr(a), expr(b)}); }
+  /// `a & b`, or just one of them if the other is `true`.
+  Expr both(Expr a, Expr b);
+  /// `0 <= value & value < limit`.
+  Expr inside(Expr value, Expr limit);
+  /// The number of elements of `buffer`.
+  Expr length(const Buffer& buffer);
+
+ private:
+  Polynomial expand(Expr expr);
+  Expr product(const Term& term, std::int64_t coefficient);
+
+  Context& context_;
+  std::unordered_map<Expr, Polynomial> polynomials_;
+};
+
+}  // namespace lanewise::ir

@@ -1,0 +1,108 @@
+#include "ir/analysis/independence.h"
+
+#include <algorithm>
+
+namespace lanewise::ir {
+namespace {
+
+/// Tests that every offset is `stride * variable + shared + inner`, for one stride and one shared part, where the
+/// iterations own either rows of `stride` elements or, with a stride of 1, columns.
+class Separation {
+ public:
+  Separation(Facts& facts, const For& loop, const Buffer* buffer)
+      : facts_(facts), loop_(loop), buffer_(buffer), changes_(Dependence::on_loop(loop)) {
+    const Facts::Scope scope(facts, loop);
+    visit(loop.body);
+  }
+
+  bool holds() const { return by_rows_ || by_columns_; }
+
+ private:
+  void visit(const Block& block) {
+    for (const Stmt& stmt : block) {
+      if (const auto* store = stmt.as<Store>(); store != nullptr && store->buffer == buffer_) examine(store->offset);
+      if (const auto* inner = stmt.as<For>()) {
+        const Facts::Scope scope(facts_, *inner);
+        visit(inner->body);
+        continue;
+      }
+      for (const Block* inner : blocks_of(stmt)) visit(*inner);
+    }
+  }
+
+  void examine(Expr offset) {
+    const auto changes = [&](Expr atom) { return changes_(atom); };
+    const auto [stride, rest] = facts_.polynomial(offset).split(loop_.variable);
+    if (!stride_) {
+      stride_ = stride;
+      shared_ = rest.partition(changes).second;
+      if (const std::int64_t low = facts_.range(rest - shared_).low; low != kLowest) shared_ = shared_ + low;
+    }
+    if (stride != *stride_ || !stride.partition(changes).first.is_zero() || !facts_.is_exact(facts_.polynomial(offset))) {
+      by_rows_ = by_columns_ = false;
+      return;
+    }
+    const Polynomial inner = rest - shared_;
+    const Polynomial width = facts_.range(stride).high < 0 ? -stride : stride;
+    by_rows_ = by_rows_ && facts_.proves_nonnegative(inner) && facts_.proves_nonnegative(width - 1 - inner);
+    if (!row_length_ && !inner.is_constant()) row_length_ = inner.split(inner.terms()[0].atoms().back()).first;
+    by_columns_ = by_columns_ && stride == Polynomial(1) && row_length_ && row_length_->partition(changes).first.is_zero() &&
+                  inner.divide(*row_length_).second.is_zero() && fits_in_a_row(*row_length_);
+  }
+
+  bool fits_in_a_row(const Polynomial& length) {
+    const Polynomial& begin = facts_.polynomial(loop_.begin);
+    const Polynomial& end = facts_.polynomial(loop_.end);
+    return facts_.is_exact(begin) && facts_.is_exact(end) && facts_.proves_nonnegative(length - end + begin);
+  }
+
+  Facts& facts_;
+  const For& loop_;
+  const Buffer* buffer_;
+  Dependence changes_;
+  std::optional<Polynomial> stride_;
+  std::optional<Polynomial> row_length_;
+  Polynomial shared_;
+  bool by_rows_ = true;
+  bool by_columns_ = true;
+};
+
+}  // namespace
+
+bool writes_apart(Facts& facts, const For& loop, const Buffer* buffer) { return Separation(facts, loop, buffer).holds(); }
+
+std::vector<const Buffer*> contended_buffers(Facts& facts, const For& loop, bool stores_too) {
+  BufferSet settled;
+  std::vector<const Buffer*> contended;
+  for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    if (const auto* local = stmt.as<Local>()) settled.insert(local->buffer);
+    const auto* store = stmt.as<Store>();
+    if (store == nullptr || !(store->adds || stores_too) || !settled.insert(store->buffer).second) return;
+    if (!writes_apart(facts, loop, store->buffer)) contended.push_back(store->buffer);
+  });
+  return contended;
+}
+
+bool feeds_outer_fold(const Block& block) {
+  std::unordered_set<Expr> own;
+  bool feeds = false;
+  for_each_stmt(block, [&](const Stmt& stmt) {
+    if (const auto* fold = stmt.as<Fold>()) {
+      for (const Reduction& reduction : fold->reductions) own.insert(reduction.results[0]);
+    }
+    if (const auto* accumulate = stmt.as<Accumulate>()) feeds = feeds || !own.contains(accumulate->target);
+  });
+  return feeds;
+}
+
+bool is_repeatable(const For& loop) {
+  const BufferSet read = buffers_read(loop.body);
+  bool repeatable = !feeds_outer_fold(loop.body);
+  for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    const auto* store = stmt.as<Store>();
+    if (store != nullptr && (store->adds || read.contains(store->buffer))) repeatable = false;
+  });
+  return repeatable;
+}
+
+}  // namespace lanewise::ir

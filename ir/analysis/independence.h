@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ir/analysis/facts.h"
+#include "ir/analysis/walk.h"
+
+namespace lanewise::ir {
+
+/// Whether it is proved that no two iterations of `loop` write one element of `buffer`. The facts are those outside it.
+bool writes_apart(Facts& facts, const For& loop, const Buffer* buffer);
+
+/// The buffers, declared outside `loop`, for which the order of its iterations may matter: those of its scatter-adds,
+/// and with `stores_too` those of its plain stores, unless they are written apart.
+std::vector<const Buffer*> contended_buffers(Facts& facts, const For& loop, bool stores_too);
+
+/// Whether the block feeds a reduction of a `Fold` outside it.
+bool feeds_outer_fold(const Block& block);
+
+/// Whether running an iteration twice gives what running it once does.
+bool is_repeatable(const For& loop);
+
+}  // namespace lanewise::ir

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "ir/stmt.h"
+
+namespace lanewise::ir {
+
+/// The expressions that a statement itself evaluates, in order.
+std::vector<Expr> exprs_of(const Stmt& stmt);
+/// Replaces each of them.
+void map_exprs(Stmt& stmt, const std::function<Expr(Expr)>& function);
+std::vector<const Block*> blocks_of(const Stmt& stmt);
+std::vector<Block*> blocks_of(Stmt& stmt);
+
+/// Visits every statement at any depth, parents first.
+void for_each_stmt(const Block& block, const std::function<void(const Stmt&)>& visit);
+/// Visits once each node that the block evaluates, operands first.
+void for_each_node(const Block& block, const std::function<void(Expr)>& visit);
+void for_each_node(Expr expr, std::unordered_set<Expr>& seen, const std::function<void(Expr)>& visit);
+
+template <class Kind>
+bool contains(const Block& block) {
+  bool found = false;
+  for_each_stmt(block, [&](const Stmt& stmt) { found = found || stmt.as<Kind>() != nullptr; });
+  return found;
+}
+
+/// The loop that is all of `block`, or null.
+inline const For* sole_loop(const Block& block) { return block.size() == 1 ? block.front().as<For>() : nullptr; }
+
+/// A measure of how much code a block becomes.
+std::size_t node_count(const Block& block);
+
+using BufferSet = std::unordered_set<const Buffer*>;
+BufferSet buffers_read(const Block& block);
+BufferSet buffers_written(const Block& block);
+
+/// Tells whether expressions hold any of a set of variables.
+class Dependence {
+ public:
+  Dependence() = default;
+  explicit Dependence(Expr variable) { add(variable); }
+  /// All that a loop binds: its own variable, and those of its body.
+  static Dependence on_loop(const For& loop);
+
+  /// Only for a variable that no expression asked about so far holds.
+  void add(Expr variable);
+  bool operator()(Expr expr) const;
+
+ private:
+  std::uint64_t filter_ = 0;
+  mutable std::unordered_map<Expr, bool> known_;
+};
+
+}  // namespace lanewise::ir

@@ -1,0 +1,244 @@
+#include "ir/analysis/work.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "ir/evaluate.h"
+
+namespace lanewise::ir {
+namespace {
+
+constexpr std::int64_t kTypicalSize = 120;
+constexpr double kTurnOverhead = 1.5;
+constexpr double kLoopOverhead = 4;
+constexpr double kHorizontalReduction = 10;
+
+bool is_ring_operation(Expr expr) {
+  return expr->type == Type::I64 && (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg);
+}
+
+Bits typical_bits(const Facts& facts, Expr expr, std::unordered_map<Expr, Bits>& known) {
+  if (expr->op == Op::Constant) return expr->bits;
+  if (const auto found = known.find(expr); found != known.end()) return found->second;
+  Bits value = expr->type == Type::I64 ? kTypicalSize : 0;
+  if (const auto loop = std::ranges::find(facts.loops(), expr, &For::variable); loop != facts.loops().end()) {
+    value = static_cast<Bits>(std::midpoint(static_cast<std::int64_t>(typical_bits(facts, loop->begin, known)),
+                                            static_cast<std::int64_t>(typical_bits(facts, loop->end, known) - 1)));
+  } else if (expr->arity > 0 && expr->op != Op::Load) {
+    std::vector<Bits> operands;
+    for (Expr operand : expr->operands()) operands.push_back(typical_bits(facts, operand, known));
+    value = evaluate_operation(expr, operands);
+  }
+  return known[expr] = value;
+}
+
+/// Adds up one turn, charging each value to the innermost loop that changes it.
+class Estimator {
+ public:
+  Estimator(Facts& facts, const For& loop, const LaneGroup& group, const Prices& prices)
+      : facts_(facts), shapes_(facts, loop), group_(group), prices_(prices) {
+    levels_.push_back({Dependence::on_loop(loop), 1});
+    work_.cost = kTurnOverhead;
+    add_block(loop.body, false);
+  }
+
+  const Work& work() const { return work_; }
+
+ private:
+  struct Level {
+    Dependence changes;
+    double turns;
+  };
+
+  bool is_vector(Expr expr) const { return group_.lanes > 1 && shapes_.varies(expr); }
+
+  double registers(Type type) const { return std::max(1.0, static_cast<double>(group_.lanes * size_of(type)) / prices_.rules.register_bytes); }
+
+  void charge(double cost, double turns) {
+    work_.cost += cost * turns;
+    ++work_.operations;
+  }
+
+  void add_block(const Block& block, bool masked) {
+    for (const Stmt& stmt : block) {
+      const double turns = levels_.back().turns;
+      if (const auto* store = stmt.as<Store>()) {
+        add_value(store->value);
+        charge(store_cost(*store, masked), turns);
+      } else if (const auto* loop = stmt.as<For>()) {
+        const double inner_turns = turns * typical_trips(facts_, *loop);
+        work_.cost += (kLoopOverhead * turns) + (kTurnOverhead * inner_turns);
+        const Facts::Scope scope(facts_, *loop);
+        levels_.push_back({Dependence::on_loop(*loop), inner_turns});
+        add_block(loop->body, masked);
+        levels_.pop_back();
+      } else if (const auto* check = stmt.as<Check>()) {
+        add_value(check->condition);
+        charge(1, turns);
+      } else {
+        const auto* branch = stmt.as<If>();
+        for (Expr expr : exprs_of(stmt)) add_value(expr, masked);
+        if (stmt.as<Accumulate>() != nullptr) charge(group_.lanes > 1 ? 1 : 3, turns);  // Scalar sums wait on each other.
+        for (const Block* inner : blocks_of(stmt)) add_block(*inner, masked || (branch != nullptr && is_vector(branch->condition)));
+      }
+    }
+  }
+
+  void add_value(Expr expr, bool masked = false) {
+    const auto level = std::find_if(levels_.rbegin(), levels_.rend(), [&](const Level& each) { return each.changes(expr); });
+    if (expr->arity == 0 || level == levels_.rend() || !seen_.insert(expr).second) return;
+    const double turns = level->turns;
+    if (expr->op == Op::Load) return charge(load_cost(expr, masked), turns);
+    if (expr->op == Op::If) {
+      add_value(expr->operand(0));
+      return charge(1 + load_cost(expr->operand(1), masked || is_vector(expr->operand(0))), turns);
+    }
+    for (Expr operand : expr->operands()) add_value(operand, masked);
+    charge(operation_cost(expr), turns);
+  }
+
+  double operation_cost(Expr expr) {
+    const double cost = info(expr->op).cost;
+    const bool divides = is_integer_division(expr->op);
+    if (!is_vector(expr)) return divides && expr->operand(1)->op == Op::Constant ? 3 : cost;
+    const Type type = size_of(expr->type) > size_of(expr->operand(0)->type) ? expr->type : expr->operand(0)->type;
+    // Index arithmetic is narrowed to 32 bits.
+    if (!is_integer(type) || size_of(type) < 8 || is_index_like(expr)) return cost * registers(is_float(type) ? type : Type::I32);
+    if (divides && is_vector(expr->operand(1))) {
+      ++work_.non_contiguous;
+      return (cost + 2) * group_.lanes;
+    }
+    const bool emulated = !prices_.has_wide_integer_instructions && (divides || expr->op == Op::Mul);
+    return cost * registers(type) * (emulated ? 3 : 1);
+  }
+
+  /// Address arithmetic is mostly folded into the instructions; only its odd parts count.
+  void add_offset(Expr offset, AccessKind kind) {
+    const bool per_lane = kind == AccessKind::Window || kind == AccessKind::Scattered;
+    for (const Term& term : facts_.polynomial(offset).terms()) {
+      for (Expr atom : term.atoms()) {
+        if (per_lane || !is_vector(atom)) add_value(atom);
+      }
+    }
+    if (per_lane && is_ring_operation(offset)) work_.cost += levels_.back().turns;
+  }
+
+  double load_cost(Expr load, bool masked) {
+    const Access access = group_.lanes == 1 ? Access{.kind = AccessKind::Uniform} : classify_load(shapes_, group_, prices_.rules, load, masked);
+    add_offset(load->operand(0), access.kind);
+    const double width = registers(load->type);
+    switch (access.kind) {
+      case AccessKind::Uniform: return 1;
+      case AccessKind::Contiguous: return width * (masked ? 3 : 1);
+      case AccessKind::Shuffled: return width * 2 * static_cast<double>(access.pieces.size());
+      case AccessKind::Window: return 3 + (3.0 * access.window * size_of(load->type) / prices_.rules.register_bytes);
+      default: ++work_.non_contiguous; return group_.lanes * (access.kind == AccessKind::Strided ? 1.5 : prices_.gathered_lane + (masked ? 0.5 : 0));
+    }
+  }
+
+  double store_cost(const Store& store, bool masked) {
+    const Access access = group_.lanes == 1 ? Access{.kind = AccessKind::Uniform} : classify_store(shapes_, group_, prices_.rules, store, masked);
+    add_offset(store.offset, access.kind);
+    const double update = store.adds ? 2 : 0;
+    if (access.kind == AccessKind::Uniform && (group_.lanes == 1 || !store.adds)) return 1 + update;
+    if (access.kind == AccessKind::Contiguous || access.kind == AccessKind::Shuffled) {
+      return registers(store.buffer->type) * (update + (masked ? prices_.masked_store : 1));
+    }
+    ++work_.non_contiguous;
+    return group_.lanes * (update + (access.kind == AccessKind::Strided ? 2 : prices_.scattered_lane));
+  }
+
+  Facts& facts_;
+  LaneShapes shapes_;
+  LaneGroup group_;
+  const Prices& prices_;
+  std::vector<Level> levels_;
+  std::unordered_set<Expr> seen_;
+  Work work_;
+};
+
+}  // namespace
+
+std::int64_t typical_value(const Facts& facts, Expr expr) {
+  std::unordered_map<Expr, Bits> known;
+  return static_cast<std::int64_t>(typical_bits(facts, expr, known));
+}
+
+double typical_trips(const Facts& facts, const For& loop) {
+  const double trips = static_cast<double>(typical_value(facts, loop.end)) - static_cast<double>(typical_value(facts, loop.begin));
+  const bool is_exact = loop.begin->op == Op::Constant && loop.end->op == Op::Constant;
+  return std::max(trips, is_exact ? 0.0 : 1.0);
+}
+
+int natural_lanes(const For& loop, int register_bytes) {
+  // Types under 32 bits set the lanes only where nothing is wider, since they are mostly widened at once.
+  bool has_32_bits = false;
+  int widest = 1;
+  const auto note = [&](Type type) {
+    has_32_bits = has_32_bits || size_of(type) == 4;
+    widest = std::max(widest, size_of(type));
+  };
+  const Dependence changes = Dependence::on_loop(loop);
+  for_each_node(loop.body, [&](Expr node) {
+    if (changes(node) && (node->type != Type::I64 || node->op == Op::Load)) note(node->type);
+    if (is_comparison(node->op) && node->operand(0)->type == Type::I64 && changes(node)) widest = std::max(widest, 4);
+  });
+  for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    if (const auto* store = stmt.as<Store>()) note(store->buffer->type);
+    if (const auto* accumulate = stmt.as<Accumulate>()) note(accumulate->target->type);
+  });
+  return register_bytes / (has_32_bits ? 4 : widest);
+}
+
+int vectors_per_period(Facts& facts, const For& loop, int lanes) {
+  constexpr std::int64_t kMaxVectors = 7;
+  constexpr std::size_t kMaxNodes = 300;
+  const Facts::Scope scope(facts, loop);
+  LaneShapes shapes(facts, loop);
+  std::int64_t step = lanes;
+  for_each_node(loop.body, [&](Expr node) {
+    if (node->op != Op::Load) return;
+    const std::int64_t period = period_of(shapes, node->operand(0));
+    const bool knows_start = facts.polynomial(loop.begin).content() % period == 0;
+    if (knows_start && std::lcm(step, period) <= kMaxVectors * lanes) step = std::lcm(step, period);
+  });
+  const auto vectors = static_cast<std::size_t>(step / lanes);
+  return vectors > 1 && vectors * node_count(loop.body) <= kMaxNodes ? static_cast<int>(vectors) : 1;
+}
+
+Work estimate_turn(Facts& facts, const For& loop, int lanes, const Prices& prices) {
+  const int step = lanes == 1 ? 1 : lanes * vectors_per_period(facts, loop, lanes);
+  const Facts::Scope scope(facts, loop);
+  return Estimator(facts, loop, group_of_loop(facts.polynomial(loop.begin), lanes, step), prices).work();
+}
+
+double estimate_loop(Facts& facts, const For& loop, int lanes, const Work& turn) {
+  const double trips = typical_trips(facts, loop);
+  // The end of a loop whose length keeps changing is mispredicted.
+  const bool is_steady = is_fixed_at_entry(loop.begin) && is_fixed_at_entry(loop.end);
+  double overhead = is_steady ? kLoopOverhead : 5 * kLoopOverhead;
+  if (lanes > 1 && !contains<Fold>(loop.body) && contains<Accumulate>(loop.body)) overhead += kHorizontalReduction;
+  return overhead + (std::ceil(trips / lanes) * turn.cost);
+}
+
+double estimate_block(Facts& facts, const Block& block, const Prices& prices) {
+  double cost = 0;
+  for (const Stmt& stmt : block) {
+    const auto* loop = stmt.as<For>();
+    if (loop == nullptr) {
+      cost += 1;
+      for (const Block* inner : blocks_of(stmt)) cost += estimate_block(facts, *inner, prices);
+    } else if (contains<For>(loop->body)) {
+      const double trips = typical_trips(facts, *loop);
+      const Facts::Scope scope(facts, *loop);
+      cost += kLoopOverhead + (trips * estimate_block(facts, loop->body, prices));
+    } else {
+      const auto total = [&](int lanes) { return estimate_loop(facts, *loop, lanes, estimate_turn(facts, *loop, lanes, prices)); };
+      cost += std::min(total(1), total(natural_lanes(*loop, prices.rules.register_bytes)));
+    }
+  }
+  return cost;
+}
+
+}  // namespace lanewise::ir

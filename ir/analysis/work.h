@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ir/analysis/access.h"
+#include "ir/analysis/facts.h"
+
+namespace lanewise::ir {
+
+/// What things cost on a target, in the unit of `OpInfo::cost`.
+struct Prices {
+  AccessRules rules;
+  double gathered_lane = 2;
+  double scattered_lane = 3;
+  double masked_store = 2;
+  bool has_wide_integer_instructions = false;  ///< 64-bit multiplications, minima and conversions.
+};
+
+/// The work of one turn of a loop, with the loops inside it.
+struct Work {
+  double cost = 0;
+  int operations = 0;
+  int non_contiguous = 0;  ///< Loads, stores and operations that go lane by lane.
+};
+
+/// A guess at an `i64` expression's value: sizes are of a usual size, and the loops around are halfway.
+std::int64_t typical_value(const Facts& facts, Expr expr);
+double typical_trips(const Facts& facts, const For& loop);
+
+/// The lanes that fill a register with the narrowest type that the loop computes in.
+int natural_lanes(const For& loop, int register_bytes);
+/// How many vectors must be taken at a time for every periodic access to know its pattern.
+int vectors_per_period(Facts& facts, const For& loop, int lanes);
+
+/// With `loop` running `lanes` iterations at a time. The facts are those outside it.
+Work estimate_turn(Facts& facts, const For& loop, int lanes, const Prices& prices);
+/// The cost of a block if each innermost loop runs in the better way of scalar and vector.
+double estimate_block(Facts& facts, const Block& block, const Prices& prices);
+/// The cost of all turns, with a masked or overlapped last one.
+double estimate_loop(Facts& facts, const For& loop, int lanes, const Work& turn);
+
+}  // namespace lanewise::ir

@@ -1,0 +1,194 @@
+#include <unordered_map>
+
+#include "ir/transform/rewrite.h"
+
+namespace lanewise::ir {
+namespace {
+
+/// Analyses recurse over expressions, so none may be much deeper than this.
+constexpr std::uint32_t kMaxDepth = 120;
+
+class Normalizer {
+ public:
+  Normalizer(Workspace& workspace, const Block& body)
+      : context_(workspace.context), algebra_(workspace.algebra), trust_bounds_(workspace.options.trust_bounds), written_(buffers_written(body)), guard_(context_.boolean(true)) {}
+
+  /// A block of its own, in which no guard applies.
+  Block nested(const Block& block) {
+    Block result;
+    Block* const outer = std::exchange(output_, &result);
+    Expr outer_guard = std::exchange(guard_, context_.boolean(true));
+    add_block(block);
+    output_ = outer;
+    guard_ = outer_guard;
+    return result;
+  }
+
+ private:
+  void add_block(const Block& block) {
+    for (const Stmt& stmt : block) {
+      start_statement(stmt.place);
+      std::visit([&](const auto& node) { add(node, stmt.place); }, stmt.node);
+    }
+  }
+
+  void start_statement(const Place& place) {
+    place_ = place;
+    evaluated_.assign(1, {});
+  }
+
+  Stmt guarded(Stmt stmt) const {
+    if (is_true(guard_)) return stmt;
+    const Place place = stmt.place;
+    return {If{.condition = guard_, .then_body = {std::move(stmt)}}, place};
+  }
+
+  void add(const Let& let, const Place& /*place*/) { bind(let.variable, value(let.value)); }
+
+  void add(const Store& store, const Place& place) {
+    Expr offset = value(store.offset);
+    Expr stored = value(store.value);
+    require_inside(*store.buffer, offset);
+    output_->push_back(guarded({Store{store.buffer, offset, stored, store.adds}, place}));
+  }
+
+  void add(const Check& check, const Place& /*place*/) {
+    const auto optional_value = [&](Expr expr) { return expr == nullptr ? nullptr : value(expr); };
+    require({value(check.condition), check.kind, check.subject, optional_value(check.value), optional_value(check.limit)});
+  }
+
+  void add(const Local& local, const Place& place) { output_->push_back({local, place}); }
+
+  void add(const For& loop, const Place& place) {
+    Expr begin = value(loop.begin);
+    Expr end = value(loop.end);
+    Expr variable = values_[loop.variable] = variable_like(context_, loop.variable);
+    output_->push_back(guarded({For{variable, begin, end, nested(loop.body)}, place}));
+  }
+
+  void add(const If& branch, const Place& place) {
+    Expr condition = value(branch.condition);
+    if (branch.result == nullptr) {
+      output_->push_back(guarded({If{condition, nested(branch.then_body), nested(branch.else_body)}, place}));
+      return;
+    }
+    const auto side = [&](const Block& body, Expr result) {
+      add_block(body);
+      start_statement(place);
+      return value(result);
+    };
+    bind(branch.result, choose(condition, [&] { return side(branch.then_body, branch.then_value); }, [&] { return side(branch.else_body, branch.else_value); }));
+  }
+
+  void add(Fold fold, const Place& place) {
+    for (Reduction& reduction : fold.reductions) {
+      for (Expr& result : reduction.results) result = values_[result] = variable_like(context_, result);
+    }
+    fold.body = nested(fold.body);
+    if (!is_true(guard_)) fold.body = {{If{.condition = guard_, .then_body = std::move(fold.body)}, place}};
+    output_->push_back({std::move(fold), place});
+  }
+
+  void add(Accumulate accumulate, const Place& place) {
+    accumulate.target = value(accumulate.target);
+    for (Expr& operand : accumulate.operands) operand = value(operand);
+    output_->push_back(guarded({std::move(accumulate), place}));
+  }
+
+  void bind(Expr variable, Expr bound) {
+    if (bound->role == Role::Value && bound->name.empty()) bound->name = variable->name;
+    values_[variable] = inherit(bound, variable);
+  }
+
+  /// Runs each side under its guard, and joins their values.
+  template <class Then, class Else>
+  Expr choose(Expr condition, Then&& then_side, Else&& else_side) {
+    Expr outer = guard_;
+    const auto under = [&](Expr side_condition, auto&& side) {
+      guard_ = algebra_.both(outer, side_condition);
+      const std::size_t depth = evaluated_.size();
+      evaluated_.emplace_back();
+      Expr result = side();
+      evaluated_.resize(depth);
+      return result;
+    };
+    Expr then_value = under(condition, then_side);
+    Expr else_value = under(context_.make(Op::Not, {condition}), else_side);
+    guard_ = outer;
+    return context_.make(Op::Select, {condition, then_value, else_value});
+  }
+
+  Expr value(Expr expr) {
+    if (expr->arity == 0) return values_.contains(expr) ? values_[expr] : expr;
+    for (const auto& known : evaluated_) {
+      if (const auto found = known.find(expr); found != known.end()) return found->second;
+    }
+    Expr result = inherit(evaluate(expr), expr);
+    if (result->depth > kMaxDepth) result = pinned(result);
+    return evaluated_.back()[expr] = result;
+  }
+
+  Expr evaluate(Expr expr) {
+    if (expr->op == Op::If) {
+      return choose(value(expr->operand(0)), [&] { return value(expr->operand(1)); }, [&] { return value(expr->operand(2)); });
+    }
+    std::vector<Expr> operands;
+    for (Expr operand : expr->operands()) operands.push_back(value(operand));
+    if (expr->op == Op::Load) return load(expr->buffer, operands[0]);
+    if (expr->op == Op::Index || expr->op == Op::WrapIndex) return index(operands[0], operands[1], expr->op == Op::WrapIndex);
+    if (is_integer_division(expr->op)) {
+      require({context_.make(Op::Ne, {operands[1], context_.integer(0, expr->type)}), CheckKind::Division, "", context_.cast(Type::I64, operands[0])});
+    }
+    if (expr->op == Op::Randint) require({context_.make(Op::Lt, {operands[2], operands[3]}), CheckKind::RandomRange, "", operands[3], operands[2]});
+    return context_.rebuild(expr, operands);
+  }
+
+  Expr load(const Buffer* buffer, Expr offset) {
+    require_inside(*buffer, offset);
+    Expr loaded = context_.load(buffer, offset);
+    if (loaded->line == 0) loaded->line = place_.line;
+    if (!is_true(guard_)) loaded = context_.make(Op::If, {guard_, loaded, context_.constant(buffer->type, 0)});
+    return written_.contains(buffer) || buffer->kind == BufferKind::Local ? pinned(loaded) : loaded;
+  }
+
+  Expr index(Expr position, Expr limit, bool wraps) {
+    Expr zero = context_.integer(0);
+    Expr least = wraps ? context_.make(Op::Neg, {limit}) : zero;
+    require({algebra_.both(context_.make(Op::Le, {least, position}), context_.make(Op::Lt, {position, limit})), CheckKind::Index, "", position, limit});
+    if (!wraps) return position;
+    return context_.make(Op::Select, {context_.make(Op::Lt, {position, zero}), context_.make(Op::Add, {position, limit}), position});
+  }
+
+  Expr pinned(Expr expr) {
+    Expr variable = context_.variable(expr->name, expr->type, Role::Value);
+    output_->push_back({Let{variable, expr}, place_});
+    return variable;
+  }
+
+  void require_inside(const Buffer& buffer, Expr offset) {
+    if (trust_bounds_) return;
+    Expr length = algebra_.length(buffer);
+    require({algebra_.inside(offset, length), CheckKind::Bounds, buffer.name, offset, length});
+  }
+
+  void require(Check check) {
+    if (!is_true(guard_)) check.condition = context_.make(Op::Or, {context_.make(Op::Not, {guard_}), check.condition});
+    output_->push_back({std::move(check), place_});
+  }
+
+  Context& context_;
+  Algebra& algebra_;
+  bool trust_bounds_;
+  BufferSet written_;
+  Expr guard_;  ///< The conditions of the if-expressions around this point.
+  Block* output_ = nullptr;
+  Place place_;
+  std::unordered_map<Expr, Expr> values_;
+  std::vector<std::unordered_map<Expr, Expr>> evaluated_;  ///< In this statement, for each side that is open.
+};
+
+}  // namespace
+
+Block normalize(Workspace& workspace, const Block& body) { return Normalizer(workspace, body).nested(body); }
+
+}  // namespace lanewise::ir

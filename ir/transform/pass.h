@@ -1,0 +1,74 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/analysis/facts.h"
+#include "ir/analysis/work.h"
+#include "ir/kernel.h"
+
+namespace lanewise::ir {
+
+struct PassOptions {
+  Prices prices;
+  bool trust_bounds = false;
+  bool deterministic = false;
+  bool contract = false;
+  bool assume_usual_sizes = true;
+};
+
+/// What the passes over one kernel share.
+struct Workspace {
+  struct Note {
+    int line;
+    std::string text;
+  };
+
+  Workspace(Context& kernel_context, const PassOptions& pass_options)
+      : context(kernel_context), options(pass_options), algebra(context), assumptions(options.assume_usual_sizes, options.contract), facts(algebra, assumptions) {}
+
+  void remark(const Place& place, std::string text) { notes.push_back({place.line, std::move(text)}); }
+  int lanes(const For& loop) const { return natural_lanes(loop, options.prices.rules.register_bytes); }
+
+  Context& context;
+  PassOptions options;
+  Algebra algebra;
+  Assumptions assumptions;
+  Facts facts;
+  std::vector<Note> notes;
+};
+
+/// Brings a source's body into the form that the other passes take and keep:
+///  - Every failure is a `Check`, so no expression can fail.
+///  - Values are expression DAGs. A `Let` remains only to hold a load of a buffer that the kernel writes, or to cut a
+///    very deep expression.
+///  - `Op::If` only guards a load, and gives 0 otherwise. No `If` statement has a result.
+Block normalize(Workspace& workspace, const Block& body);
+
+/// Folds constants, simplifies indices and conditions by their ranges, and drops what is proved or unused. It works
+/// under the workspace's present facts, so that other passes can use it on a part.
+Block simplify(Workspace& workspace, const Block& body);
+/// Gives a load the value that was just stored or loaded there, and drops a store that is overwritten unread.
+Block forward_stores(Workspace& workspace, const Block& body);
+/// Moves checks and loads that a loop does not change out of it.
+Block hoist(Workspace& workspace, const Block& body);
+/// Joins neighbouring loops over the same rows, so that a row stays in cache between them.
+Block fuse_loops(Workspace& workspace, const Block& body);
+/// Replaces inner loops of very few iterations by copies of their bodies.
+Block unroll_short_loops(Workspace& workspace, const Block& body);
+/// Moves the loop that vectorizes best to the inside of its nest.
+Block interchange(Workspace& workspace, const Block& body);
+/// Makes one loop of two whose variables are only used together.
+Block collapse(Workspace& workspace, const Block& body);
+/// Computes in advance what depends on the sum or difference of two loop variables.
+Block tabulate_diagonals(Workspace& workspace, const Block& body);
+/// Splits a loop where a condition, clamp or `abs` changes regime.
+Block partition(Workspace& workspace, const Block& body);
+/// Splits a loop into the runs in which a quotient by a large divisor is constant.
+Block split_quotients(Workspace& workspace, const Block& body);
+/// Computes in advance what does not depend on an outer loop.
+Block tabulate(Workspace& workspace, const Block& body);
+/// Cuts a reduction or scatter-add over an outermost loop into parts that threads can take.
+Block split_for_threads(Workspace& workspace, const Block& body);
+
+}  // namespace lanewise::ir

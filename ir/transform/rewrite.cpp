@@ -1,0 +1,135 @@
+#include "ir/transform/rewrite.h"
+
+#include <iterator>
+
+namespace lanewise::ir {
+namespace {
+
+/// Rewrites each block of a statement, under the facts that hold in it.
+void rewrite_inside(Facts& facts, Stmt& stmt, const std::function<Block(const Block&)>& rewrite) {
+  if (auto* loop = stmt.as<For>()) {
+    const Facts::Scope scope(facts, *loop);
+    loop->body = rewrite(loop->body);
+  } else if (auto* branch = stmt.as<If>()) {
+    for (const bool truth : {true, false}) {
+      const Facts::Scope scope(facts, branch->condition, truth);
+      Block& side = truth ? branch->then_body : branch->else_body;
+      side = rewrite(side);
+    }
+  } else if (auto* fold = stmt.as<Fold>()) {
+    const Facts::Scope scope(facts);
+    fold->body = rewrite(fold->body);
+  }
+  facts.learn(stmt);
+}
+
+Block offer(Stmt stmt, const LoopRewrite& rewrite) {
+  const auto* loop = stmt.as<For>();
+  if (auto replacement = loop != nullptr ? rewrite(*loop, stmt.place) : std::nullopt) return std::move(*replacement);
+  Block unchanged;
+  unchanged.push_back(std::move(stmt));
+  return unchanged;
+}
+
+}  // namespace
+
+Substitution& Substitution::replace(Expr from, Expr to) {
+  exprs_[from] = to;
+  return *this;
+}
+
+Substitution& Substitution::replace(const Buffer* from, const Buffer* to) {
+  buffers_[from] = to;
+  return *this;
+}
+
+const Buffer* Substitution::replaced(const Buffer* buffer) const {
+  const auto found = buffers_.find(buffer);
+  return found == buffers_.end() ? buffer : found->second;
+}
+
+Expr Substitution::operator()(Expr expr) {
+  if (const auto found = exprs_.find(expr); found != exprs_.end()) return found->second;
+  if (expr->arity == 0) return expr;
+  std::array<Expr, 4> operands{};
+  std::ranges::transform(expr->operands(), operands.begin(), [&](Expr operand) { return (*this)(operand); });
+  Expr result = expr->op == Op::Load ? context_.load(replaced(expr->buffer), operands[0]) : context_.rebuild(expr, {operands.data(), expr->arity});
+  return exprs_[expr] = inherit(result, expr);
+}
+
+Expr Substitution::renew(Expr variable) { return exprs_[variable] = variable_like(context_, variable); }
+
+Block Substitution::operator()(const Block& block) {
+  Block copy;
+  for (const Stmt& original : block) {
+    Stmt& stmt = copy.emplace_back(original);
+    map_exprs(stmt, [&](Expr expr) { return (*this)(expr); });
+    if (auto* let = stmt.as<Let>()) let->variable = renew(let->variable);
+    if (auto* loop = stmt.as<For>()) loop->variable = renew(loop->variable);
+    if (auto* store = stmt.as<Store>()) store->buffer = replaced(store->buffer);
+    if (auto* accumulate = stmt.as<Accumulate>()) accumulate->target = (*this)(accumulate->target);
+    if (auto* local = stmt.as<Local>()) {
+      const Buffer* fresh = context_.buffer(*local->buffer);
+      buffers_[std::exchange(local->buffer, fresh)] = fresh;
+    }
+    if (auto* fold = stmt.as<Fold>()) {
+      for (Reduction& reduction : fold->reductions) {
+        for (Expr& result : reduction.results) result = renew(result);
+      }
+    }
+    for (Block* inner : blocks_of(stmt)) *inner = (*this)(*inner);
+  }
+  return copy;
+}
+
+Expr inherit(Expr replacement, Expr original) {
+  if (replacement->arity == 0) return replacement;
+  if (replacement->name.empty()) replacement->name = original->name;
+  if (replacement->line == 0) replacement->line = original->line;
+  return replacement;
+}
+
+Expr variable_like(Context& context, Expr variable) { return context.variable(variable->name, variable->type, variable->role); }
+
+Stmt copy_loop(Context& context, const For& loop, Expr begin, Expr end, const Place& place) {
+  Expr variable = variable_like(context, loop.variable);
+  return {For{variable, begin, end, Substitution(context).replace(loop.variable, variable)(loop.body)}, place};
+}
+
+Stmt unless_empty(Context& context, const For& loop, Block body, const Place& place) {
+  return {If{.condition = context.make(Op::Lt, {loop.begin, loop.end}), .then_body = std::move(body)}, place};
+}
+
+void append(Block& block, Block more) { block.insert(block.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end())); }
+
+Block rewrite_loops_upward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite) {
+  Block result;
+  for (Stmt stmt : block) {
+    rewrite_inside(workspace.facts, stmt, [&](const Block& inner) { return rewrite_loops_upward(workspace, inner, rewrite); });
+    append(result, offer(std::move(stmt), rewrite));
+  }
+  return result;
+}
+
+Block rewrite_loops_downward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite) {
+  Block result;
+  for (const Stmt& original : block) {
+    for (Stmt& stmt : offer(original, rewrite)) {
+      rewrite_inside(workspace.facts, stmt, [&](const Block& inner) { return rewrite_loops_downward(workspace, inner, rewrite); });
+      result.push_back(std::move(stmt));
+    }
+  }
+  return result;
+}
+
+bool needs_no_check(Facts& facts, Expr expr) {
+  if ((expr->sources & kFromLoads) == 0) return true;
+  bool safe = true;
+  std::unordered_set<Expr> seen;
+  for_each_node(expr, seen, [&](Expr node) {
+    if (node->op == Op::Load) safe = safe && is_index_like(node->operand(0)) && facts.proves_inside(*node->buffer, node->operand(0));
+  });
+  return safe;
+}
+
+}  // namespace lanewise::ir

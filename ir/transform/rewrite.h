@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <unordered_map>
+
+#include "ir/transform/pass.h"
+
+namespace lanewise::ir {
+
+/// Replaces expressions and buffers.
+class Substitution {
+ public:
+  explicit Substitution(Context& context) : context_(context) {}
+
+  Substitution& replace(Expr from, Expr to);
+  Substitution& replace(const Buffer* from, const Buffer* to);
+
+  Expr operator()(Expr expr);
+  /// The copy binds new variables and locals, so it can stand beside the original. Use it for one block only.
+  Block operator()(const Block& block);
+
+ private:
+  Expr renew(Expr variable);
+  const Buffer* replaced(const Buffer* buffer) const;
+
+  Context& context_;
+  std::unordered_map<Expr, Expr> exprs_;
+  std::unordered_map<const Buffer*, const Buffer*> buffers_;
+};
+
+/// Gives a rewritten expression the name and line of the one that it stands for.
+Expr inherit(Expr replacement, Expr original);
+
+/// A new loop variable with the name of another.
+Expr variable_like(Context& context, Expr variable);
+/// `loop` over another range.
+Stmt copy_loop(Context& context, const For& loop, Expr begin, Expr end, const Place& place);
+/// `body`, run only if `loop` has iterations.
+Stmt unless_empty(Context& context, const For& loop, Block body, const Place& place);
+
+void append(Block& block, Block more);
+
+/// What stands for a loop, or nothing to keep it. It is called under the facts outside the loop.
+using LoopRewrite = std::function<std::optional<Block>(const For&, const Place&)>;
+/// Offers each loop after the loops within it.
+Block rewrite_loops_upward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite);
+/// Offers each loop, and then the loops within it or within what stands for it.
+Block rewrite_loops_downward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite);
+
+/// Whether `expr` can be evaluated ahead of the checks before it: all its loads are proved to be in bounds.
+bool needs_no_check(Facts& facts, Expr expr);
+
+}  // namespace lanewise::ir

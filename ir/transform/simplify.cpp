@@ -1,0 +1,148 @@
+// Simplifying statements.
+
+#include <algorithm>
+#include <ranges>
+
+#include "ir/transform/rewrite.h"
+#include "ir/transform/simplifier.h"
+
+namespace lanewise::ir {
+namespace {
+
+class BlockSimplifier {
+ public:
+  explicit BlockSimplifier(Workspace& workspace) : context_(workspace.context), facts_(workspace.facts) {}
+
+  /// The caller opens a scope for the facts that the block adds.
+  Block run(const Block& block) {
+    Block result;
+    Simplifier simplifier(facts_, &aliases_);
+    for (const Stmt& stmt : block) add(stmt, simplifier, result);
+    return result;
+  }
+
+ private:
+  void add(const Stmt& original, Simplifier& simplifier, Block& result) {
+    if (const auto* loop = original.as<For>()) return add_loop(*loop, original.place, simplifier, result);
+    if (const auto* branch = original.as<If>()) return add_branch(*branch, original.place, simplifier, result);
+    if (const auto* fold = original.as<Fold>()) {
+      const Facts::Scope scope(facts_);
+      result.push_back({Fold{fold->reductions, run(fold->body)}, original.place});
+      return;
+    }
+    if (const auto* check = original.as<Check>(); check != nullptr && is_true(simplifier(check->condition))) return;
+    Stmt stmt = original;
+    map_exprs(stmt, [&](Expr expr) { return simplifier(expr); });
+    if (const auto* let = stmt.as<Let>(); let != nullptr && let->value->arity == 0) {
+      aliases_[let->variable] = let->value;
+      return;
+    }
+    if (auto* check = stmt.as<Check>()) {
+      check->condition = still_to_check(*check);
+      if (is_true(check->condition)) return;
+    }
+    facts_.learn(stmt);
+    result.push_back(std::move(stmt));
+  }
+
+  void add_loop(const For& original, const Place& place, Simplifier& simplifier, Block& result) {
+    For loop{original.variable, simplifier(original.begin), simplifier(original.end), {}};
+    if (facts_.proves_at_most(loop.end, loop.begin)) return;
+    if (facts_.polynomial(loop.end) - facts_.polynomial(loop.begin) == Polynomial(1) && facts_.proves_at_most(loop.begin, loop.end)) {
+      aliases_[loop.variable] = loop.begin;
+      for (const Stmt& stmt : original.body) add(stmt, simplifier, result);
+      return;
+    }
+    const Facts::Scope scope(facts_, loop);
+    loop.body = run(original.body);
+    if (!loop.body.empty()) result.push_back({std::move(loop), place});
+  }
+
+  void add_branch(const If& original, const Place& place, Simplifier& simplifier, Block& result) {
+    Expr condition = simplifier(original.condition);
+    if (condition->op == Op::Constant) {
+      for (const Stmt& stmt : is_true(condition) ? original.then_body : original.else_body) add(stmt, simplifier, result);
+      return;
+    }
+    const auto side = [&](const Block& body, bool truth) {
+      if (body.empty()) return Block();
+      const Facts::Scope scope(facts_, condition, truth);
+      return run(body);
+    };
+    If branch{condition, side(original.then_body, true), side(original.else_body, false)};
+    if (!branch.then_body.empty() || !branch.else_body.empty()) result.push_back({std::move(branch), place});
+  }
+
+  /// Without the parts that an earlier check covers, or that a test of the sizes at entry can stand for.
+  Expr still_to_check(const Check& check) {
+    Expr rest = context_.boolean(true);
+    const bool may_assume = check.kind == CheckKind::Bounds || check.kind == CheckKind::Index;
+    for (Expr part : flatten(Op::And, check.condition)) {
+      if (facts_.decide(part) != true && !(may_assume && assume_at_entry(part))) rest = facts_.algebra().both(rest, part);
+    }
+    return rest;
+  }
+
+  bool assume_at_entry(Expr condition) {
+    if (!facts_.assumptions().allowed() || condition->op != Op::Lt || condition->operand(0)->type != Type::I64) return false;
+    if (!is_index_like(condition) || facts_.loops().empty() || facts_.is_conditional()) return false;
+    const Polynomial& lesser = facts_.polynomial(condition->operand(0));
+    const Polynomial& greater = facts_.polynomial(condition->operand(1));
+    if (!facts_.is_small(lesser) || !facts_.is_small(greater)) return false;
+    const auto sufficient = facts_.sufficient_at_entry(greater - lesser - 1);
+    if (!sufficient || facts_.proves_nonnegative(-*sufficient - 1) || !facts_.is_small(*sufficient)) return false;
+    facts_.assumptions().assume(facts_.algebra().apply(Op::Le, 0, *sufficient));
+    return true;
+  }
+
+  Context& context_;
+  Facts& facts_;
+  Simplifier::Aliases aliases_;
+};
+
+/// Drops unused `Let`s, and locals that nothing reads.
+class Sweeper {
+ public:
+  explicit Sweeper(const Block& body) : read_(buffers_read(body)) {
+    for_each_stmt(body, [&](const Stmt& stmt) {
+      const auto* local = stmt.as<Local>();
+      if (local != nullptr && !read_.contains(local->buffer)) unread_.insert(local->buffer);
+    });
+  }
+
+  void sweep(Block& block) {
+    Block kept;
+    for (Stmt& stmt : block | std::views::reverse) {
+      for (Block* inner : blocks_of(stmt)) sweep(*inner);
+      if (is_dead(stmt)) continue;
+      for (Expr expr : exprs_of(stmt)) for_each_node(expr, used_, [](Expr /*node*/) {});
+      kept.push_back(std::move(stmt));
+    }
+    std::ranges::reverse(kept);
+    block = std::move(kept);
+  }
+
+ private:
+  bool is_dead(const Stmt& stmt) const {
+    if (const auto* let = stmt.as<Let>()) return !used_.contains(let->variable);
+    if (const auto* store = stmt.as<Store>()) return unread_.contains(store->buffer);
+    if (const auto* local = stmt.as<Local>()) return unread_.contains(local->buffer);
+    if (const auto* loop = stmt.as<For>()) return loop->body.empty();
+    return false;
+  }
+
+  BufferSet read_;
+  BufferSet unread_;
+  std::unordered_set<Expr> used_;
+};
+
+}  // namespace
+
+Block simplify(Workspace& workspace, const Block& body) {
+  const Facts::Scope scope(workspace.facts);
+  Block result = BlockSimplifier(workspace).run(body);
+  Sweeper(result).sweep(result);
+  return result;
+}
+
+}  // namespace lanewise::ir
