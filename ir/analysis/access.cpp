@@ -99,8 +99,10 @@ Access classify_by_stride(LaneShapes& shapes, const Buffer* buffer, const Polyno
 
 LaneGroup group_of_loop(const Polynomial& begin, int lanes, std::int64_t step) {
   const std::int64_t modulus = std::gcd(step, begin.content());
-  return {lanes, lanes, modulus, floor_mod(begin.constant(), modulus)};
+  return {lanes, lanes, modulus, modulus == 0 ? begin.constant() : floor_mod(begin.constant(), modulus)};
 }
+
+bool is_always_inside(Facts& facts, Expr load) { return is_index_like(load->operand(0)) && facts.proves_inside(*load->buffer, load->operand(0)); }
 
 std::int64_t period_of(LaneShapes& shapes, Expr offset) {
   std::int64_t period = 1;

@@ -21,7 +21,7 @@ struct LaneGroup {
   bool knows_phase(std::int64_t period) const { return modulus % period == 0; }
 };
 
-/// The group of each turn of a loop that starts at `begin` and advances by `step`.
+/// The group of each turn of a loop that starts at `begin` and advances by `step`, which may be 0.
 LaneGroup group_of_loop(const Polynomial& begin, int lanes, std::int64_t step);
 
 enum class AccessKind : std::uint8_t {
@@ -59,6 +59,9 @@ struct AccessRules {
 /// their elements out of bounds.
 Access classify_load(LaneShapes& shapes, const LaneGroup& group, const AccessRules& rules, Expr load, bool masked);
 Access classify_store(LaneShapes& shapes, const LaneGroup& group, const AccessRules& rules, const Store& store, bool masked);
+
+/// Whether a load needs no mask, since the offset of every iteration is in bounds.
+bool is_always_inside(Facts& facts, Expr load);
 
 /// After how many iterations the distances between the lanes' offsets repeat; 1 if they never do.
 std::int64_t period_of(LaneShapes& shapes, Expr offset);

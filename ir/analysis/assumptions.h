@@ -14,6 +14,7 @@ class Assumptions {
   Assumptions(bool allowed, bool products_may_fuse) : allowed_(allowed), products_may_fuse_(products_may_fuse) {}
 
   bool allowed() const { return allowed_; }
+  void forbid_more() { allowed_ = false; }
   /// Whether `a * b + c` may be computed with one rounding, so that its value cannot be foreseen.
   bool products_may_fuse() const { return products_may_fuse_; }
   /// Assumes that `bound`, a polynomial of sizes with positive coefficients, is at most 2^60, unless usual sizes

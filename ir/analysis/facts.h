@@ -39,6 +39,7 @@ class Facts {
   Assumptions& assumptions() const { return assumptions_; }
   const Polynomial& polynomial(Expr expr) const { return algebra_.polynomial(expr); }
 
+  void enter(const For& loop);
   void assume(Expr condition, bool truth = true);
   /// Learns what a `Let` or `Check` tells the statements after it.
   void learn(const Stmt& stmt);
@@ -57,6 +58,9 @@ class Facts {
   FloatInterval float_range(Expr expr);
   /// Whether `expr` keeps its value when cast to the integer `type`.
   bool fits(Expr expr, Type type);
+
+  /// Whether an `i64` fits `i32`, if need be by an assumption that usual sizes meet.
+  bool fits_32_bits(Expr expr);
 
   /// Whether the polynomial's value fits `i64`, so that it equals its expression. It may add an assumption.
   bool is_exact(const Polynomial& polynomial);
@@ -87,7 +91,6 @@ class Facts {
     std::unordered_map<Expr, FloatInterval> float_ranges;
   };
 
-  void enter(const For& loop);
   void assume_comparison(Op op, Expr a, Expr b);
   void assume_float_comparison(Op op, Expr a, Expr b);
   void assume_nonnegative(const Polynomial& polynomial, int depth = 0);

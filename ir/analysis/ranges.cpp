@@ -213,6 +213,17 @@ bool Facts::fits(Expr expr, Type type) {
   return range(expr).within(allowed);
 }
 
+bool Facts::fits_32_bits(Expr expr) {
+  if (fits(expr, Type::I32)) return true;
+  const auto bound = assumptions_.allowed() ? magnitude(polynomial(expr), 0) : std::nullopt;
+  constexpr std::int64_t kUsualFactor = 1 << 12;
+  constexpr std::int64_t kUsualConstant = 1 << 26;
+  const auto is_usual = [](const Term& term) { return term.coefficient <= kUsualFactor; };
+  if (!bound || bound->constant() > kUsualConstant || !std::ranges::all_of(bound->terms(), is_usual) || !is_small(*bound)) return false;
+  assumptions_.assume(algebra_.apply(Op::Le, *bound, range_of(Type::I32).high));
+  return true;
+}
+
 bool Facts::is_exact(const Polynomial& polynomial) {
   return polynomial.is_constant() ? !polynomial.overflowed() : polynomial.as_atom() != nullptr || range(polynomial).is_bounded() || is_small(polynomial);
 }

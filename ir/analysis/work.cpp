@@ -124,9 +124,11 @@ class Estimator {
     if (per_lane && is_ring_operation(offset)) work_.cost += levels_.back().turns;
   }
 
-  double load_cost(Expr load, bool masked) {
+  double load_cost(Expr load, bool under_mask) {
+    const bool masked = under_mask && !is_always_inside(facts_, load);
     const Access access = group_.lanes == 1 ? Access{.kind = AccessKind::Uniform} : classify_load(shapes_, group_, prices_.rules, load, masked);
     add_offset(load->operand(0), access.kind);
+    if (masked || access.kind > AccessKind::Contiguous) ++work_.irregular;
     const double width = registers(load->type);
     switch (access.kind) {
       case AccessKind::Uniform: return 1;
@@ -140,6 +142,7 @@ class Estimator {
   double store_cost(const Store& store, bool masked) {
     const Access access = group_.lanes == 1 ? Access{.kind = AccessKind::Uniform} : classify_store(shapes_, group_, prices_.rules, store, masked);
     add_offset(store.offset, access.kind);
+    if (masked || access.kind > AccessKind::Contiguous) ++work_.irregular;
     const double update = store.adds ? 2 : 0;
     if (access.kind == AccessKind::Uniform && (group_.lanes == 1 || !store.adds)) return 1 + update;
     if (access.kind == AccessKind::Contiguous || access.kind == AccessKind::Shuffled) {
@@ -171,6 +174,12 @@ double typical_trips(const Facts& facts, const For& loop) {
   return std::max(trips, is_exact ? 0.0 : 1.0);
 }
 
+Interval trip_range(Facts& facts, const For& loop) {
+  const Polynomial& begin = facts.polynomial(loop.begin);
+  const Polynomial& end = facts.polynomial(loop.end);
+  return facts.is_exact(begin) && facts.is_exact(end) ? facts.tight_range(end - begin) : Interval{};
+}
+
 int natural_lanes(const For& loop, int register_bytes) {
   // Types under 32 bits set the lanes only where nothing is wider, since they are mostly widened at once.
   bool has_32_bits = false;
@@ -191,24 +200,25 @@ int natural_lanes(const For& loop, int register_bytes) {
   return register_bytes / (has_32_bits ? 4 : widest);
 }
 
-int vectors_per_period(Facts& facts, const For& loop, int lanes) {
-  constexpr std::int64_t kMaxVectors = 7;
+int loop_period(Facts& facts, const For& loop, int lanes) {
+  // A period that does not divide the lanes takes a copy of the body for each vector in it.
+  constexpr std::int64_t kMaxCopies = 7;
   constexpr std::size_t kMaxNodes = 300;
+  const auto copies = std::clamp<std::int64_t>(static_cast<std::int64_t>(kMaxNodes / (node_count(loop.body) + 1)), 1, kMaxCopies);
   const Facts::Scope scope(facts, loop);
   LaneShapes shapes(facts, loop);
-  std::int64_t step = lanes;
+  std::int64_t period = 1;
   for_each_node(loop.body, [&](Expr node) {
     if (node->op != Op::Load) return;
-    const std::int64_t period = period_of(shapes, node->operand(0));
-    const bool knows_start = facts.polynomial(loop.begin).content() % period == 0;
-    if (knows_start && std::lcm(step, period) <= kMaxVectors * lanes) step = std::lcm(step, period);
+    const std::int64_t joint = std::lcm(period, period_of(shapes, node->operand(0)));
+    const bool knows_start = facts.polynomial(loop.begin).content() % joint == 0;
+    if (knows_start && std::lcm(joint, lanes) <= copies * lanes) period = joint;
   });
-  const auto vectors = static_cast<std::size_t>(step / lanes);
-  return vectors > 1 && vectors * node_count(loop.body) <= kMaxNodes ? static_cast<int>(vectors) : 1;
+  return static_cast<int>(period);
 }
 
 Work estimate_turn(Facts& facts, const For& loop, int lanes, const Prices& prices) {
-  const int step = lanes == 1 ? 1 : lanes * vectors_per_period(facts, loop, lanes);
+  const int step = lanes == 1 ? 1 : std::lcm(lanes, loop_period(facts, loop, lanes));
   const Facts::Scope scope(facts, loop);
   return Estimator(facts, loop, group_of_loop(facts.polynomial(loop.begin), lanes, step), prices).work();
 }

@@ -16,21 +16,27 @@ struct Prices {
   bool has_wide_integer_instructions = false;  ///< 64-bit multiplications, minima and conversions.
 };
 
+/// The least work that is worth waking a thread for: several microseconds.
+constexpr double kTaskCost = 30000;
+
 /// The work of one turn of a loop, with the loops inside it.
 struct Work {
   double cost = 0;
   int operations = 0;
   int non_contiguous = 0;  ///< Loads, stores and operations that go lane by lane.
+  int irregular = 0;  ///< Those, and the accesses that need shuffles or masks.
 };
 
 /// A guess at an `i64` expression's value: sizes are of a usual size, and the loops around are halfway.
 std::int64_t typical_value(const Facts& facts, Expr expr);
 double typical_trips(const Facts& facts, const For& loop);
+/// Proved bounds on `end - begin`.
+Interval trip_range(Facts& facts, const For& loop);
 
 /// The lanes that fill a register with the narrowest type that the loop computes in.
 int natural_lanes(const For& loop, int register_bytes);
-/// How many vectors must be taken at a time for every periodic access to know its pattern.
-int vectors_per_period(Facts& facts, const For& loop, int lanes);
+/// After how many iterations the patterns of the loop's loads repeat, of those that repeat within a few vectors.
+int loop_period(Facts& facts, const For& loop, int lanes);
 
 /// With `loop` running `lanes` iterations at a time. The facts are those outside it.
 Work estimate_turn(Facts& facts, const For& loop, int lanes, const Prices& prices);

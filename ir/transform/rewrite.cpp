@@ -127,7 +127,7 @@ bool needs_no_check(Facts& facts, Expr expr) {
   bool safe = true;
   std::unordered_set<Expr> seen;
   for_each_node(expr, seen, [&](Expr node) {
-    if (node->op == Op::Load) safe = safe && is_index_like(node->operand(0)) && facts.proves_inside(*node->buffer, node->operand(0));
+    if (node->op == Op::Load) safe = safe && is_always_inside(facts, node);
   });
   return safe;
 }

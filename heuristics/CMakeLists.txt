@@ -1,0 +1,1 @@
+lanewise_library(lanewise_heuristics USES lanewise_ir)

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+
+#include "heuristics/settings.h"
+#include "ir/analysis/facts.h"
+
+namespace lanewise::heuristics {
+
+/// Why a loop stays scalar.
+enum class Rule : std::uint8_t { None, NonContiguous, ShortDimension, Disabled };
+
+/// How the iterations after the last whole vector run.
+enum class Tail : std::uint8_t {
+  None,
+  Masked,
+  Overlapped,  ///< The last vector moves back, and repeats some iterations.
+};
+
+/// For an innermost loop, or for an outer one that runs as a vector around scalar inner loops.
+struct LoopPlan {
+  int lanes = 1;   ///< The tiling factor; 1 is scalar.
+  int unroll = 1;  ///< The main loop's vectors are this many times as wide.
+  int copies = 1;  ///< The main loop holds this many vectors, to span the period of an access.
+  Tail tail = Tail::None;
+  bool tests_length = false;  ///< The short-dimension rule is applied at run time.
+  Rule rule = Rule::None;
+  std::string reason;
+
+  int step() const { return lanes * unroll * copies; }
+};
+
+/// For a loop whose iterations are shared among threads.
+struct ThreadPlan {
+  int depth = 1;    ///< How many perfectly nested loops are taken as one.
+  ir::Expr grain;  ///< The fewest iterations, or turns of a vector loop, that are worth a task.
+};
+
+/// Every decision about the loops of one kernel, which it points into.
+struct Plan {
+  std::unordered_map<const ir::For*, LoopPlan> loops;
+  std::unordered_map<const ir::For*, ThreadPlan> threads;
+};
+
+Plan choose_plan(ir::Facts& facts, const ir::Block& body, const Settings& settings);
+
+}  // namespace lanewise::heuristics

@@ -1,0 +1,38 @@
+#include "heuristics/rules.h"
+
+#include <fmt/format.h>
+
+namespace lanewise::heuristics {
+namespace {
+
+std::optional<std::string> too_short(const Candidate& candidate) {
+  if (candidate.most_trips >= candidate.lanes / 2) return std::nullopt;
+  return fmt::format("at most {} iterations are under half the tiling factor of {}", candidate.most_trips, candidate.lanes);
+}
+
+std::optional<std::string> too_scattered(const Candidate& candidate, const Settings& settings, const Target& target) {
+  const ir::Work& turn = candidate.vector_turn;
+  if (turn.non_contiguous == 0) return std::nullopt;
+  const std::string count = fmt::format("{} of {} operations go lane by lane", turn.non_contiguous, turn.operations);
+  if (const int limit = settings.non_contiguous_limit.value_or(target.non_contiguous_limit); turn.non_contiguous > limit) {
+    return fmt::format("{}, over the limit of {}", count, limit);
+  }
+  if (const auto share = settings.non_contiguous_share) {
+    if (turn.non_contiguous <= *share * turn.operations) return std::nullopt;
+    return fmt::format("{}, over the share of {}", count, *share);
+  }
+  // With no share given, the threshold is the share at which the vector's other savings are used up.
+  const double ratio = turn.cost / (candidate.scalar_turn.cost * candidate.lanes);
+  if (ratio <= 1) return std::nullopt;
+  return fmt::format("{}, which makes a vector cost about {:.2f} times the scalar code", count, ratio);
+}
+
+}  // namespace
+
+std::optional<Objection> object_to(const Candidate& candidate, const Settings& settings, const Target& target) {
+  if (auto reason = too_short(candidate)) return Objection{Rule::ShortDimension, std::move(*reason)};
+  if (auto reason = too_scattered(candidate, settings, target)) return Objection{Rule::NonContiguous, std::move(*reason)};
+  return std::nullopt;
+}
+
+}  // namespace lanewise::heuristics

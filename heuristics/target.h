@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string_view>
+
+#include "heuristics/settings.h"
+#include "ir/analysis/work.h"
+
+namespace lanewise::heuristics {
+
+/// What the heuristics know of the machine.
+struct Target {
+  std::string_view name;
+  ir::Prices prices;
+  /// The default threshold of the non-contiguous rule.
+  int non_contiguous_limit;
+};
+
+Target describe_target(const Settings& settings);
+
+/// The techniques of the planner and emitter that `Settings::disabled_passes` can switch off.
+namespace technique {
+constexpr std::string_view kShuffles = "shuffles";
+constexpr std::string_view kPermutes = "permutes";
+constexpr std::string_view kNarrowing = "narrow";
+constexpr std::string_view kMultiplyToDivide = "multiply_to_divide";
+constexpr std::string_view kOuterDimensions = "outer_dimensions";
+constexpr std::string_view kUnrolling = "unroll_vectors";
+constexpr std::string_view kOverlappedTails = "overlap_tails";
+}  // namespace technique
+
+bool is_enabled(const Settings& settings, std::string_view name);
+
+}  // namespace lanewise::heuristics

@@ -1,0 +1,83 @@
+#include "heuristics/threads.h"
+
+#include <cmath>
+
+#include "ir/analysis/independence.h"
+#include "ir/analysis/work.h"
+
+namespace lanewise::heuristics {
+namespace {
+
+using ir::Expr;
+using ir::For;
+using ir::Op;
+
+/// With this many iterations, threads get about equal shares.
+constexpr double kEnoughIterations = 64;
+
+bool has_fixed_bounds(const For& loop) { return is_fixed_at_entry(loop.begin) && is_fixed_at_entry(loop.end); }
+
+bool has_constant_bounds(const For& loop) { return loop.begin->op == Op::Constant && loop.end->op == Op::Constant; }
+
+bool can_share(ir::Facts& facts, const For& loop, const Settings& settings) {
+  return !feeds_outer_fold(loop.body) && contended_buffers(facts, loop, settings.deterministic).empty();
+}
+
+/// The number of loops, from this one inward, that are taken as one.
+int shared_depth(ir::Facts& facts, const For& loop, double iterations, const Plan& plan, const Settings& settings) {
+  iterations *= typical_trips(facts, loop);
+  const For* inner = sole_loop(loop.body);
+  const bool has_enough = has_constant_bounds(loop) && iterations >= kEnoughIterations;
+  if (has_enough || inner == nullptr || plan.loops.contains(&loop) || plan.loops.contains(inner)) return 1;
+  if (!has_fixed_bounds(loop) || !has_fixed_bounds(*inner)) return 1;
+  const ir::Facts::Scope scope(facts, loop);
+  if (!can_share(facts, *inner, settings)) return 1;
+  return 1 + shared_depth(facts, *inner, has_constant_bounds(loop) ? iterations : 1, plan, settings);
+}
+
+/// The longest chain of nested loops in `block` whose lengths depend on sizes.
+std::vector<const For*> sized_loops(const ir::Block& block) {
+  std::vector<const For*> longest;
+  for (const ir::Stmt& stmt : block) {
+    for (const ir::Block* inner : blocks_of(stmt)) {
+      std::vector<const For*> chain = sized_loops(*inner);
+      const For* loop = stmt.as<For>();
+      if (loop != nullptr && has_fixed_bounds(*loop) && !has_constant_bounds(*loop)) chain.push_back(loop);
+      if (chain.size() > longest.size()) longest = std::move(chain);
+    }
+  }
+  return longest;
+}
+
+}  // namespace
+
+std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double cost, const Plan& plan, const Settings& settings) {
+  const std::vector<const For*> all_sized = sized_loops(loop.body);
+  if (has_constant_bounds(loop) && all_sized.empty() && cost < 2 * ir::kTaskCost) return std::nullopt;
+  if (!can_share(facts, loop, settings)) return std::nullopt;
+
+  const int depth = shared_depth(facts, loop, 1, plan, settings);
+  const For* last = &loop;
+  double iterations = typical_trips(facts, loop);
+  for (int level = 1; level < depth; ++level) {
+    last = sole_loop(last->body);
+    iterations *= typical_trips(facts, *last);
+  }
+  if (const auto own = plan.loops.find(&loop); own != plan.loops.end()) iterations /= own->second.step();
+
+  // The estimate is for typical sizes; the real ones scale it.
+  double grain = ir::kTaskCost * iterations / std::max(cost, 1.0);
+  const std::vector<const For*> sized = sized_loops(last->body);
+  for (const For* inner : sized) grain *= typical_trips(facts, *inner);
+  ir::Context& context = facts.context();
+  constexpr double kMaxGrain = 0x1p40;
+  Expr result = context.integer(static_cast<std::int64_t>(std::clamp(std::floor(grain), 1.0, kMaxGrain)));
+  const auto at_least_one = [&](Expr value) { return context.make(Op::Max, {value, context.integer(1)}); };
+  for (const For* inner : sized) {
+    Expr trips = facts.algebra().expr(facts.polynomial(inner->end) - facts.polynomial(inner->begin));
+    result = context.make(Op::FloorDiv, {result, at_least_one(trips)});
+  }
+  return ThreadPlan{depth, sized.empty() ? result : at_least_one(result)};
+}
+
+}  // namespace lanewise::heuristics
