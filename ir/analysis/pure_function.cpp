@@ -1,6 +1,7 @@
 #include "ir/analysis/pure_function.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/analysis/walk.h"
 #include "ir/evaluate.h"
