@@ -11,13 +11,16 @@ namespace {
 
 using ir::Type;
 
-std::string at_least(Binding binding, const Text& operand) { return operand.binding >= binding ? operand.text : "(" + operand.text + ")"; }
+std::string at_least(Binding binding, const Text& operand) {
+  return operand.binding >= binding ? operand.text : "(" + operand.text + ")";
+}
 
 template <class Float, class Word>
 Text float_literal(Type type, Word word, std::string_view suffix) {
   const auto value = std::bit_cast<Float>(word);
   if (std::isinf(value)) return {fmt::format("{}kInf<{}>", value < 0 ? "-" : "", name_of(type)), Binding::Prefix};
-  if (word == std::bit_cast<Word>(std::numeric_limits<Float>::quiet_NaN())) return {fmt::format("kNan<{}>", name_of(type))};
+  if (word == std::bit_cast<Word>(std::numeric_limits<Float>::quiet_NaN()))
+    return {fmt::format("kNan<{}>", name_of(type))};
   if (std::isnan(value)) return {fmt::format("bitcast<{}>(u{}({:#x}))", name_of(type), 8 * sizeof(Word), word)};
   std::string digits = fmt::format("{}", value);
   if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
@@ -48,23 +51,31 @@ Text member(const Text& object, std::string_view method, const std::vector<Text>
   return call(at_least(Binding::Tight, object).append(".").append(method), arguments);
 }
 
-Text subscript(const Text& object, const Text& position) { return {at_least(Binding::Tight, object) + "[" + position.text + "]"}; }
+Text subscript(const Text& object, const Text& position) {
+  return {at_least(Binding::Tight, object) + "[" + position.text + "]"};
+}
 
 Text infix(const Text& left, std::string_view symbol, const Text& right) {
   // Outside plain arithmetic every compound operand gets parentheses, as compilers' warnings ask.
   Binding binding = Binding::Loose;
   Binding left_needs = Binding::Prefix;
   Binding right_needs = Binding::Prefix;
-  if (symbol == "+" || symbol == "-") std::tie(binding, left_needs, right_needs) = std::tuple(Binding::Sum, Binding::Sum, Binding::Product);
+  if (symbol == "+" || symbol == "-")
+    std::tie(binding, left_needs, right_needs) = std::tuple(Binding::Sum, Binding::Sum, Binding::Product);
   if (symbol == "*" || symbol == "/" || symbol == "%") binding = left_needs = Binding::Product;
-  if (symbol.find_first_of("<>=") != std::string_view::npos && symbol != "<<" && symbol != ">>") left_needs = right_needs = Binding::Sum;
+  if (symbol.find_first_of("<>=") != std::string_view::npos && symbol != "<<" && symbol != ">>")
+    left_needs = right_needs = Binding::Sum;
   return {fmt::format("{} {} {}", at_least(left_needs, left), symbol, at_least(right_needs, right)), binding};
 }
 
-Text prefix(std::string_view symbol, const Text& operand) { return {std::string(symbol) + at_least(Binding::Tight, operand), Binding::Prefix}; }
+Text prefix(std::string_view symbol, const Text& operand) {
+  return {std::string(symbol) + at_least(Binding::Tight, operand), Binding::Prefix};
+}
 
 Text conditional(const Text& condition, const Text& chosen, const Text& otherwise) {
-  return {fmt::format("{} ? {} : {}", at_least(Binding::Prefix, condition), at_least(Binding::Sum, chosen), at_least(Binding::Sum, otherwise)), Binding::Loose};
+  return {fmt::format("{} ? {} : {}", at_least(Binding::Prefix, condition), at_least(Binding::Sum, chosen),
+                      at_least(Binding::Sum, otherwise)),
+          Binding::Loose};
 }
 
 Text number(std::int64_t value) {
@@ -78,7 +89,8 @@ Text plain_literal(Type type, ir::Bits bits) {
   if (type == Type::F64) return float_literal<double>(type, bits, "");
   if (is_half(type)) return {fmt::format("bitcast<{}>(u16({:#x}))", name_of(type), bits)};
   if (type == Type::U32 || type == Type::U64) return {fmt::format("{}u", bits)};
-  if (type == Type::I32 && static_cast<std::int32_t>(bits) == std::numeric_limits<std::int32_t>::min()) return {"-2147483647 - 1", Binding::Sum};
+  if (type == Type::I32 && static_cast<std::int32_t>(bits) == std::numeric_limits<std::int32_t>::min())
+    return {"-2147483647 - 1", Binding::Sum};
   return number(static_cast<std::int64_t>(bits));
 }
 

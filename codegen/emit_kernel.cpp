@@ -17,13 +17,19 @@ Expr unwrapped(ir::Context& context, Expr extent, std::unordered_map<Expr, Expr>
   if (const auto found = known.find(extent); found != known.end()) return found->second;
   if (const auto constant = as_integer(extent)) return context.real(static_cast<double>(*constant), Type::F64);
   if (extent->op != Op::Add && extent->op != Op::Sub && extent->op != Op::Mul) return context.cast(Type::F64, extent);
-  return known[extent] = context.make(extent->op, {unwrapped(context, extent->operand(0), known), unwrapped(context, extent->operand(1), known)});
+  return known[extent] = context.make(extent->op, {unwrapped(context, extent->operand(0), known),
+                                                   unwrapped(context, extent->operand(1), known)});
 }
 
 }  // namespace
 
 Emitter::Emitter(ir::Facts& facts, const heuristics::Plan& plan, const heuristics::Settings& settings, Report& report)
-    : facts_(facts), context_(facts.context()), plan_(plan), settings_(settings), target_(describe_target(settings)), report_(report) {}
+    : facts_(facts),
+      context_(facts.context()),
+      plan_(plan),
+      settings_(settings),
+      target_(describe_target(settings)),
+      report_(report) {}
 
 std::string Emitter::emit_file(const ir::Kernel& kernel, std::string_view entry) {
   ir::for_each_node(kernel.body, [&](Expr node) {
@@ -52,7 +58,11 @@ std::string Emitter::emit_file(const ir::Kernel& kernel, std::string_view entry)
       {"// Build with -std=c++20 -fwrapv -ffp-contract=off -fno-math-errno -fno-strict-aliasing."},
       {"#include \"vec/kernel.h\""},
       {},
-      block("namespace lanewise::vec", {block(fmt::format("extern \"C\" Status {}(void* const* arguments, [[maybe_unused]] Runtime* runtime)", entry), scopes_.close())}, "}  // namespace lanewise::vec"),
+      block("namespace lanewise::vec",
+            {block(
+                fmt::format("extern \"C\" Status {}(void* const* arguments, [[maybe_unused]] Runtime* runtime)", entry),
+                scopes_.close())},
+            "}  // namespace lanewise::vec"),
   });
 }
 
@@ -63,17 +73,20 @@ void Emitter::emit_parameters(const ir::Kernel& kernel) {
     const std::string_view stored = name_of(storage_type(param.type()));
     if (param.buffer != nullptr) {
       const std::string_view access = param.buffer->kind == ir::BufferKind::In ? "const " : "";
-      scopes_.add({fmt::format("{0}auto* const {1} = static_cast<{0}{2}*>(arguments[{3}]);", access, name, stored, position)});
+      scopes_.add(
+          {fmt::format("{0}auto* const {1} = static_cast<{0}{2}*>(arguments[{3}]);", access, name, stored, position)});
       buffers_[param.buffer] = {name};
     } else {
-      scopes_.add({fmt::format("const {} {} = *static_cast<const {}*>(arguments[{}]);", name_of(param.type()), name, stored, position)});
+      scopes_.add({fmt::format("const {} {} = *static_cast<const {}*>(arguments[{}]);", name_of(param.type()), name,
+                               stored, position)});
       scopes_.bind(param.variable, Form::Scalar, {{name}, 0});
     }
   }
   reporting_ = false;
   for (const ir::Param& param : kernel.params) {
     if (param.buffer != nullptr || param.variable->role != ir::Role::Size) continue;
-    Expr is_usable = context_.make(Op::Le, {context_.cast(Type::U64, param.variable), context_.integer(ir::kMaxSize, Type::U64)});
+    Expr is_usable =
+        context_.make(Op::Le, {context_.cast(Type::U64, param.variable), context_.integer(ir::kMaxSize, Type::U64)});
     emit(ir::Check{is_usable, ir::CheckKind::Size, param.name(), param.variable}, kernel.place);
   }
   for (const ir::Param& param : kernel.params) {
@@ -90,7 +103,8 @@ void Emitter::emit_length_checks(const ir::Buffer& buffer, const ir::Place& plac
     for_each_node(extent, seen, [&](Expr node) {
       if (!is_integer_division(node->op)) return;
       Expr is_nonzero = context_.make(Op::Ne, {node->operand(1), context_.integer(0, node->type)});
-      if (facts_.decide(is_nonzero) != true) emit(ir::Check{is_nonzero, ir::CheckKind::Division, "", context_.cast(Type::I64, node->operand(0))}, place);
+      if (facts_.decide(is_nonzero) != true)
+        emit(ir::Check{is_nonzero, ir::CheckKind::Division, "", context_.cast(Type::I64, node->operand(0))}, place);
     });
     Expr count = unwrapped(context_, extent, known);
     if (facts_.float_range(count).low < 0) count = context_.make(Op::Max, {count, context_.real(0, Type::F64)});
@@ -98,12 +112,14 @@ void Emitter::emit_length_checks(const ir::Buffer& buffer, const ir::Place& plac
   }
   constexpr auto kLimit = static_cast<double>(ir::kMaxSize);
   if (facts_.float_range(length).high <= kLimit) return;
-  emit(ir::Check{context_.make(Op::Le, {length, context_.real(kLimit, Type::F64)}), ir::CheckKind::Length, buffer.name}, place);
+  emit(ir::Check{context_.make(Op::Le, {length, context_.real(kLimit, Type::F64)}), ir::CheckKind::Length, buffer.name},
+       place);
 }
 
 void Emitter::emit_assumptions() {
   const std::vector<Expr> conditions = facts_.assumptions().conditions(context_);
-  if (!conditions.empty()) scopes_.add({"// What this version takes for granted; other sizes get one that checks more."});
+  if (!conditions.empty())
+    scopes_.add({"// What this version takes for granted; other sizes get one that checks more."});
   // Testing an assumption must not rest on one.
   facts_.assumptions().forbid_more();
   for (Expr condition : conditions) {

@@ -25,7 +25,8 @@ std::string_view name_of(Tail tail) {
 std::string describe(const ir::For& loop, const ir::Place& place, const LoopPlan& plan) {
   std::string text = place.label.empty() ? fmt::format("line {}", place.line) : place.label;
   text += ": " + loop.variable->name;
-  if (as_integer(loop.begin) && as_integer(loop.end)) text += fmt::format(" in [{}, {})", ir::print(loop.begin), ir::print(loop.end));
+  if (as_integer(loop.begin) && as_integer(loop.end))
+    text += fmt::format(" in [{}, {})", ir::print(loop.begin), ir::print(loop.end));
   text += plan.lanes == 1 ? ", scalar" : fmt::format(", {} lanes", plan.lanes);
   if (plan.step() > plan.lanes) text += fmt::format(", {} vectors a turn", plan.step() / plan.lanes);
   if (plan.tail != Tail::None) text += fmt::format(", {} tail", name_of(plan.tail));
@@ -55,13 +56,15 @@ void Emitter::emit(const ir::For& loop, const ir::Place& place) {
   }
   Lines lines = scopes_.close();
   const bool is_just_a_loop = !is_vector && !plan_.threads.contains(&loop) && lines.size() == 1;
-  if (may_be_empty && !is_just_a_loop) lines = {block(fmt::format("if ({})", infix(begin, "<", end).text), std::move(lines))};
+  if (may_be_empty && !is_just_a_loop)
+    lines = {block(fmt::format("if ({})", infix(begin, "<", end).text), std::move(lines))};
   scopes_.add_all(std::move(lines));
 
   if (is_innermost) in_innermost_loop_ = false;
   if (is_vector) {
     vector_loop_ = nullptr;
-    for (AccessReport& access : std::exchange(outer_accesses_, {})) report_.loops.back().accesses.push_back(std::move(access));
+    for (AccessReport& access : std::exchange(outer_accesses_, {}))
+      report_.loops.back().accesses.push_back(std::move(access));
   }
 }
 
@@ -77,7 +80,8 @@ void Emitter::start_loop_report(const ir::For& loop, const ir::Place& place) {
       .lanes = plan.lanes,
       .unroll = plan.step() / plan.lanes,
       .rule = std::string(name_of(plan.rule)),
-      .reason = plan.reason + (plan.tests_length ? fmt::format("; scalar at run time if under {} iterations", plan.lanes / 2) : ""),
+      .reason = plan.reason +
+                (plan.tests_length ? fmt::format("; scalar at run time if under {} iterations", plan.lanes / 2) : ""),
       .tail = std::string(name_of(plan.tail)),
       .parallel = in_task_ || plan_.threads.contains(planned),
   });
@@ -89,11 +93,13 @@ void Emitter::emit_scalar_loop(const ir::For& loop, const Text& begin, const Tex
   const std::string name = scopes_.name_at(scopes_.innermost(), loop.variable->name);
   scopes_.bind(loop.variable, Form::Scalar, {{name}, scopes_.innermost()});
   emit_block(loop.body);
-  scopes_.add(block(fmt::format("for (i64 {0} = {1}; {2}; ++{0})", name, begin.text, infix({name}, "<", end).text), scopes_.close()));
+  scopes_.add(block(fmt::format("for (i64 {0} = {1}; {2}; ++{0})", name, begin.text, infix({name}, "<", end).text),
+                    scopes_.close()));
   if (lanes_ != nullptr) lanes_->narrower.forget();
 }
 
-void Emitter::emit_task(const Text& count, ir::Expr grain, const std::function<void(const Text&, const Text&)>& emit_range) {
+void Emitter::emit_task(const Text& count, ir::Expr grain,
+                        const std::function<void(const Text&, const Text&)>& emit_range) {
   const Text least = scalar(facts_.polynomial(grain));
   const std::string task = scopes_.name_at(scopes_.innermost(), "task");
   const std::string status = scopes_.name_at(scopes_.innermost(), "status");
@@ -104,8 +110,10 @@ void Emitter::emit_task(const Text& count, ir::Expr grain, const std::function<v
   emit_range({first}, {stop});
   in_task_ = false;
   scopes_.add({"return kOk;"});
-  scopes_.add(block(fmt::format("const auto {} = [=](i64 {}, i64 {}) -> Status", task, first, stop), scopes_.close(), "};"));
-  scopes_.add({fmt::format("if (const Status {0} = parallel_for(runtime, 0, {1}, {2}, {3}); {0} != kOk) return {0};", status, count.text, least.text, task)});
+  scopes_.add(
+      block(fmt::format("const auto {} = [=](i64 {}, i64 {}) -> Status", task, first, stop), scopes_.close(), "};"));
+  scopes_.add({fmt::format("if (const Status {0} = parallel_for(runtime, 0, {1}, {2}, {3}); {0} != kOk) return {0};",
+                           status, count.text, least.text, task)});
 }
 
 /// A task is a run of the nest's iterations in their usual order, which it counts through like an odometer.
@@ -119,10 +127,13 @@ void Emitter::emit_shared_nest(const ir::For& loop, const heuristics::ThreadPlan
     ir::Expr extent = facts_.algebra().expr(facts_.polynomial(level->end) - facts_.polynomial(level->begin));
     begins.push_back(scalar(facts_.polynomial(level->begin)));
     trips.push_back(scalar(facts_.polynomial(extent)));
-    if (level != &loop && facts_.range(extent).low < 0) extent = context_.make(ir::Op::Max, {extent, context_.integer(0)});
+    if (level != &loop && facts_.range(extent).low < 0)
+      extent = context_.make(ir::Op::Max, {extent, context_.integer(0)});
     count = count == nullptr ? extent : context_.make(ir::Op::Mul, {count, extent});
   }
-  const auto from_begin = [&](std::size_t level, const Text& offset) { return begins[level].text == "0" ? offset : infix(begins[level], "+", offset); };
+  const auto from_begin = [&](std::size_t level, const Text& offset) {
+    return begins[level].text == "0" ? offset : infix(begins[level], "+", offset);
+  };
   emit_task(scalar(facts_.polynomial(count)), threads.grain, [&](const Text& first, const Text& stop) {
     if (nest.size() == 1) return emit_scalar_loop(loop, from_begin(0, first), from_begin(0, stop));
     scopes_.add({fmt::format("if ({} >= {}) return kOk;", first.text, stop.text)});
@@ -130,23 +141,25 @@ void Emitter::emit_shared_nest(const ir::For& loop, const heuristics::ThreadPlan
     Text rest = first;
     for (std::size_t level = nest.size(); level-- > 0;) {
       names[level] = scopes_.name_at(scopes_.innermost(), nest[level]->variable->name);
-      scopes_.add({fmt::format("i64 {} = {};", names[level], from_begin(level, level == 0 ? rest : infix(rest, "%", trips[level])).text)});
+      scopes_.add({fmt::format("i64 {} = {};", names[level],
+                               from_begin(level, level == 0 ? rest : infix(rest, "%", trips[level])).text)});
       rest = infix(rest, "/", trips[level]);
     }
     const std::string turn = scopes_.name_at(scopes_.innermost(), "turn");
-    emit_braced(fmt::format("for (i64 {0} = {1}; {0} < {2}; ++{0})", turn, first.text, stop.text), ScopeKind::Loop, [&] {
-      const ir::Facts::Scope scope(facts_);
-      for (std::size_t level = 0; level < nest.size(); ++level) {
-        facts_.enter(*nest[level]);
-        scopes_.bind(nest[level]->variable, Form::Scalar, {{names[level]}, scopes_.innermost()});
-      }
-      emit_block(nest.back()->body);
-      for (std::size_t level = nest.size() - 1; level > 0; --level) {
-        scopes_.add({fmt::format("if (++{} < {}) continue;", names[level], from_begin(level, trips[level]).text)});
-        scopes_.add({fmt::format("{} = {};", names[level], begins[level].text)});
-      }
-      scopes_.add({fmt::format("++{};", names[0])});
-    });
+    emit_braced(
+        fmt::format("for (i64 {0} = {1}; {0} < {2}; ++{0})", turn, first.text, stop.text), ScopeKind::Loop, [&] {
+          const ir::Facts::Scope scope(facts_);
+          for (std::size_t level = 0; level < nest.size(); ++level) {
+            facts_.enter(*nest[level]);
+            scopes_.bind(nest[level]->variable, Form::Scalar, {{names[level]}, scopes_.innermost()});
+          }
+          emit_block(nest.back()->body);
+          for (std::size_t level = nest.size() - 1; level > 0; --level) {
+            scopes_.add({fmt::format("if (++{} < {}) continue;", names[level], from_begin(level, trips[level]).text)});
+            scopes_.add({fmt::format("{} = {};", names[level], begins[level].text)});
+          }
+          scopes_.add({fmt::format("++{};", names[0])});
+        });
   });
 }
 

@@ -65,7 +65,8 @@ Text Emitter::address(const ir::Buffer* buffer, const Polynomial& offset) {
 }
 
 bool Emitter::has_32_bit_length(const ir::Buffer& buffer) {
-  return is_enabled(settings_, heuristics::technique::kNarrowing) && facts_.fits_32_bits(facts_.algebra().length(buffer));
+  return is_enabled(settings_, heuristics::technique::kNarrowing) &&
+         facts_.fits_32_bits(facts_.algebra().length(buffer));
 }
 
 /// An address, and each lane's distance from it, in 32 bits if possible.
@@ -77,7 +78,8 @@ std::pair<Text, Text> Emitter::base_and_offsets(const ir::Buffer* buffer, Expr o
   const auto [varying, uniform] = lanes_->shapes.split(offset);
   Expr distances = facts_.algebra().expr(varying);
   const bool narrows = is_enabled(settings_, heuristics::technique::kNarrowing);
-  if (narrows && facts_.fits_32_bits(distances)) return {address(buffer, uniform), vector(lanes_->narrower.low_bits(distances)).text};
+  if (narrows && facts_.fits_32_bits(distances))
+    return {address(buffer, uniform), vector(lanes_->narrower.low_bits(distances)).text};
   // An offset that is in bounds is its own low bits, whatever its parts are.
   if (has_32_bit_length(*buffer)) return {buffers_.at(buffer), vector(lanes_->narrower.low_bits(offset)).text};
   return {address(buffer, uniform), vector(distances).text};
@@ -135,15 +137,20 @@ Text Emitter::vector_load(Expr load, const std::optional<Text>& guard) {
     }
     case AccessKind::Contiguous: {
       const Text start = address(buffer, facts_.polynomial(offset));
-      return zeroed_unless_masked(call(type + "::loadu", !masked && lanes_->count ? std::vector{start, *lanes_->count} : with_mask({start})));
+      return zeroed_unless_masked(
+          call(type + "::loadu", !masked && lanes_->count ? std::vector{start, *lanes_->count} : with_mask({start})));
     }
     case AccessKind::Shuffled: return zeroed(shuffled_load(load, access));
-    case AccessKind::Strided: return zeroed(call(fmt::format("load_strided<{}>", lane_count()), {address(buffer, facts_.polynomial(offset)), scalar(access.stride)}));
+    case AccessKind::Strided:
+      return zeroed(call(fmt::format("load_strided<{}>", lane_count()),
+                         {address(buffer, facts_.polynomial(offset)), scalar(access.stride)}));
     case AccessKind::Window: {
       const auto [varying, uniform] = lanes_->shapes.split(offset);
       const Text distances = vector(lanes_->narrower.low_bits(facts_.algebra().expr(varying))).text;
       const std::string function = fmt::format("gather_near<{}{}>", access.window, access.descending ? ", true" : "");
-      return zeroed(call(function, with_mask({buffers_.at(buffer), scalar(facts_.polynomial(facts_.algebra().length(*buffer))), scalar(uniform), distances})));
+      return zeroed(
+          call(function, with_mask({buffers_.at(buffer), scalar(facts_.polynomial(facts_.algebra().length(*buffer))),
+                                    scalar(uniform), distances})));
     }
     default: {
       const auto [base, offsets] = base_and_offsets(buffer, offset);
@@ -162,7 +169,8 @@ Text Emitter::shuffled_load(Expr load, const ir::Access& access) {
       Partial part{call(type_name(stored, lane_count()), {element}), lane_count(), piece.sources};
       parts.push_back({part.text, part.width, in_place(part).sources});
     } else {
-      parts.push_back({call(type_name(stored, piece.width) + "::loadu", {address(load->buffer, first + piece.start)}), piece.width, piece.sources});
+      parts.push_back({call(type_name(stored, piece.width) + "::loadu", {address(load->buffer, first + piece.start)}),
+                       piece.width, piece.sources});
     }
   }
   while (parts.size() > 1) {
@@ -175,14 +183,16 @@ Text Emitter::shuffled_load(Expr load, const ir::Access& access) {
 void Emitter::emit(const ir::Store& store, const ir::Place& place) {
   const std::string_view action = store.adds ? "add" : "store";
   if (lanes_ != nullptr) {
-    const ir::Access access = classify_store(lanes_->shapes, lanes_->group, target_.prices.rules, store, lanes_->mask.has_value());
+    const ir::Access access =
+        classify_store(lanes_->shapes, lanes_->group, target_.prices.rules, store, lanes_->mask.has_value());
     emit_vector_store(store, access);
     report_access(place.line, *store.buffer, action, access, lanes_->mask.has_value());
     return;
   }
   const Text stored = scalar(store.value).text;
   const Text element = subscript(buffers_.at(store.buffer), scalar(facts_.polynomial(store.offset)));
-  scopes_.add({fmt::format("{} = {};", element.text, store.adds ? sum(store.buffer->type, element, stored).text : stored.text)});
+  scopes_.add({fmt::format("{} = {};", element.text,
+                           store.adds ? sum(store.buffer->type, element, stored).text : stored.text)});
   report_access(place.line, *store.buffer, action, {.kind = AccessKind::Uniform}, false);
 }
 
@@ -199,7 +209,8 @@ void Emitter::emit_vector_store(const ir::Store& store, const ir::Access& access
   } else if (access.kind == AccessKind::Contiguous) {
     std::vector<Text> where{address(store.buffer, offset)};
     if (active) where.push_back(lanes_->mask ? *active : lanes_->count.value_or(Text{}));
-    add(member(store.adds ? sum(type, call(type_name(type, lane_count()) + "::loadu", where), stored) : stored, "store", where));
+    add(member(store.adds ? sum(type, call(type_name(type, lane_count()) + "::loadu", where), stored) : stored, "store",
+               where));
   } else if (access.kind == AccessKind::Shuffled) {
     std::vector<int> reversed;
     for (int lane = lane_count() - 1; lane >= 0; --lane) reversed.push_back(lane);
@@ -208,15 +219,18 @@ void Emitter::emit_vector_store(const ir::Store& store, const ir::Access& access
     add(call("store_strided", {address(store.buffer, offset), scalar(access.stride), stored}));
   } else {
     const auto [base, offsets] = base_and_offsets(store.buffer, store.offset);
-    add(call(store.adds ? "scatter_add" : "scatter", active ? std::vector{base, offsets, stored, *active} : std::vector{base, offsets, stored}));
+    add(call(store.adds ? "scatter_add" : "scatter",
+             active ? std::vector{base, offsets, stored, *active} : std::vector{base, offsets, stored}));
   }
 }
 
-void Emitter::report_access(int line, const ir::Buffer& buffer, std::string_view action, const ir::Access& access, bool masked) {
+void Emitter::report_access(int line, const ir::Buffer& buffer, std::string_view action, const ir::Access& access,
+                            bool masked) {
   if (!reporting_ || !(in_innermost_loop_ || lanes_ != nullptr)) return;
   constexpr std::array<std::string_view, 4> kDenseKinds{"uniform", "contiguous", "shuffled", "permuted"};
   std::string_view kind = action == "load" ? "gather" : "scatter";
-  if (access.kind < AccessKind::Strided) kind = lanes_ == nullptr ? "scalar" : kDenseKinds[static_cast<std::size_t>(access.kind)];
+  if (access.kind < AccessKind::Strided)
+    kind = lanes_ == nullptr ? "scalar" : kDenseKinds[static_cast<std::size_t>(access.kind)];
   AccessReport entry{line, buffer.name, std::string(action), std::string(kind), masked, std::string(access.reason)};
   (in_innermost_loop_ ? report_.loops.back().accesses : outer_accesses_).push_back(std::move(entry));
 }

@@ -14,7 +14,8 @@ using ir::ReduceKind;
 constexpr double kMaxPlainTerms = 256;
 
 std::string_view class_of(ReduceKind kind) {
-  constexpr std::array<std::string_view, 9> kClasses{"Sum", "Prod", "Min", "Max", "Any", "Xor", "ArgMin", "ArgMax", "Welford"};
+  constexpr std::array<std::string_view, 9> kClasses{"Sum", "Prod",   "Min",    "Max",    "Any",
+                                                     "Xor", "ArgMin", "ArgMax", "Welford"};
   return kClasses[static_cast<std::size_t>(kind)];
 }
 
@@ -29,7 +30,8 @@ std::string_view result_method(ReduceKind kind, std::size_t position) {
 void Emitter::emit(const ir::Fold& fold, const ir::Place& /*place*/) {
   for (const ir::Reduction& reduction : fold.reductions) {
     ir::Expr target = reduction.results[0];
-    const bool cascades = reduction.kind == ReduceKind::Sum && is_float(target->type) && most_terms(fold.body, target) > kMaxPlainTerms;
+    const bool cascades =
+        reduction.kind == ReduceKind::Sum && is_float(target->type) && most_terms(fold.body, target) > kMaxPlainTerms;
     reductions_[target] = {&reduction, scopes_.innermost(), lanes_ != nullptr, cascades, {}};
   }
   {
@@ -43,7 +45,8 @@ void Emitter::emit(const ir::Fold& fold, const ir::Place& /*place*/) {
     for (std::size_t position = 0; position < reduction.results.size(); ++position) {
       ir::Expr result = reduction.results[position];
       if (!uses_.contains(result)) continue;
-      const Text text = define(scopes_.innermost(), result->name, type_name(result->type, lane_count()), member(total, result_method(reduction.kind, position), {}));
+      const Text text = define(scopes_.innermost(), result->name, type_name(result->type, lane_count()),
+                               member(total, result_method(reduction.kind, position), {}));
       scopes_.bind(result, accumulators.per_lane ? Form::Vector : Form::Scalar, {text, scopes_.innermost()});
     }
   }
@@ -55,7 +58,8 @@ void Emitter::emit(const ir::Accumulate& accumulate, const ir::Place& /*place*/)
   // A lane past the end has a result of its own that nothing stores.
   const auto active = lanes_ != nullptr && accumulators.per_lane ? lanes_->mask : active_lanes();
   if (active) arguments.push_back(*active);
-  for (ir::Expr operand : accumulate.operands) arguments.push_back(lanes_ != nullptr ? vector(operand).text : scalar(operand).text);
+  for (ir::Expr operand : accumulate.operands)
+    arguments.push_back(lanes_ != nullptr ? vector(operand).text : scalar(operand).text);
   scopes_.add({member(accumulator(accumulators, lane_count()), active ? "add_where" : "add", arguments).text + ";"});
 }
 
@@ -63,7 +67,8 @@ const Text& Emitter::accumulator(Accumulators& accumulators, int lanes) {
   Text& name = accumulators.by_lanes[lanes];
   if (!name.text.empty()) return name;
   ir::Expr target = accumulators.reduction->results[0];
-  name.text = scopes_.name_at(accumulators.level, lanes == 1 ? target->name + "_so_far" : fmt::format("{}_x{}", target->name, lanes));
+  name.text = scopes_.name_at(accumulators.level,
+                              lanes == 1 ? target->name + "_so_far" : fmt::format("{}_x{}", target->name, lanes));
   const std::string_view kind = accumulators.cascades ? "CascadedSum" : class_of(accumulators.reduction->kind);
   scopes_.add_at(accumulators.level, {fmt::format("{}<{}> {};", kind, type_name(target->type, lanes), name.text)});
   return name;
@@ -74,8 +79,11 @@ Text Emitter::merged(Accumulators& accumulators) {
   if (accumulators.by_lanes.empty()) return accumulator(accumulators, 1);
   for (auto wide = accumulators.by_lanes.rbegin(); wide->first > 1; ++wide) {
     const auto narrow = std::next(wide);
-    if (narrow == accumulators.by_lanes.rend()) return define(scopes_.innermost(), accumulators.reduction->results[0]->name + "_all", "auto", member(wide->second, "across_lanes", {}));
-    const Text folded = member(wide->second, narrow->first == 1 ? "across_lanes" : fmt::format("fold_to<{}>", narrow->first), {});
+    if (narrow == accumulators.by_lanes.rend())
+      return define(scopes_.innermost(), accumulators.reduction->results[0]->name + "_all", "auto",
+                    member(wide->second, "across_lanes", {}));
+    const Text folded =
+        member(wide->second, narrow->first == 1 ? "across_lanes" : fmt::format("fold_to<{}>", narrow->first), {});
     scopes_.add({member(narrow->second, "merge", {folded}).text + ";"});
   }
   return accumulators.by_lanes.at(1);

@@ -15,7 +15,8 @@ constexpr std::int64_t kMaxStackBytes = 48 << 10;
 std::string cause_of(const ir::Check& check) {
   switch (check.kind) {
     case CheckKind::User: return check.subject.empty() ? "check failed" : "check failed: " + check.subject;
-    case CheckKind::Bounds: return fmt::format("offset {{value}} is outside {}, which has {{limit}} elements", check.subject);
+    case CheckKind::Bounds:
+      return fmt::format("offset {{value}} is outside {}, which has {{limit}} elements", check.subject);
     case CheckKind::Index: return "index {value} is out of range for size {limit}";
     case CheckKind::Division: return "integer division of {value} by zero";
     case CheckKind::RandomRange: return "randint needs high > low, but high is {value} and low is {limit}";
@@ -44,7 +45,8 @@ void Emitter::emit_block(const ir::Block& block) {
   }
 }
 
-void Emitter::emit_braced(const std::string& head, ScopeKind kind, const std::function<void()>& emit_body, std::string closing) {
+void Emitter::emit_braced(const std::string& head, ScopeKind kind, const std::function<void()>& emit_body,
+                          std::string closing) {
   scopes_.open(kind);
   emit_body();
   scopes_.add(block(head, scopes_.close(), std::move(closing)));
@@ -59,27 +61,32 @@ void Emitter::emit(const ir::Let& let, const ir::Place& /*place*/) {
 }
 
 void Emitter::emit(const ir::Check& check, const ir::Place& place) {
-  if (reporting_) (in_innermost_loop_ ? report_.loops.back().checks : report_.checks_outside_loops).push_back({place.line, summary_of(check)});
+  if (reporting_)
+    (in_innermost_loop_ ? report_.loops.back().checks : report_.checks_outside_loops)
+        .push_back({place.line, summary_of(check)});
   const bool per_lane = varies(check.condition);
   Text fails = prefix(per_lane ? "~" : "!", natural(check.condition).text);
   if (per_lane) {
     if (const auto active = active_lanes()) fails = infix(fails, "&", *active);
     fails = define(scopes_.innermost(), "bad", type_name(ir::Type::Bool, lane_count()), fails);
   }
-  emit_braced(fmt::format("if ({}) [[unlikely]]", per_lane ? call("any", {fails}).text : fails.text), ScopeKind::Function, [&] {
-    const bool was_reporting = std::exchange(reporting_, false);
-    const auto in_failing_lane = [&](ir::Expr expr) -> Text {
-      if (expr == nullptr) return number(0);
-      if (!varies(expr)) return scalar(expr).text;
-      const auto failing = per_lane ? fails : active_lanes();
-      return subscript(vector(expr).text, failing ? call("first_lane", {*failing}) : number(0));
-    };
-    const Text numbers = call("fail", {{"runtime"}, {"failure"}, in_failing_lane(check.value), in_failing_lane(check.limit)});
-    const std::string where = place.label.empty() ? fmt::format("line {}", place.line) : place.label;
-    scopes_.add({fmt::format("static constexpr Failure failure{{{}, {}, {}}};", quoted(where).text, quoted(cause_of(check)).text, check.kind == CheckKind::User)});
-    scopes_.add({fmt::format("return {};", numbers.text)});
-    reporting_ = was_reporting;
-  });
+  emit_braced(
+      fmt::format("if ({}) [[unlikely]]", per_lane ? call("any", {fails}).text : fails.text), ScopeKind::Function, [&] {
+        const bool was_reporting = std::exchange(reporting_, false);
+        const auto in_failing_lane = [&](ir::Expr expr) -> Text {
+          if (expr == nullptr) return number(0);
+          if (!varies(expr)) return scalar(expr).text;
+          const auto failing = per_lane ? fails : active_lanes();
+          return subscript(vector(expr).text, failing ? call("first_lane", {*failing}) : number(0));
+        };
+        const Text numbers =
+            call("fail", {{"runtime"}, {"failure"}, in_failing_lane(check.value), in_failing_lane(check.limit)});
+        const std::string where = place.label.empty() ? fmt::format("line {}", place.line) : place.label;
+        scopes_.add({fmt::format("static constexpr Failure failure{{{}, {}, {}}};", quoted(where).text,
+                                 quoted(cause_of(check)).text, check.kind == CheckKind::User)});
+        scopes_.add({fmt::format("return {};", numbers.text)});
+        reporting_ = was_reporting;
+      });
   scopes_.note_check();
 }
 
@@ -89,7 +96,8 @@ void Emitter::emit(const ir::Local& local, const ir::Place& place) {
   ir::Expr length = context_.make(ir::Op::Mul, {facts_.algebra().length(buffer), context_.integer(lane_count())});
   const ir::Interval elements = facts_.range(length);
   const bool is_constant = std::ranges::all_of(buffer.extents, [](ir::Expr extent) { return extent->sources == 0; });
-  const bool fits_stack = is_constant && elements.is_point() && elements.high <= (kMaxStackBytes - stack_bytes_) / size_of(buffer.type);
+  const bool fits_stack =
+      is_constant && elements.is_point() && elements.high <= (kMaxStackBytes - stack_bytes_) / size_of(buffer.type);
   if (!fits_stack) {
     const bool was_reporting = std::exchange(reporting_, false);
     emit_length_checks(buffer, place);
@@ -100,7 +108,8 @@ void Emitter::emit(const ir::Local& local, const ir::Place& place) {
   const std::string storage = scopes_.name_at(level, buffer.name + "_memory");
   if (fits_stack) {
     stack_bytes_ += elements.high * size_of(buffer.type);
-    scopes_.add_at(level, {fmt::format("alignas(64) {} {}[{}];", type, storage, std::max<std::int64_t>(elements.high, 1))});
+    scopes_.add_at(level,
+                   {fmt::format("alignas(64) {} {}[{}];", type, storage, std::max<std::int64_t>(elements.high, 1))});
     scopes_.add_at(level, {fmt::format("{}* const {} = {};", type, name, storage)});
   } else {
     const Text count = scalar(lane_count() == 1 ? length->operand(0) : length).text;
@@ -130,7 +139,8 @@ void Emitter::emit(const ir::If& branch, const ir::Place& /*place*/) {
 void Emitter::emit_masked_side(const ir::Block& body, const Text& condition) {
   if (body.empty()) return;
   const auto outer = active_lanes();
-  const Text mask = define(scopes_.innermost(), "active", type_name(ir::Type::Bool, lane_count()), outer ? infix(condition, "&", *outer) : condition);
+  const Text mask = define(scopes_.innermost(), "active", type_name(ir::Type::Bool, lane_count()),
+                           outer ? infix(condition, "&", *outer) : condition);
   const auto outer_mask = std::exchange(lanes_->mask, mask);
   emit_braced(fmt::format("if (any({}))", mask.text), ScopeKind::Branch, [&] { emit_block(body); });
   lanes_->mask = outer_mask;

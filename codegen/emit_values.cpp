@@ -24,7 +24,10 @@ bool is_operator(Op op) {
   return !function.empty() && (function[0] < 'a' || function[0] > 'z');
 }
 
-bool is_index_sum(Expr expr) { return expr->type == Type::I64 && (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg); }
+bool is_index_sum(Expr expr) {
+  return expr->type == Type::I64 &&
+         (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg);
+}
 
 Type unsigned_like(Type type) { return is_signed(type) ? static_cast<Type>(static_cast<int>(type) + 4) : type; }
 
@@ -62,16 +65,20 @@ Value Emitter::value(Expr expr, Form form) {
 Value Emitter::settle(Expr expr, Form form, Value computed, bool loads) {
   const std::size_t place = scopes_.place_for(computed.level, loads);
   const bool is_short = computed.text.text.size() <= kMaxInlineLength;
-  const bool is_name = computed.text.binding == Binding::Tight && computed.text.text.find_first_of("([") == std::string::npos;
+  const bool is_name =
+      computed.text.binding == Binding::Tight && computed.text.text.find_first_of("([") == std::string::npos;
   const bool used_once = !uses_.contains(expr) ? expr->op == Op::Cast : uses_[expr] == 1;
-  const bool is_trivial = form == Form::Scalar && expr->name.empty() && (is_index_sum(expr) || (expr->op == Op::Cast && is_integer(expr->type) && is_integer(expr->operand(0)->type)));
+  const bool is_trivial =
+      form == Form::Scalar && expr->name.empty() &&
+      (is_index_sum(expr) || (expr->op == Op::Cast && is_integer(expr->type) && is_integer(expr->operand(0)->type)));
   if (is_name || (is_trivial && computed.text.text.size() <= 2 * kMaxInlineLength)) {
     // Such text is as cheap as a name, and LLVM moves it out of loops by itself.
   } else if (used_once && is_short && expr->name.empty() && place == scopes_.innermost()) {
     computed.level = place;
   } else {
     const std::string type = type_name(expr->type, form == Form::Vector ? lane_count() : 1);
-    computed = {define(place, expr->op == Op::Variable ? expr->name + "_lanes" : expr->name, type, computed.text), place};
+    computed = {define(place, expr->op == Op::Variable ? expr->name + "_lanes" : expr->name, type, computed.text),
+                place};
   }
   scopes_.remember(expr, form, computed);
   return computed;
@@ -91,8 +98,10 @@ std::optional<Text> Emitter::lane_pattern(Expr expr) {
   if (expr == variable || (expr->op == Op::Cast && expr->type == Type::I32 && expr->operand(0) == variable)) {
     return call(type + "::arange", {scalar(expr).text, number(1)});
   }
-  if (expr->sources != ir::kFromLoops || !target_.prices.rules.shuffles || (is_float(expr->type) && settings_.contract)) return std::nullopt;
-  Expr wide = expr->op == Op::Cast && expr->type == Type::I32 && expr->operand(0)->type == Type::I64 ? expr->operand(0) : expr;
+  if (expr->sources != ir::kFromLoops || !target_.prices.rules.shuffles || (is_float(expr->type) && settings_.contract))
+    return std::nullopt;
+  Expr wide =
+      expr->op == Op::Cast && expr->type == Type::I32 && expr->operand(0)->type == Type::I64 ? expr->operand(0) : expr;
   const auto periodicity = lanes_->shapes.periodicity(wide);
   if (!periodicity || periodicity->period == 1 || !group.knows_phase(periodicity->period)) return std::nullopt;
   const auto function = ir::PureFunction::of(expr);
@@ -101,7 +110,8 @@ std::optional<Text> Emitter::lane_pattern(Expr expr) {
   std::vector<Text> lanes;
   for (int lane = 0; lane < group.lanes; ++lane) {
     const ir::Bits bits = (*function)(first + lane);
-    lanes.push_back(plain_literal(expr->type, periodicity->shift == 0 ? bits : wrap_to(expr->type, bits - (*function)(first))));
+    lanes.push_back(
+        plain_literal(expr->type, periodicity->shift == 0 ? bits : wrap_to(expr->type, bits - (*function)(first))));
   }
   const Text pattern = call(type + "::of", lanes);
   return periodicity->shift == 0 ? pattern : infix(pattern, "+", scalar(expr).text);
@@ -121,8 +131,11 @@ Text Emitter::operation(Expr expr, Form form) {
   if (is_integer_division(expr->op)) return division(expr, form);
   if (expr->op == Op::Cast || expr->op == Op::Bitcast) {
     Expr source = expr->operand(0);
-    const bool is_plain = form == Form::Scalar && expr->op == Op::Cast && is_integer(source->type) && !is_half(expr->type);
-    return call(is_plain ? std::string(name_of(expr->type)) : fmt::format("{}<{}>", info(expr->op).vec_function, name_of(expr->type)), {operand(source)});
+    const bool is_plain =
+        form == Form::Scalar && expr->op == Op::Cast && is_integer(source->type) && !is_half(expr->type);
+    return call(is_plain ? std::string(name_of(expr->type))
+                         : fmt::format("{}<{}>", info(expr->op).vec_function, name_of(expr->type)),
+                {operand(source)});
   }
   std::vector<Text> arguments;
   for (Expr each : expr->operands()) {
@@ -142,7 +155,8 @@ Text Emitter::operator_call(Expr expr, Form form) {
   const auto operand = [&](std::size_t position) {
     Expr each = expr->operand(position);
     Expr other = expr->operand(expr->arity - 1 - position);
-    if (each->op == Op::Constant && other->op != Op::Constant && type != Type::Bool) return plain_literal(type, each->bits);
+    if (each->op == Op::Constant && other->op != Op::Constant && type != Type::Bool)
+      return plain_literal(type, each->bits);
     if (form == Form::Scalar) return scalar(each).text;
     return type == Type::Bool ? vector(each).text : natural(each).text;
   };
@@ -172,16 +186,21 @@ Text Emitter::division(Expr expr, Form form) {
   const std::int64_t constant = as_integer(divisor).value_or(0);
   const bool has_no_signs = is_nonnegative(dividend) && is_nonnegative(divisor);
   if (constant > 0 && std::has_single_bit(static_cast<ir::Bits>(constant)) && (rounds_down || has_no_signs)) {
-    const Text result = is_quotient ? infix(operand(dividend), ">>", number(std::countr_zero(static_cast<ir::Bits>(constant))))
-                                    : infix(operand(dividend), "&", plain_literal(expr->type, static_cast<ir::Bits>(constant - 1)));
+    const Text result =
+        is_quotient ? infix(operand(dividend), ">>", number(std::countr_zero(static_cast<ir::Bits>(constant))))
+                    : infix(operand(dividend), "&", plain_literal(expr->type, static_cast<ir::Bits>(constant - 1)));
     return form == Form::Scalar && size_of(expr->type) < 4 ? call(name_of(expr->type), {result}) : result;
   }
   const Type type = has_no_signs ? unsigned_like(expr->type) : expr->type;
-  const auto convert = [&](Type to, const Text& text) { return type == expr->type ? text : form == Form::Vector ? cast_to(to, text) : call(name_of(to), {text}); };
+  const auto convert = [&](Type to, const Text& text) {
+    return type == expr->type ? text : form == Form::Vector ? cast_to(to, text) : call(name_of(to), {text});
+  };
   const Text numerator = convert(type, operand(dividend));
   // LLVM itself multiplies in place of a scalar division by a constant.
-  const bool multiplies = form == Form::Vector && !varies(divisor) && is_enabled(settings_, technique::kMultiplyToDivide);
-  return convert(expr->type, call(function, {numerator, multiplies ? divider(divisor, type) : convert(type, operand(divisor))}));
+  const bool multiplies =
+      form == Form::Vector && !varies(divisor) && is_enabled(settings_, technique::kMultiplyToDivide);
+  return convert(expr->type,
+                 call(function, {numerator, multiplies ? divider(divisor, type) : convert(type, operand(divisor))}));
 }
 
 Text Emitter::divider(Expr divisor, Type type) {
@@ -191,7 +210,8 @@ Text Emitter::divider(Expr divisor, Type type) {
   const std::size_t place = scopes_.place_for(amount.level, false);
   const auto constant = as_integer(divisor);
   const Text name{scopes_.name_at(place, constant ? fmt::format("by_{}", *constant) : "by_" + divisor->name)};
-  scopes_.add_at(place, {fmt::format("{} Divider<{}> {}({});", divisor->op == Op::Constant ? "constexpr" : "const", name_of(type), name.text, amount.text.text)});
+  scopes_.add_at(place, {fmt::format("{} Divider<{}> {}({});", divisor->op == Op::Constant ? "constexpr" : "const",
+                                     name_of(type), name.text, amount.text.text)});
   scopes_.remember(key, Form::Divider, {name, place});
   return name;
 }

@@ -18,7 +18,8 @@ void Emitter::emit_vector_loop(const ir::For& loop, const heuristics::LoopPlan& 
   const ir::Facts::Scope scope(facts_);
   facts_.assume(context_.make(ir::Op::Lt, {loop.begin, loop.end}));
   ir::LaneShapes shapes(facts_, loop);
-  const VectorLoop vector{loop, plan, shapes, facts_.polynomial(loop.begin), facts_.polynomial(loop.end) - facts_.polynomial(loop.begin)};
+  const VectorLoop vector{loop, plan, shapes, facts_.polynomial(loop.begin),
+                          facts_.polynomial(loop.end) - facts_.polynomial(loop.begin)};
   const ir::Interval length = trip_range(facts_, loop);
   const bool may_not_fill_a_vector = plan.tail == Tail::Overlapped && length.low < plan.lanes;
   if (!may_not_fill_a_vector && !plan.tests_length) {
@@ -31,7 +32,8 @@ void Emitter::emit_vector_loop(const ir::For& loop, const heuristics::LoopPlan& 
   const Text begin = scalar(vector.begin);
   const Text end = scalar(facts_.polynomial(loop.end));
   const auto if_at_least = [&](int least) { return fmt::format("if ({})", infix(trips, ">=", number(least)).text); };
-  emit_braced(if_at_least(may_not_fill_a_vector ? plan.lanes : plan.lanes / 2), ScopeKind::Function, [&] { emit_long_loop(vector); });
+  emit_braced(if_at_least(may_not_fill_a_vector ? plan.lanes : plan.lanes / 2), ScopeKind::Function,
+              [&] { emit_long_loop(vector); });
   if (may_not_fill_a_vector) {
     emit_braced(plan.tests_length ? "else " + if_at_least(plan.lanes / 2) : "else", ScopeKind::Function, [&] {
       ir::LaneGroup group = group_of_loop(vector.begin, plan.lanes, 0);
@@ -47,7 +49,8 @@ void Emitter::emit_long_loop(const VectorLoop& vector) {
   const heuristics::LoopPlan& plan = vector.plan;
   const bool overlaps = plan.tail == Tail::Overlapped && plan.step() == plan.lanes;
   const Polynomial covered = vector.trips + (overlaps ? plan.lanes - 1 : 0);
-  const Polynomial turns = facts_.polynomial(ir::Simplifier(facts_)(facts_.algebra().apply(ir::Op::FloorDiv, covered, plan.step())));
+  const Polynomial turns =
+      facts_.polynomial(ir::Simplifier(facts_)(facts_.algebra().apply(ir::Op::FloorDiv, covered, plan.step())));
   if (!turns.is_zero()) emit_main_loop(vector, turns, overlaps);
   const Polynomial done = turns * plan.step();
   if (overlaps || done == vector.trips) return;
@@ -91,7 +94,9 @@ void Emitter::emit_constant_rest(const VectorLoop& vector, std::int64_t done) {
     ir::LaneGroup group = group_of_loop(first, plan.lanes, 0);
     if (!overlaps) group.active = static_cast<int>(std::min<std::int64_t>(plan.lanes, trips - done));
     const Text start = scalar(first);
-    emit_braced("", ScopeKind::Loop, [&] { emit_vector(vector, start, group, group.is_whole() ? std::nullopt : std::optional(number(group.active))); });
+    emit_braced("", ScopeKind::Loop, [&] {
+      emit_vector(vector, start, group, group.is_whole() ? std::nullopt : std::optional(number(group.active)));
+    });
   }
 }
 
@@ -103,33 +108,47 @@ void Emitter::emit_varying_rest(const VectorLoop& vector, const Polynomial& done
   ir::LaneGroup group = group_of_loop(vector.begin, plan.lanes, plan.lanes);
   group.active = 0;
   if (plan.step() == plan.lanes) {
-    emit_braced(fmt::format("if ({})", infix(begin, "<", end).text), ScopeKind::Loop, [&] { emit_vector(vector, begin, group, infix(end, "-", begin)); });
+    emit_braced(fmt::format("if ({})", infix(begin, "<", end).text), ScopeKind::Loop,
+                [&] { emit_vector(vector, begin, group, infix(end, "-", begin)); });
     return;
   }
   scopes_.open(ScopeKind::Loop);
   const Text next{scopes_.name_at(scopes_.innermost(), vector.loop.variable->name + "_next")};
-  emit_vector(vector, next, group, call("minimum", {infix(end, "-", next), typed_literal(ir::Type::I64, static_cast<ir::Bits>(plan.lanes))}));
-  scopes_.add(block(fmt::format("for (i64 {0} = {1}; {2}; {0} += {3})", next.text, begin.text, infix(next, "<", end).text, plan.lanes), scopes_.close()));
+  emit_vector(
+      vector, next, group,
+      call("minimum", {infix(end, "-", next), typed_literal(ir::Type::I64, static_cast<ir::Bits>(plan.lanes))}));
+  scopes_.add(block(fmt::format("for (i64 {0} = {1}; {2}; {0} += {3})", next.text, begin.text,
+                                infix(next, "<", end).text, plan.lanes),
+                    scopes_.close()));
 }
 
-void Emitter::emit_turns(const VectorLoop& vector, const Text& begin, const Text& end, int lanes, int copies, bool overlaps) {
+void Emitter::emit_turns(const VectorLoop& vector, const Text& begin, const Text& end, int lanes, int copies,
+                         bool overlaps) {
   const int step = lanes * copies;
   const Text last = overlaps ? scalar(facts_.algebra().expr(vector.begin + vector.trips - lanes)).text : Text{};
   scopes_.open(ScopeKind::Loop);
   const bool is_plain = copies == 1 && !overlaps;
   const Text next{scopes_.name_at(scopes_.innermost(), vector.loop.variable->name + (is_plain ? "" : "_next"))};
   if (copies == 1) {
-    const std::int64_t spacing = overlaps ? std::gcd(std::gcd(vector.trips.content(), vector.trips.constant()), step) : step;
-    emit_vector(vector, overlaps ? call("minimum", {next, last}) : next, group_of_loop(vector.begin, lanes, spacing), std::nullopt, is_plain);
+    const std::int64_t spacing =
+        overlaps ? std::gcd(std::gcd(vector.trips.content(), vector.trips.constant()), step) : step;
+    emit_vector(vector, overlaps ? call("minimum", {next, last}) : next, group_of_loop(vector.begin, lanes, spacing),
+                std::nullopt, is_plain);
   }
   for (int offset = 0; copies > 1 && offset < step; offset += lanes) {
-    emit_braced("", ScopeKind::Loop, [&] { emit_vector(vector, infix(next, "+", number(offset)), group_of_loop(vector.begin + offset, lanes, step), std::nullopt); });
+    emit_braced("", ScopeKind::Loop, [&] {
+      emit_vector(vector, infix(next, "+", number(offset)), group_of_loop(vector.begin + offset, lanes, step),
+                  std::nullopt);
+    });
   }
-  scopes_.add(block(fmt::format("for (i64 {0} = {1}; {2}; {0} += {3})", next.text, begin.text, infix(next, "<", end).text, step), scopes_.close()));
+  scopes_.add(block(
+      fmt::format("for (i64 {0} = {1}; {2}; {0} += {3})", next.text, begin.text, infix(next, "<", end).text, step),
+      scopes_.close()));
 }
 
 /// Writes the loop's body once, into the open scope, for the lanes from `first`.
-void Emitter::emit_vector(const VectorLoop& vector, const Text& first, ir::LaneGroup group, std::optional<Text> count, bool first_is_named) {
+void Emitter::emit_vector(const VectorLoop& vector, const Text& first, ir::LaneGroup group, std::optional<Text> count,
+                          bool first_is_named) {
   const std::size_t level = scopes_.innermost();
   const Text variable = first_is_named ? first : define(level, vector.loop.variable->name, "i64", first);
   if (count && group.active == 0) count = define(level, "count", "i64", *count);

@@ -62,7 +62,8 @@ class Emitter {
   void emit(const ir::Local& local, const ir::Place& place);
   void emit(const ir::If& branch, const ir::Place& place);
   void emit_masked_side(const ir::Block& body, const Text& condition);
-  void emit_braced(const std::string& head, ScopeKind kind, const std::function<void()>& emit_body, std::string closing = "}");
+  void emit_braced(const std::string& head, ScopeKind kind, const std::function<void()>& emit_body,
+                   std::string closing = "}");
 
   // emit_reductions.cpp
   void emit(const ir::Fold& fold, const ir::Place& place);
@@ -85,7 +86,8 @@ class Emitter {
   void emit_constant_rest(const VectorLoop& vector, std::int64_t done);
   void emit_varying_rest(const VectorLoop& vector, const ir::Polynomial& done);
   void emit_turns(const VectorLoop& vector, const Text& begin, const Text& end, int lanes, int copies, bool overlaps);
-  void emit_vector(const VectorLoop& vector, const Text& first, ir::LaneGroup group, std::optional<Text> count, bool first_is_named = false);
+  void emit_vector(const VectorLoop& vector, const Text& first, ir::LaneGroup group, std::optional<Text> count,
+                   bool first_is_named = false);
 
   // emit_values.cpp
   bool varies(ir::Expr expr) const { return lanes_ != nullptr && lanes_->shapes.varies(expr); }
@@ -115,7 +117,8 @@ class Emitter {
   std::pair<Text, Text> base_and_offsets(const ir::Buffer* buffer, ir::Expr offset);
   bool has_32_bit_length(const ir::Buffer& buffer);
   std::optional<Text> active_lanes() const;
-  void report_access(int line, const ir::Buffer& buffer, std::string_view action, const ir::Access& access, bool masked);
+  void report_access(int line, const ir::Buffer& buffer, std::string_view action, const ir::Access& access,
+                     bool masked);
 
   ir::Facts& facts_;
   ir::Context& context_;

@@ -21,13 +21,16 @@ constexpr auto kPasses = std::to_array<Pass>({
 });
 
 ir::PassOptions pass_options(const heuristics::Settings& settings) {
-  return {describe_target(settings).prices, settings.trust_bounds, settings.deterministic, settings.contract, settings.assume_usual_sizes};
+  return {describe_target(settings).prices, settings.trust_bounds, settings.deterministic, settings.contract,
+          settings.assume_usual_sizes};
 }
 
-ir::Kernel optimize(ir::Workspace& workspace, ir::Kernel kernel, const heuristics::Settings& settings, std::string_view last, Report& report) {
+ir::Kernel optimize(ir::Workspace& workspace, ir::Kernel kernel, const heuristics::Settings& settings,
+                    std::string_view last, Report& report) {
   for (const Pass& pass : kPasses) {
     if (!pass.is_optional || is_enabled(settings, pass.name)) kernel.body = pass.run(workspace, kernel.body);
-    for (auto& [line, text] : std::exchange(workspace.notes, {})) report.remarks.push_back({std::string(pass.name), line, std::move(text)});
+    for (auto& [line, text] : std::exchange(workspace.notes, {}))
+      report.remarks.push_back({std::string(pass.name), line, std::move(text)});
     if (pass.name == last) break;
   }
   return kernel;
@@ -45,7 +48,8 @@ Generated generate(const ir::Kernel& kernel, const heuristics::Settings& setting
 }
 
 ir::Kernel optimize_through(const ir::Kernel& kernel, const heuristics::Settings& settings, std::string_view pass) {
-  if (std::ranges::find(kPasses, pass, &Pass::name) == kPasses.end()) throw ir::InternalError("there is no pass " + std::string(pass));
+  if (std::ranges::find(kPasses, pass, &Pass::name) == kPasses.end())
+    throw ir::InternalError("there is no pass " + std::string(pass));
   Report unused;
   ir::Workspace workspace(*kernel.context, pass_options(settings));
   ir::Kernel optimized = optimize(workspace, kernel, settings, pass, unused);
@@ -65,7 +69,8 @@ std::vector<std::string_view> switch_names() {
     if (pass.is_optional) names.push_back(pass.name);
   }
   using namespace heuristics::technique;  // NOLINT(google-build-using-namespace)
-  names.insert(names.end(), {kShuffles, kPermutes, kNarrowing, kMultiplyToDivide, kOuterDimensions, kUnrolling, kOverlappedTails});
+  names.insert(names.end(),
+               {kShuffles, kPermutes, kNarrowing, kMultiplyToDivide, kOuterDimensions, kUnrolling, kOverlappedTails});
   return names;
 }
 

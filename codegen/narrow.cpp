@@ -45,11 +45,13 @@ Expr Narrower::narrow_operation(Expr expr) {
     case Op::FloorMod:
     case Op::TruncDiv:
     case Op::TruncRem: return operands_fit(expr) ? on_low_bits() : nullptr;
-    case Op::Select: return context_.make(Op::Select, {expr->operand(0), narrow_side(expr, true), narrow_side(expr, false)});
+    case Op::Select:
+      return context_.make(Op::Select, {expr->operand(0), narrow_side(expr, true), narrow_side(expr, false)});
     case Op::Cast: {
       Expr source = expr->operand(0);
       if (source->type == Type::I32) return source;
-      const bool is_exact = is_float(source->type) ? facts_.fits(expr, Type::I32) : !is_half(source->type) && size_of(source->type) < 8;
+      const bool is_exact =
+          is_float(source->type) ? facts_.fits(expr, Type::I32) : !is_half(source->type) && size_of(source->type) < 8;
       return is_exact ? context_.cast(Type::I32, source) : nullptr;
     }
     default: return nullptr;
@@ -70,7 +72,8 @@ Expr Narrower::narrow_sum(Expr expr) {
     }
     const ir::Polynomial factor(scale);
     const bool subtracts = sum != nullptr && factor == ir::Polynomial(-1);
-    if (!subtracts && factor != ir::Polynomial(1)) product = context_.make(Op::Mul, {product, low_bits(facts_.algebra().expr(factor))});
+    if (!subtracts && factor != ir::Polynomial(1))
+      product = context_.make(Op::Mul, {product, low_bits(facts_.algebra().expr(factor))});
     sum = sum == nullptr ? product : context_.make(subtracts ? Op::Sub : Op::Add, {sum, product});
   }
   return sum;
@@ -92,7 +95,8 @@ Expr Narrower::rewrite(Expr expr) {
   Expr result = nullptr;
   if (first->type == Type::I64 && is_comparison(expr->op) && operands_fit(expr)) {
     result = context_.make(expr->op, {low_bits(first), low_bits(expr->operand(1))});
-  } else if (first->type == Type::I64 && expr->op == Op::Cast && size_of(expr->type) + (is_float(expr->type) ? 0 : 1) <= 8) {
+  } else if (first->type == Type::I64 && expr->op == Op::Cast &&
+             size_of(expr->type) + (is_float(expr->type) ? 0 : 1) <= 8) {
     if ((is_integer(expr->type) && size_of(expr->type) <= 4) || facts_.fits_32_bits(first)) {
       result = expr->type == Type::I32 ? low_bits(first) : context_.cast(expr->type, low_bits(first));
     }
@@ -100,7 +104,8 @@ Expr Narrower::rewrite(Expr expr) {
     // Narrowing pays only if it reaches the operands; a plain truncation would just be widened again.
     Expr narrowed = low_bits(expr);
     const bool only_truncates = narrowed->op == Op::Cast && narrowed->operand(0) == expr;
-    if (!only_truncates && (is_index_like(expr) || expr->op == Op::Cast || is_integer_division(expr->op))) result = context_.cast(Type::I64, narrowed);
+    if (!only_truncates && (is_index_like(expr) || expr->op == Op::Cast || is_integer_division(expr->op)))
+      result = context_.cast(Type::I64, narrowed);
     if (expr->op == Op::Cast && !is_float(first->type)) result = nullptr;
   }
   return result == expr ? nullptr : result;

@@ -25,13 +25,16 @@ struct Estimate {
 
 class Planner {
  public:
-  Planner(Facts& facts, const Settings& settings) : facts_(facts), settings_(settings), target_(describe_target(settings)) {}
+  Planner(Facts& facts, const Settings& settings)
+      : facts_(facts), settings_(settings), target_(describe_target(settings)) {}
 
   Plan take() { return std::move(plan_); }
 
   Estimate plan_block(const ir::Block& block) {
     Estimate total;
-    const auto add = [&](const Estimate& part) { total = {total.cost + part.cost, total.is_ideal && part.is_ideal, std::max(total.height, part.height)}; };
+    const auto add = [&](const Estimate& part) {
+      total = {total.cost + part.cost, total.is_ideal && part.is_ideal, std::max(total.height, part.height)};
+    };
     for (const ir::Stmt& stmt : block) {
       if (const auto* loop = stmt.as<For>()) {
         const Estimate estimate = plan_loop(*loop);
@@ -52,7 +55,8 @@ class Planner {
     const double trips = typical_trips(facts_, loop);
     const For* inner = sole_loop(loop.body);
     const auto threads = plan_threads(facts_, loop, cost, plan_, settings_);
-    if (inner != nullptr && !plan_.loops.contains(&loop) && (!threads || threads->depth == 1) && loop.end->op == ir::Op::Constant && trips < kFew && cost / trips > 4 * ir::kTaskCost) {
+    if (inner != nullptr && !plan_.loops.contains(&loop) && (!threads || threads->depth == 1) &&
+        loop.end->op == ir::Op::Constant && trips < kFew && cost / trips > 4 * ir::kTaskCost) {
       const Facts::Scope scope(facts_, loop);
       share(*inner, cost / trips);
       if (plan_.threads.contains(inner)) return;
@@ -78,7 +82,9 @@ class Planner {
     constexpr double kRequiredGain = 0.8;
     if (cost > kRequiredGain * inside.cost || object_to(candidate, settings_, target_)) return inside;
     for_each_stmt(loop.body, [&](const ir::Stmt& stmt) { plan_.loops.erase(stmt.as<For>()); });
-    plan_.loops[&loop] = shape(loop, candidate, fmt::format("this outer loop costs about {:.2f} times as much as the inner ones would", cost / inside.cost));
+    plan_.loops[&loop] = shape(
+        loop, candidate,
+        fmt::format("this outer loop costs about {:.2f} times as much as the inner ones would", cost / inside.cost));
     return {cost, candidate.vector_turn.irregular == 0, inside.height};
   }
 
@@ -92,7 +98,10 @@ class Planner {
       return {estimate_loop(facts_, loop, 1, candidate.scalar_turn), settings_.vectorize == Vectorize::Never, 1};
     }
     const ir::Work& turn = candidate.vector_turn;
-    plan_.loops[&loop] = shape(loop, candidate, turn.non_contiguous == 0 ? "nothing goes lane by lane" : fmt::format("{} of {} operations go lane by lane", turn.non_contiguous, turn.operations));
+    plan_.loops[&loop] = shape(loop, candidate,
+                               turn.non_contiguous == 0 ? "nothing goes lane by lane"
+                                                        : fmt::format("{} of {} operations go lane by lane",
+                                                                      turn.non_contiguous, turn.operations));
     const bool is_long = typical_trips(facts_, loop) >= 4 * candidate.lanes;
     return {estimate_loop(facts_, loop, candidate.lanes, turn), is_long && turn.irregular == 0, 1};
   }
@@ -103,28 +112,35 @@ class Planner {
     const ir::LaneShapes shapes(facts_, loop);
     bool lanes_agree = true;
     for_each_stmt(loop.body, [&](const ir::Stmt& stmt) {
-      if (const auto* inner = stmt.as<For>()) lanes_agree = lanes_agree && !shapes.varies(inner->begin) && !shapes.varies(inner->end);
+      if (const auto* inner = stmt.as<For>())
+        lanes_agree = lanes_agree && !shapes.varies(inner->begin) && !shapes.varies(inner->end);
     });
     return lanes_agree;
   }
 
   Candidate measure(const For& loop) {
     const int lanes = natural_lanes(loop, target_.prices.rules.register_bytes);
-    return {lanes, trip_range(facts_, loop).high, estimate_turn(facts_, loop, lanes, target_.prices), estimate_turn(facts_, loop, 1, target_.prices)};
+    return {lanes, trip_range(facts_, loop).high, estimate_turn(facts_, loop, lanes, target_.prices),
+            estimate_turn(facts_, loop, 1, target_.prices)};
   }
 
   LoopPlan shape(const For& loop, const Candidate& candidate, std::string reason) {
     const int lanes = candidate.lanes;
     const int period = loop_period(facts_, loop, lanes);
     const ir::Polynomial trips = facts_.polynomial(loop.end) - facts_.polynomial(loop.begin);
-    const auto is_multiple_of = [&](int divisor) { return trips.content() % divisor == 0 && trips.constant() % divisor == 0; };
-    LoopPlan plan{.lanes = lanes, .copies = std::lcm(lanes, period) / lanes, .tail = Tail::Masked, .reason = std::move(reason)};
+    const auto is_multiple_of = [&](int divisor) {
+      return trips.content() % divisor == 0 && trips.constant() % divisor == 0;
+    };
+    LoopPlan plan{
+        .lanes = lanes, .copies = std::lcm(lanes, period) / lanes, .tail = Tail::Masked, .reason = std::move(reason)};
     if (period == 1) plan.unroll = unroll_factor(loop, candidate, trips.is_constant());
-    const bool may_overlap = is_enabled(settings_, technique::kOverlappedTails) && plan.copies == 1 && is_multiple_of(period);
+    const bool may_overlap =
+        is_enabled(settings_, technique::kOverlappedTails) && plan.copies == 1 && is_multiple_of(period);
     if (may_overlap && candidate.most_trips >= lanes && is_repeatable(loop)) plan.tail = Tail::Overlapped;
     if (is_multiple_of(lanes) && (plan.copies == 1 || trips.is_constant())) plan.tail = Tail::None;
-    plan.tests_length = settings_.vectorize == Vectorize::Auto && plan.tail != Tail::None && is_fixed_at_entry(loop.begin) &&
-                        is_fixed_at_entry(loop.end) && trip_range(facts_, loop).low < lanes / 2;
+    plan.tests_length = settings_.vectorize == Vectorize::Auto && plan.tail != Tail::None &&
+                        is_fixed_at_entry(loop.begin) && is_fixed_at_entry(loop.end) &&
+                        trip_range(facts_, loop).low < lanes / 2;
     return plan;
   }
 
@@ -133,18 +149,23 @@ class Planner {
     constexpr int kMaxLanes = 64;
     const ir::Work& turn = candidate.vector_turn;
     const bool is_outer = ir::contains<For>(loop.body);
-    if (!is_enabled(settings_, technique::kUnrolling) || turn.non_contiguous > (is_outer ? 3 : 0) || (turn.irregular > 0 && !is_outer)) return 1;
+    if (!is_enabled(settings_, technique::kUnrolling) || turn.non_contiguous > (is_outer ? 3 : 0) ||
+        (turn.irregular > 0 && !is_outer))
+      return 1;
     if (ir::contains<ir::Check>(loop.body) || ir::contains<ir::If>(loop.body)) return 1;
     int reductions = 0;
     for_each_stmt(loop.body, [&](const ir::Stmt& stmt) {
-      if (const auto* accumulate = stmt.as<ir::Accumulate>()) reductions += static_cast<int>(accumulate->operands.size());
+      if (const auto* accumulate = stmt.as<ir::Accumulate>())
+        reductions += static_cast<int>(accumulate->operands.size());
     });
     constexpr int kSmallBody = 8;
     constexpr int kLargeBody = 40;
     int factor = turn.operations <= kSmallBody && reductions <= 1 ? 4 : 2;
     if (turn.operations > kLargeBody || reductions > 4 || (reductions == 0 && !has_constant_length)) factor = 1;
     const double trips = typical_trips(facts_, loop);
-    const auto is_worthwhile = [&](int lanes) { return lanes <= kMaxLanes && (trips >= 3 * lanes || std::fmod(trips, lanes) == 0); };
+    const auto is_worthwhile = [&](int lanes) {
+      return lanes <= kMaxLanes && (trips >= 3 * lanes || std::fmod(trips, lanes) == 0);
+    };
     while (factor > 1 && !is_worthwhile(factor * candidate.lanes)) factor /= 2;
     return factor;
   }

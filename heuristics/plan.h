@@ -34,7 +34,7 @@ struct LoopPlan {
 
 /// For a loop whose iterations are shared among threads.
 struct ThreadPlan {
-  int depth = 1;    ///< How many perfectly nested loops are taken as one.
+  int depth = 1;   ///< How many perfectly nested loops are taken as one.
   ir::Expr grain;  ///< The fewest iterations, or turns of a vector loop, that are worth a task.
 };
 

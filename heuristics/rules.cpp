@@ -7,14 +7,16 @@ namespace {
 
 std::optional<std::string> too_short(const Candidate& candidate) {
   if (candidate.most_trips >= candidate.lanes / 2) return std::nullopt;
-  return fmt::format("at most {} iterations are under half the tiling factor of {}", candidate.most_trips, candidate.lanes);
+  return fmt::format("at most {} iterations are under half the tiling factor of {}", candidate.most_trips,
+                     candidate.lanes);
 }
 
 std::optional<std::string> too_scattered(const Candidate& candidate, const Settings& settings, const Target& target) {
   const ir::Work& turn = candidate.vector_turn;
   if (turn.non_contiguous == 0) return std::nullopt;
   const std::string count = fmt::format("{} of {} operations go lane by lane", turn.non_contiguous, turn.operations);
-  if (const int limit = settings.non_contiguous_limit.value_or(target.non_contiguous_limit); turn.non_contiguous > limit) {
+  if (const int limit = settings.non_contiguous_limit.value_or(target.non_contiguous_limit);
+      turn.non_contiguous > limit) {
     return fmt::format("{}, over the limit of {}", count, limit);
   }
   if (const auto share = settings.non_contiguous_share) {
@@ -31,7 +33,8 @@ std::optional<std::string> too_scattered(const Candidate& candidate, const Setti
 
 std::optional<Objection> object_to(const Candidate& candidate, const Settings& settings, const Target& target) {
   if (auto reason = too_short(candidate)) return Objection{Rule::ShortDimension, std::move(*reason)};
-  if (auto reason = too_scattered(candidate, settings, target)) return Objection{Rule::NonContiguous, std::move(*reason)};
+  if (auto reason = too_scattered(candidate, settings, target))
+    return Objection{Rule::NonContiguous, std::move(*reason)};
   return std::nullopt;
 }
 

@@ -51,7 +51,8 @@ std::vector<const For*> sized_loops(const ir::Block& block) {
 
 }  // namespace
 
-std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double cost, const Plan& plan, const Settings& settings) {
+std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double cost, const Plan& plan,
+                                       const Settings& settings) {
   const std::vector<const For*> all_sized = sized_loops(loop.body);
   if (has_constant_bounds(loop) && all_sized.empty() && cost < 2 * ir::kTaskCost) return std::nullopt;
   if (!can_share(facts, loop, settings)) return std::nullopt;

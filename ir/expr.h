@@ -43,9 +43,9 @@ struct Node {
   std::uint8_t arity = 0;
   std::uint8_t sources = 0;
   std::uint64_t variable_filter = 0;  ///< A bit for each variable within; variables may share a bit.
-  std::uint32_t id = 0;     ///< In order of creation: an order that is the same on every run.
-  std::uint32_t depth = 0;  ///< The longest path to a leaf.
-  Bits bits = 0;            ///< A constant's value.
+  std::uint32_t id = 0;               ///< In order of creation: an order that is the same on every run.
+  std::uint32_t depth = 0;            ///< The longest path to a leaf.
+  Bits bits = 0;                      ///< A constant's value.
   const Buffer* buffer = nullptr;
   std::array<Expr, 4> slots{};
 

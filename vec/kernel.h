@@ -7,6 +7,7 @@
 #include "cast.h"
 #include "divide.h"
 #include "divider.h"
+#include "failure.h"
 #include "gather.h"
 #include "memory.h"
 #include "parallel.h"
@@ -19,3 +20,4 @@
 #include "shuffle.h"
 #include "vec.h"
 #include "welford.h"
+#include "window.h"

@@ -34,7 +34,8 @@ std::optional<std::vector<PeriodicTerm>> periodic_terms(LaneShapes& shapes, cons
 }
 
 /// The distance of each active lane's element from the first lane's.
-std::optional<std::vector<Polynomial>> lane_distances(LaneShapes& shapes, const LaneGroup& group, const Polynomial& varying) {
+std::optional<std::vector<Polynomial>> lane_distances(LaneShapes& shapes, const LaneGroup& group,
+                                                      const Polynomial& varying) {
   const auto terms = periodic_terms(shapes, varying);
   if (!terms) return std::nullopt;
   std::vector<Polynomial> distances(static_cast<std::size_t>(group.active));
@@ -66,13 +67,16 @@ std::vector<Piece> cover(const std::vector<Polynomial>& distances, int lanes, in
     std::ranges::sort(places);
     for (auto next = places.begin(); next != places.end();) {
       const std::int64_t first = next->first;
-      const auto stop = std::find_if(next, places.end(), [&](const auto& place) { return place.first >= first + widest; });
+      const auto stop =
+          std::find_if(next, places.end(), [&](const auto& place) { return place.first >= first + widest; });
       const auto span = static_cast<std::uint64_t>(std::prev(stop)->first - first + 1);
       const auto room = static_cast<std::uint64_t>(places.back().first - places.front().first + 1);
       const auto width = static_cast<std::int64_t>(std::min(std::bit_ceil(span), std::bit_floor(room)));
       const std::int64_t start = std::min(first, places.back().first + 1 - width);
-      Piece piece{distances[leader] - distances[leader].constant() + start, static_cast<int>(width), std::vector<int>(static_cast<std::size_t>(lanes), -1)};
-      for (; next != stop && next->first < start + width; ++next) piece.sources[next->second] = static_cast<int>(next->first - start);
+      Piece piece{distances[leader] - distances[leader].constant() + start, static_cast<int>(width),
+                  std::vector<int>(static_cast<std::size_t>(lanes), -1)};
+      for (; next != stop && next->first < start + width; ++next)
+        piece.sources[next->second] = static_cast<int>(next->first - start);
       pieces.push_back(std::move(piece));
     }
   }
@@ -89,7 +93,10 @@ Access classify_by_stride(LaneShapes& shapes, const Buffer* buffer, const Polyno
   const auto [stride, rest] = varying.split(shapes.variable());
   if (rest.is_zero() && stride == Polynomial(1)) return {.kind = AccessKind::Contiguous};
   if (rest.is_zero() && stride.partition([&](Expr atom) { return shapes.varies(atom); }).first.is_zero()) {
-    return {.kind = AccessKind::Strided, .stride = stride, .reason = stride.is_constant() ? "the stride is too wide for dense accesses" : "the stride is known only at run time"};
+    return {.kind = AccessKind::Strided,
+            .stride = stride,
+            .reason = stride.is_constant() ? "the stride is too wide for dense accesses"
+                                           : "the stride is known only at run time"};
   }
   const bool from_data = !varying.partition([](Expr atom) { return !is_index_like(atom); }).first.is_zero();
   return {.reason = from_data ? "the offset comes from memory" : "the offsets follow no fixed pattern"};
@@ -102,7 +109,9 @@ LaneGroup group_of_loop(const Polynomial& begin, int lanes, std::int64_t step) {
   return {lanes, lanes, modulus, modulus == 0 ? begin.constant() : floor_mod(begin.constant(), modulus)};
 }
 
-bool is_always_inside(Facts& facts, Expr load) { return is_index_like(load->operand(0)) && facts.proves_inside(*load->buffer, load->operand(0)); }
+bool is_always_inside(Facts& facts, Expr load) {
+  return is_index_like(load->operand(0)) && facts.proves_inside(*load->buffer, load->operand(0));
+}
 
 std::int64_t period_of(LaneShapes& shapes, Expr offset) {
   std::int64_t period = 1;
@@ -122,21 +131,25 @@ Access classify_load(LaneShapes& shapes, const LaneGroup& group, const AccessRul
   if (const auto distances = rules.shuffles && all_readable ? lane_distances(shapes, group, varying) : std::nullopt) {
     constexpr int kNarrowestRegister = 16;
     auto pieces = cover(*distances, group.lanes, std::max(group.lanes, kNarrowestRegister / size));
-    if (std::ssize(pieces) <= std::clamp(group.lanes / 2, 2, 4)) return {.kind = AccessKind::Shuffled, .pieces = std::move(pieces)};
+    if (std::ssize(pieces) <= std::clamp(group.lanes / 2, 2, 4))
+      return {.kind = AccessKind::Shuffled, .pieces = std::move(pieces)};
   }
   if (const auto slope = rules.windows && size >= 4 ? shapes.slope(varying) : std::nullopt) {
     const int per_register = rules.register_bytes / size;
     const double reach = std::ceil(std::abs(*slope) * (group.lanes - 1)) + 1;
-    if (per_register >= 4 && reach <= std::min(kMaxWindowRegisters, group.lanes / 2) * per_register && (access.kind != AccessKind::Strided || !all_readable)) {
+    if (per_register >= 4 && reach <= std::min(kMaxWindowRegisters, group.lanes / 2) * per_register &&
+        (access.kind != AccessKind::Strided || !all_readable)) {
       const auto window = std::bit_ceil(static_cast<unsigned>(std::max(static_cast<int>(reach), per_register)));
       return {.kind = AccessKind::Window, .window = static_cast<int>(window), .descending = *slope < 0};
     }
   }
-  if (access.kind == AccessKind::Strided && (masked || !group.is_whole())) return {.reason = "the access is strided and masked"};
+  if (access.kind == AccessKind::Strided && (masked || !group.is_whole()))
+    return {.reason = "the access is strided and masked"};
   return access;
 }
 
-Access classify_store(LaneShapes& shapes, const LaneGroup& group, const AccessRules& rules, const Store& store, bool masked) {
+Access classify_store(LaneShapes& shapes, const LaneGroup& group, const AccessRules& rules, const Store& store,
+                      bool masked) {
   Access access = classify_by_stride(shapes, store.buffer, shapes.split(store.offset).first);
   if (access.kind != AccessKind::Strided) return access;
   if (masked || !group.is_whole()) return {.reason = "the access is strided and masked"};

@@ -58,7 +58,8 @@ struct AccessRules {
 /// How to reach `buffer[offset]` in every lane. `masked` says that lanes within the loop's range may be inactive, and
 /// their elements out of bounds.
 Access classify_load(LaneShapes& shapes, const LaneGroup& group, const AccessRules& rules, Expr load, bool masked);
-Access classify_store(LaneShapes& shapes, const LaneGroup& group, const AccessRules& rules, const Store& store, bool masked);
+Access classify_store(LaneShapes& shapes, const LaneGroup& group, const AccessRules& rules, const Store& store,
+                      bool masked);
 
 /// Whether a load needs no mask, since the offset of every iteration is in bounds.
 bool is_always_inside(Facts& facts, Expr load);

@@ -65,7 +65,9 @@ Expr Algebra::expr(const Polynomial& polynomial) {
   const auto is_subtracted = [](std::int64_t value) { return value < 0 && value != kLowest; };
   Expr sum = nullptr;
   const auto add = [&](Expr part) { sum = sum == nullptr ? part : context_.make(Op::Add, {sum, part}); };
-  const auto subtract = [&](Expr part) { sum = sum == nullptr ? context_.make(Op::Neg, {part}) : context_.make(Op::Sub, {sum, part}); };
+  const auto subtract = [&](Expr part) {
+    sum = sum == nullptr ? context_.make(Op::Neg, {part}) : context_.make(Op::Sub, {sum, part});
+  };
   for (const Term& term : polynomial.terms()) {
     if (!is_subtracted(term.coefficient)) add(product(term, term.coefficient));
   }

@@ -26,7 +26,8 @@ bool Assumptions::assume_small(const Polynomial& bound) {
     if (term.coefficient > kSmall / 2 / kLeastLimit) return false;
     weight += term.coefficient;
   }
-  const auto limit = std::min(kUsualLimit, static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(kSmall / 2 / weight))));
+  const auto limit =
+      std::min(kUsualLimit, static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(kSmall / 2 / weight))));
   if (limit < kLeastLimit) return false;
   for (Term product : bound.terms()) {
     product.coefficient = limit;

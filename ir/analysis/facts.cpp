@@ -39,14 +39,17 @@ std::vector<Expr> flatten(Op op, Expr expr) {
 }
 
 Facts::Scope::Scope(Facts& facts) : facts_(facts) {
-  facts.frames_.push_back({.inequality_count = facts.inequalities_.size(), .loop_count = facts.loops_.size(), .conditional = facts.is_conditional()});
+  facts.frames_.push_back({.inequality_count = facts.inequalities_.size(),
+                           .loop_count = facts.loops_.size(),
+                           .conditional = facts.is_conditional()});
 }
 
 Facts::Scope::Scope(Facts& facts, const For& loop) : Scope(facts) { facts.enter(loop); }
 
 Facts::Scope::Scope(Facts& facts, Expr condition, bool truth) : Scope(facts) {
- facts.frames_.back().conditional = true;
- facts.assume(condition, truth); }
+  facts.frames_.back().conditional = true;
+  facts.assume(condition, truth);
+}
 
 Facts::Scope::~Scope() {
   facts_.inequalities_.resize(facts_.frames_.back().inequality_count);
@@ -63,7 +66,8 @@ void Facts::enter(const For& loop) {
 
 void Facts::learn(const Stmt& stmt) {
   if (const auto* check = stmt.as<Check>()) assume(check->condition);
-  if (const auto* let = stmt.as<Let>(); let != nullptr && is_integer(let->value->type)) limit(let->variable, range(let->value));
+  if (const auto* let = stmt.as<Let>(); let != nullptr && is_integer(let->value->type))
+    limit(let->variable, range(let->value));
 }
 
 void Facts::assume(Expr condition, bool truth) {
@@ -95,7 +99,9 @@ void Facts::assume_comparison(Op op, Expr a, Expr b) {
   if (right.high != kLowest) limit(a, Interval{kLowest, right.high - gap});
   if (left.low != kHighest) limit(b, Interval{left.low + gap, kHighest});
   // An expression that may wrap is still an atom with the value that was compared.
-  const auto exact = [&](Expr side) { return is_exact(polynomial(side)) ? polynomial(side) : Polynomial::of_atom(side); };
+  const auto exact = [&](Expr side) {
+    return is_exact(polynomial(side)) ? polynomial(side) : Polynomial::of_atom(side);
+  };
   assume_nonnegative(exact(b) - exact(a) - gap);
 }
 
@@ -116,14 +122,16 @@ void Facts::assume_nonnegative(const Polynomial& polynomial, int depth) {
     if (term.degree > 1 || term.coefficient == kLowest) continue;
     const Polynomial rest = polynomial - Polynomial(term);
     if (const std::int64_t most = range(rest).high; most != kHighest && most != kLowest) {
-      limit(atom, term.coefficient > 0 ? Interval{ceil_div(-most, term.coefficient), kHighest} : Interval{kLowest, floor_div(most, -term.coefficient)});
+      limit(atom, term.coefficient > 0 ? Interval{ceil_div(-most, term.coefficient), kHighest}
+                                       : Interval{kLowest, floor_div(most, -term.coefficient)});
     }
     // What is at most a minimum is at most each of its operands.
     constexpr int kMaxDepth = 3;
     if (depth == kMaxDepth || atom->op != (term.coefficient > 0 ? Op::Min : Op::Max)) continue;
     for (const Polynomial& operand : cases_of(atom)) assume_nonnegative(rest + (operand * term.coefficient), depth + 1);
   }
-  if (polynomial.terms().size() > 1 || polynomial.degree() > 1) inequalities_.push_back({top_atom(polynomial), polynomial});
+  if (polynomial.terms().size() > 1 || polynomial.degree() > 1)
+    inequalities_.push_back({top_atom(polynomial), polynomial});
 }
 
 void Facts::limit(Expr expr, Interval interval) {
@@ -135,7 +143,8 @@ void Facts::limit(Expr expr, Interval interval) {
 void Facts::limit(Expr expr, FloatInterval interval) {
   if (expr->op == Op::Constant) return;
   const FloatInterval known = float_range(expr);
-  const FloatInterval narrowed{std::max(known.low, interval.low), std::min(known.high, interval.high), known.may_be_nan && interval.may_be_nan};
+  const FloatInterval narrowed{std::max(known.low, interval.low), std::min(known.high, interval.high),
+                               known.may_be_nan && interval.may_be_nan};
   if (narrowed.low <= narrowed.high) frames_.back().float_limits[expr] = frames_.back().float_ranges[expr] = narrowed;
 }
 

@@ -16,7 +16,9 @@ namespace lanewise::ir {
 /// A walk over the kernel opens a `Scope` for each block. Implemented in facts.cpp, ranges.cpp and prover.cpp.
 class Facts {
  public:
-  Facts(Algebra& algebra, Assumptions& assumptions) : algebra_(algebra), assumptions_(assumptions) { frames_.emplace_back(); }
+  Facts(Algebra& algebra, Assumptions& assumptions) : algebra_(algebra), assumptions_(assumptions) {
+    frames_.emplace_back();
+  }
 
   /// What is learnt while it lives is forgotten with it.
   class Scope {
@@ -73,7 +75,8 @@ class Facts {
   std::optional<bool> decide(Expr condition);
   /// Whether an access to `buffer` at `offset` is in bounds.
   bool proves_inside(const Buffer& buffer, Expr offset);
-  /// A polynomial of sizes alone whose being non-negative implies the same of `polynomial`, and is seldom much stronger.
+  /// A polynomial of sizes alone whose being non-negative implies the same of `polynomial`, and is seldom much
+  /// stronger.
   std::optional<Polynomial> sufficient_at_entry(Polynomial polynomial);
 
  private:
@@ -107,7 +110,8 @@ class Facts {
 
   std::int64_t lower_bound(const Polynomial& polynomial, std::int64_t goal);
   std::int64_t search(const Polynomial& polynomial, std::int64_t goal);
-  std::int64_t search_with(const Polynomial& polynomial, const Polynomial& fact, Expr atom, int sign, std::int64_t goal);
+  std::int64_t search_with(const Polynomial& polynomial, const Polynomial& fact, Expr atom, int sign,
+                           std::int64_t goal);
   std::vector<Polynomial> facts_about(Expr atom);
   std::vector<Polynomial> cases_of(Expr atom);
   Expr top_atom(const Polynomial& polynomial) const;

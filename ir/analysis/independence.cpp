@@ -38,7 +38,8 @@ class Separation {
       shared_ = rest.partition(changes).second;
       if (const std::int64_t low = facts_.range(rest - shared_).low; low != kLowest) shared_ = shared_ + low;
     }
-    if (stride != *stride_ || !stride.partition(changes).first.is_zero() || !facts_.is_exact(facts_.polynomial(offset))) {
+    if (stride != *stride_ || !stride.partition(changes).first.is_zero() ||
+        !facts_.is_exact(facts_.polynomial(offset))) {
       by_rows_ = by_columns_ = false;
       return;
     }
@@ -46,8 +47,9 @@ class Separation {
     const Polynomial width = facts_.range(stride).high < 0 ? -stride : stride;
     by_rows_ = by_rows_ && facts_.proves_nonnegative(inner) && facts_.proves_nonnegative(width - 1 - inner);
     if (!row_length_ && !inner.is_constant()) row_length_ = inner.split(inner.terms()[0].atoms().back()).first;
-    by_columns_ = by_columns_ && stride == Polynomial(1) && row_length_ && row_length_->partition(changes).first.is_zero() &&
-                  inner.divide(*row_length_).second.is_zero() && fits_in_a_row(*row_length_);
+    by_columns_ = by_columns_ && stride == Polynomial(1) && row_length_ &&
+                  row_length_->partition(changes).first.is_zero() && inner.divide(*row_length_).second.is_zero() &&
+                  fits_in_a_row(*row_length_);
   }
 
   bool fits_in_a_row(const Polynomial& length) {
@@ -69,7 +71,9 @@ class Separation {
 
 }  // namespace
 
-bool writes_apart(Facts& facts, const For& loop, const Buffer* buffer) { return Separation(facts, loop, buffer).holds(); }
+bool writes_apart(Facts& facts, const For& loop, const Buffer* buffer) {
+  return Separation(facts, loop, buffer).holds();
+}
 
 std::vector<const Buffer*> contended_buffers(Facts& facts, const For& loop, bool stores_too) {
   BufferSet settled;

@@ -11,9 +11,15 @@ namespace lanewise::ir {
 constexpr std::int64_t kLowest = std::numeric_limits<std::int64_t>::min();
 constexpr std::int64_t kHighest = std::numeric_limits<std::int64_t>::max();
 
-constexpr std::int64_t floor_div(std::int64_t a, std::int64_t positive) { return (a / positive) - (a % positive < 0 ? 1 : 0); }
-constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t positive) { return (a / positive) + (a % positive > 0 ? 1 : 0); }
-constexpr std::int64_t floor_mod(std::int64_t a, std::int64_t positive) { return (a % positive) + (a % positive < 0 ? positive : 0); }
+constexpr std::int64_t floor_div(std::int64_t a, std::int64_t positive) {
+  return (a / positive) - (a % positive < 0 ? 1 : 0);
+}
+constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t positive) {
+  return (a / positive) + (a % positive > 0 ? 1 : 0);
+}
+constexpr std::int64_t floor_mod(std::int64_t a, std::int64_t positive) {
+  return (a % positive) + (a % positive < 0 ? positive : 0);
+}
 
 /// Inclusive. In arithmetic, `kLowest` and `kHighest` stand for no bound.
 struct Interval {

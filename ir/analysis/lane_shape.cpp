@@ -22,7 +22,8 @@ Expr load_of(const Let& let) {
   return value->op == Op::Load ? value : nullptr;
 }
 
-LaneShapes::LaneShapes(Facts& facts, const For& loop) : facts_(facts), variable_(loop.variable), varies_(loop.variable) {
+LaneShapes::LaneShapes(Facts& facts, const For& loop)
+    : facts_(facts), variable_(loop.variable), varies_(loop.variable) {
   for_each_stmt(loop.body, [&](const Stmt& stmt) {
     if (const auto* local = stmt.as<Local>()) private_.insert(local->buffer);
     if (const auto* let = stmt.as<Let>()) {
@@ -60,8 +61,11 @@ std::optional<Periodicity> LaneShapes::compute_periodicity(Expr expr) {
     period = std::lcm(period, known->period);
     operands.push_back(*known);
   }
-  const auto shift = [&](std::size_t position) { return operands[position].shift * (period / operands[position].period); };
-  if (std::ranges::all_of(operands, [](Periodicity operand) { return operand.shift == 0; })) return if_modest(period, 0);
+  const auto shift = [&](std::size_t position) {
+    return operands[position].shift * (period / operands[position].period);
+  };
+  if (std::ranges::all_of(operands, [](Periodicity operand) { return operand.shift == 0; }))
+    return if_modest(period, 0);
   if (expr->type != Type::I64) return std::nullopt;
   if (expr->op == Op::Add) return if_modest(period, shift(0) + shift(1));
   if (expr->op == Op::Sub) return if_modest(period, shift(0) - shift(1));
@@ -107,7 +111,9 @@ std::optional<double> LaneShapes::compute_slope(Expr expr) {
   const auto b = expr->arity > 1 ? slope(expr->operand(first + 1)) : 0.0;
   if (!a || !b) return std::nullopt;
   // A scale that is known only at run time is taken to be at most 1, as in upsampling.
-  const auto factor = [](Expr scale) { return as_float(scale).value_or(static_cast<double>(as_integer(scale).value_or(1))); };
+  const auto factor = [](Expr scale) {
+    return as_float(scale).value_or(static_cast<double>(as_integer(scale).value_or(1)));
+  };
   switch (expr->op) {
     case Op::Cast:
     case Op::Floor:

@@ -10,7 +10,9 @@ namespace {
 
 bool by_id(Expr a, Expr b) { return a->id < b->id; }
 
-bool comes_before(const Term& a, const Term& b) { return std::ranges::lexicographical_compare(a.atoms(), b.atoms(), by_id); }
+bool comes_before(const Term& a, const Term& b) {
+  return std::ranges::lexicographical_compare(a.atoms(), b.atoms(), by_id);
+}
 
 /// `term / divisor`, if that leaves no remainder.
 std::optional<Term> quotient_of(const Term& term, const Term& divisor) {
@@ -83,7 +85,8 @@ std::pair<Polynomial, Polynomial> Polynomial::split(Expr atom) const {
 
 std::pair<Polynomial, Polynomial> Polynomial::divide(const Polynomial& divisor) const {
   if (divisor.is_zero()) return {0, *this};
-  const Term lead = divisor.is_constant() ? Term{.coefficient = divisor.constant_} : *std::ranges::max_element(divisor.terms_, {}, &Term::degree);
+  const Term lead = divisor.is_constant() ? Term{.coefficient = divisor.constant_}
+                                          : *std::ranges::max_element(divisor.terms_, {}, &Term::degree);
   Polynomial quotient;
   Polynomial remainder = *this;
   std::vector<Term> candidates = terms_;

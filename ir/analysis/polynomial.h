@@ -30,7 +30,8 @@ struct Term {
 class Polynomial {
  public:
   Polynomial() = default;
-  Polynomial(std::int64_t constant) : constant_(constant) {}  // NOLINT(google-explicit-constructor): numbers are polynomials
+  Polynomial(std::int64_t constant)
+      : constant_(constant) {}  // NOLINT(google-explicit-constructor): numbers are polynomials
   explicit Polynomial(const Term& term);
   static Polynomial of_atom(Expr atom) { return Polynomial(Term{.degree = 1, .factors = {atom}}); }
 
@@ -67,7 +68,9 @@ class Polynomial {
   friend Polynomial operator*(const Polynomial& a, const Polynomial& b);
   friend Polynomial operator-(const Polynomial& a) { return a * -1; }
   friend Polynomial operator-(const Polynomial& a, const Polynomial& b) { return a + -b; }
-  friend bool operator==(const Polynomial& a, const Polynomial& b) { return a.constant_ == b.constant_ && a.terms_ == b.terms_; }
+  friend bool operator==(const Polynomial& a, const Polynomial& b) {
+    return a.constant_ == b.constant_ && a.terms_ == b.terms_;
+  }
 
  private:
   void add_term(const Term& term);

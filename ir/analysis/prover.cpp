@@ -61,7 +61,8 @@ std::vector<Polynomial> Facts::facts_about(Expr atom) {
     const Polynomial remainder = dividend - (divisor * self);
     facts.insert(facts.end(), {remainder, divisor - 1 - remainder});
   }
-  if (range(dividend).low >= 0 && (atom->op == Op::FloorMod || !divisor.is_constant())) facts.push_back(dividend - self);
+  if (range(dividend).low >= 0 && (atom->op == Op::FloorMod || !divisor.is_constant()))
+    facts.push_back(dividend - self);
   return facts;
 }
 
@@ -85,7 +86,8 @@ std::int64_t Facts::search(const Polynomial& polynomial, std::int64_t goal) {
   std::int64_t best = bounds.low;
   if (best >= goal || polynomial.is_constant() || polynomial.overflowed()) return best;
   if ((goal != kHighest && bounds.high < goal) || --steps_left_ < 0) return best;
-  const bool is_plain_box = inequalities_.empty() && polynomial.degree() == 1 &&
+  const bool is_plain_box =
+      inequalities_.empty() && polynomial.degree() == 1 &&
       std::ranges::all_of(polynomial.terms(), [](const Term& term) { return term.factors[0]->op == Op::Variable; });
   if (is_plain_box) return best;
 
@@ -109,7 +111,8 @@ std::int64_t Facts::search(const Polynomial& polynomial, std::int64_t goal) {
 }
 
 /// Subtracts the multiple of `fact` that cancels `atom`, whose coefficient in `polynomial` has this sign.
-std::int64_t Facts::search_with(const Polynomial& polynomial, const Polynomial& fact, Expr atom, int sign, std::int64_t goal) {
+std::int64_t Facts::search_with(const Polynomial& polynomial, const Polynomial& fact, Expr atom, int sign,
+                                std::int64_t goal) {
   const Polynomial ours = polynomial.split(atom).first * sign;
   const Polynomial theirs = fact.split(atom).first * sign;
   if (theirs.overflowed() || sign_of(theirs) <= 0 || theirs.is_zero()) return kLowest;
@@ -123,7 +126,9 @@ std::int64_t Facts::search_with(const Polynomial& polynomial, const Polynomial& 
     return goal == 0 && search(scaled + theirs - 1, 0) >= 0 ? 0 : kLowest;
   }
   const std::int64_t scale = theirs.constant();
-  const std::int64_t bound = search(scaled, goal == kHighest ? kHighest : (Interval{goal, goal} * Interval{scale, scale} + Interval{1 - scale, 1 - scale}).high);
+  const std::int64_t bound = search(
+      scaled, goal == kHighest ? kHighest
+                               : (Interval{goal, goal} * Interval{scale, scale} + Interval{1 - scale, 1 - scale}).high);
   return bound == kLowest ? kLowest : ceil_div(bound, scale);
 }
 
@@ -134,7 +139,9 @@ Interval Facts::tight_range(const Polynomial& polynomial) {
 
 bool Facts::proves_at_most(Expr a, Expr b, std::int64_t margin) {
   if (const std::int64_t most = range(a).high; most <= kHighest - margin && most + margin <= range(b).low) return true;
-  const auto exact = [&](Expr side) { return is_exact(polynomial(side)) ? polynomial(side) : Polynomial::of_atom(side); };
+  const auto exact = [&](Expr side) {
+    return is_exact(polynomial(side)) ? polynomial(side) : Polynomial::of_atom(side);
+  };
   return proves_nonnegative(exact(b) - exact(a) - margin);
 }
 
@@ -180,10 +187,14 @@ std::optional<Polynomial> Facts::sufficient_at_entry(Polynomial polynomial) {
     if (atom->op == Op::FloorDiv) {
       // A quotient grows with its dividend.
       const Polynomial& dividend = this->polynomial(atom->operand(0));
-      const bool is_monotonic = is_fixed_at_entry(atom->operand(1)) && range(atom->operand(1)).low > 0 && is_small(dividend);
+      const bool is_monotonic =
+          is_fixed_at_entry(atom->operand(1)) && range(atom->operand(1)).low > 0 && is_small(dividend);
       const auto extreme = is_monotonic ? sufficient_at_entry(dividend * sign) : std::nullopt;
       if (!extreme || !is_small(*extreme)) return std::nullopt;
-      bound = extreme->is_zero() ? 0 : Polynomial::of_atom(context().make(Op::FloorDiv, {algebra_.expr(*extreme * sign), atom->operand(1)}));
+      bound =
+          extreme->is_zero()
+              ? 0
+              : Polynomial::of_atom(context().make(Op::FloorDiv, {algebra_.expr(*extreme * sign), atom->operand(1)}));
     } else if (atom->op == Op::FloorMod) {
       if (range(atom->operand(1)).low <= 0 || !is_exact(this->polynomial(atom->operand(1)))) return std::nullopt;
       bound = sign > 0 ? 0 : this->polynomial(atom->operand(1)) - 1;

@@ -92,7 +92,9 @@ Interval Facts::compute_range(Expr expr) {
     case Op::Variable: return expr->role == Role::Size ? Interval{0, kMaxSize} : Interval{};
     case Op::Cast: return cast_range(expr);
     case Op::If: return {};
-    case Op::Select: return unite(range_where(expr->operand(1), expr->operand(0), true), range_where(expr->operand(2), expr->operand(0), false));
+    case Op::Select:
+      return unite(range_where(expr->operand(1), expr->operand(0), true),
+                   range_where(expr->operand(2), expr->operand(0), false));
     default: break;
   }
   const bool on_integers = is_integer(expr->type) && expr->op != Op::Load && expr->operand(0)->type == expr->type;
@@ -120,7 +122,8 @@ Interval Facts::arithmetic_range(Expr expr) {
     case Op::Abs: return absolute_range(a, expr->type);
     case Op::Sign: return {-1, 1};
     case Op::FloorDiv: return b.low > 0 || b.high < 0 ? quotient_range(a, b) : Interval{};
-    case Op::FloorMod: return b.low > 0 ? Interval{0, std::min(b.high - 1, a.low >= 0 ? a.high : kHighest)} : Interval{};
+    case Op::FloorMod:
+      return b.low > 0 ? Interval{0, std::min(b.high - 1, a.low >= 0 ? a.high : kHighest)} : Interval{};
     case Op::And:
     case Op::Or:
     case Op::Xor: return bitwise_range(expr->op, a, b);
@@ -158,8 +161,10 @@ Interval Facts::range_where(Expr expr, Expr condition, bool truth) {
 }
 
 FloatInterval Facts::float_range(Expr expr) {
-  if (const auto value = as_float(expr)) return std::isnan(*value) ? FloatInterval{} : FloatInterval{*value, *value, false};
-  if (const auto found = frames_.back().float_ranges.find(expr); found != frames_.back().float_ranges.end()) return found->second;
+  if (const auto value = as_float(expr))
+    return std::isnan(*value) ? FloatInterval{} : FloatInterval{*value, *value, false};
+  if (const auto found = frames_.back().float_ranges.find(expr); found != frames_.back().float_ranges.end())
+    return found->second;
   for (const Frame& frame : frames_ | std::views::reverse) {
     if (const auto found = frame.float_limits.find(expr); found != frame.float_limits.end()) return found->second;
   }
@@ -191,7 +196,8 @@ FloatInterval Facts::compute_float_range(Expr expr) {
     case Op::Add:
     case Op::Sub:
       // A product that is fused into a sum is not rounded, which could move the sum past these bounds.
-      if (assumptions_.products_may_fuse() && (expr->operand(0)->op == Op::Mul || expr->operand(1)->op == Op::Mul)) return {};
+      if (assumptions_.products_may_fuse() && (expr->operand(0)->op == Op::Mul || expr->operand(1)->op == Op::Mul))
+        return {};
       [[fallthrough]];
     case Op::Mul:
     case Op::Div:
@@ -219,13 +225,17 @@ bool Facts::fits_32_bits(Expr expr) {
   constexpr std::int64_t kUsualFactor = 1 << 12;
   constexpr std::int64_t kUsualConstant = 1 << 26;
   const auto is_usual = [](const Term& term) { return term.coefficient <= kUsualFactor; };
-  if (!bound || bound->constant() > kUsualConstant || !std::ranges::all_of(bound->terms(), is_usual) || !is_small(*bound)) return false;
+  if (!bound || bound->constant() > kUsualConstant || !std::ranges::all_of(bound->terms(), is_usual) ||
+      !is_small(*bound))
+    return false;
   assumptions_.assume(algebra_.apply(Op::Le, *bound, range_of(Type::I32).high));
   return true;
 }
 
 bool Facts::is_exact(const Polynomial& polynomial) {
-  return polynomial.is_constant() ? !polynomial.overflowed() : polynomial.as_atom() != nullptr || range(polynomial).is_bounded() || is_small(polynomial);
+  return polynomial.is_constant()
+             ? !polynomial.overflowed()
+             : polynomial.as_atom() != nullptr || range(polynomial).is_bounded() || is_small(polynomial);
 }
 
 bool Facts::is_small(const Polynomial& polynomial) {

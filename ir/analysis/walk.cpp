@@ -58,7 +58,8 @@ void for_each_node(Expr expr, std::unordered_set<Expr>& seen, const std::functio
 
 void for_each_node(const Block& block, const std::function<void(Expr)>& visit) {
   std::unordered_set<Expr> seen;
-  for_each_stmt(block, [&](const Stmt& stmt) { visit_exprs(stmt, [&](Expr expr) { for_each_node(expr, seen, visit); }); });
+  for_each_stmt(block,
+                [&](const Stmt& stmt) { visit_exprs(stmt, [&](Expr expr) { for_each_node(expr, seen, visit); }); });
 }
 
 std::size_t node_count(const Block& block) {
@@ -66,7 +67,8 @@ std::size_t node_count(const Block& block) {
   std::unordered_set<Expr> seen;
   for (const Stmt& stmt : block) {
     ++count;
-    visit_exprs(stmt, [&](Expr expr) { for_each_node(expr, seen, [&](Expr node) { count += node->arity > 0 ? 1 : 0; }); });
+    visit_exprs(stmt,
+                [&](Expr expr) { for_each_node(expr, seen, [&](Expr node) { count += node->arity > 0 ? 1 : 0; }); });
     for (const Block* inner : blocks_of(stmt)) count += node_count(*inner);
   }
   return count;

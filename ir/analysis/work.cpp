@@ -15,7 +15,8 @@ constexpr double kLoopOverhead = 4;
 constexpr double kHorizontalReduction = 10;
 
 bool is_ring_operation(Expr expr) {
-  return expr->type == Type::I64 && (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg);
+  return expr->type == Type::I64 &&
+         (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg);
 }
 
 Bits typical_bits(const Facts& facts, Expr expr, std::unordered_map<Expr, Bits>& known) {
@@ -53,7 +54,9 @@ class Estimator {
 
   bool is_vector(Expr expr) const { return group_.lanes > 1 && shapes_.varies(expr); }
 
-  double registers(Type type) const { return std::max(1.0, static_cast<double>(group_.lanes * size_of(type)) / prices_.rules.register_bytes); }
+  double registers(Type type) const {
+    return std::max(1.0, static_cast<double>(group_.lanes * size_of(type)) / prices_.rules.register_bytes);
+  }
 
   void charge(double cost, double turns) {
     work_.cost += cost * turns;
@@ -79,14 +82,17 @@ class Estimator {
       } else {
         const auto* branch = stmt.as<If>();
         for (Expr expr : exprs_of(stmt)) add_value(expr, masked);
-        if (stmt.as<Accumulate>() != nullptr) charge(group_.lanes > 1 ? 1 : 3, turns);  // Scalar sums wait on each other.
-        for (const Block* inner : blocks_of(stmt)) add_block(*inner, masked || (branch != nullptr && is_vector(branch->condition)));
+        if (stmt.as<Accumulate>() != nullptr)
+          charge(group_.lanes > 1 ? 1 : 3, turns);  // Scalar sums wait on each other.
+        for (const Block* inner : blocks_of(stmt))
+          add_block(*inner, masked || (branch != nullptr && is_vector(branch->condition)));
       }
     }
   }
 
   void add_value(Expr expr, bool masked = false) {
-    const auto level = std::find_if(levels_.rbegin(), levels_.rend(), [&](const Level& each) { return each.changes(expr); });
+    const auto level =
+        std::find_if(levels_.rbegin(), levels_.rend(), [&](const Level& each) { return each.changes(expr); });
     if (expr->arity == 0 || level == levels_.rend() || !seen_.insert(expr).second) return;
     const double turns = level->turns;
     if (expr->op == Op::Load) return charge(load_cost(expr, masked), turns);
@@ -104,7 +110,8 @@ class Estimator {
     if (!is_vector(expr)) return divides && expr->operand(1)->op == Op::Constant ? 3 : cost;
     const Type type = size_of(expr->type) > size_of(expr->operand(0)->type) ? expr->type : expr->operand(0)->type;
     // Index arithmetic is narrowed to 32 bits.
-    if (!is_integer(type) || size_of(type) < 8 || is_index_like(expr)) return cost * registers(is_float(type) ? type : Type::I32);
+    if (!is_integer(type) || size_of(type) < 8 || is_index_like(expr))
+      return cost * registers(is_float(type) ? type : Type::I32);
     if (divides && is_vector(expr->operand(1))) {
       ++work_.non_contiguous;
       return (cost + 2) * group_.lanes;
@@ -126,7 +133,8 @@ class Estimator {
 
   double load_cost(Expr load, bool under_mask) {
     const bool masked = under_mask && !is_always_inside(facts_, load);
-    const Access access = group_.lanes == 1 ? Access{.kind = AccessKind::Uniform} : classify_load(shapes_, group_, prices_.rules, load, masked);
+    const Access access = group_.lanes == 1 ? Access{.kind = AccessKind::Uniform}
+                                            : classify_load(shapes_, group_, prices_.rules, load, masked);
     add_offset(load->operand(0), access.kind);
     if (masked || access.kind > AccessKind::Contiguous) ++work_.irregular;
     const double width = registers(load->type);
@@ -135,12 +143,15 @@ class Estimator {
       case AccessKind::Contiguous: return width * (masked ? 3 : 1);
       case AccessKind::Shuffled: return width * 2 * static_cast<double>(access.pieces.size());
       case AccessKind::Window: return 3 + (3.0 * access.window * size_of(load->type) / prices_.rules.register_bytes);
-      default: ++work_.non_contiguous; return group_.lanes * (access.kind == AccessKind::Strided ? 1.5 : prices_.gathered_lane + (masked ? 0.5 : 0));
+      default:
+        ++work_.non_contiguous;
+        return group_.lanes * (access.kind == AccessKind::Strided ? 1.5 : prices_.gathered_lane + (masked ? 0.5 : 0));
     }
   }
 
   double store_cost(const Store& store, bool masked) {
-    const Access access = group_.lanes == 1 ? Access{.kind = AccessKind::Uniform} : classify_store(shapes_, group_, prices_.rules, store, masked);
+    const Access access = group_.lanes == 1 ? Access{.kind = AccessKind::Uniform}
+                                            : classify_store(shapes_, group_, prices_.rules, store, masked);
     add_offset(store.offset, access.kind);
     if (masked || access.kind > AccessKind::Contiguous) ++work_.irregular;
     const double update = store.adds ? 2 : 0;
@@ -169,7 +180,8 @@ std::int64_t typical_value(const Facts& facts, Expr expr) {
 }
 
 double typical_trips(const Facts& facts, const For& loop) {
-  const double trips = static_cast<double>(typical_value(facts, loop.end)) - static_cast<double>(typical_value(facts, loop.begin));
+  const double trips =
+      static_cast<double>(typical_value(facts, loop.end)) - static_cast<double>(typical_value(facts, loop.begin));
   const bool is_exact = loop.begin->op == Op::Constant && loop.end->op == Op::Constant;
   return std::max(trips, is_exact ? 0.0 : 1.0);
 }
@@ -204,7 +216,8 @@ int loop_period(Facts& facts, const For& loop, int lanes) {
   // A period that does not divide the lanes takes a copy of the body for each vector in it.
   constexpr std::int64_t kMaxCopies = 7;
   constexpr std::size_t kMaxNodes = 300;
-  const auto copies = std::clamp<std::int64_t>(static_cast<std::int64_t>(kMaxNodes / (node_count(loop.body) + 1)), 1, kMaxCopies);
+  const auto copies =
+      std::clamp<std::int64_t>(static_cast<std::int64_t>(kMaxNodes / (node_count(loop.body) + 1)), 1, kMaxCopies);
   const Facts::Scope scope(facts, loop);
   LaneShapes shapes(facts, loop);
   std::int64_t period = 1;
@@ -244,7 +257,9 @@ double estimate_block(Facts& facts, const Block& block, const Prices& prices) {
       const Facts::Scope scope(facts, *loop);
       cost += kLoopOverhead + (trips * estimate_block(facts, loop->body, prices));
     } else {
-      const auto total = [&](int lanes) { return estimate_loop(facts, *loop, lanes, estimate_turn(facts, *loop, lanes, prices)); };
+      const auto total = [&](int lanes) {
+        return estimate_loop(facts, *loop, lanes, estimate_turn(facts, *loop, lanes, prices));
+      };
       cost += std::min(total(1), total(natural_lanes(*loop, prices.rules.register_bytes)));
     }
   }

@@ -11,7 +11,11 @@ constexpr std::uint32_t kMaxDepth = 120;
 class Normalizer {
  public:
   Normalizer(Workspace& workspace, const Block& body)
-      : context_(workspace.context), algebra_(workspace.algebra), trust_bounds_(workspace.options.trust_bounds), written_(buffers_written(body)), guard_(context_.boolean(true)) {}
+      : context_(workspace.context),
+        algebra_(workspace.algebra),
+        trust_bounds_(workspace.options.trust_bounds),
+        written_(buffers_written(body)),
+        guard_(context_.boolean(true)) {}
 
   /// A block of its own, in which no guard applies.
   Block nested(const Block& block) {
@@ -54,7 +58,8 @@ class Normalizer {
 
   void add(const Check& check, const Place& /*place*/) {
     const auto optional_value = [&](Expr expr) { return expr == nullptr ? nullptr : value(expr); };
-    require({value(check.condition), check.kind, check.subject, optional_value(check.value), optional_value(check.limit)});
+    require(
+        {value(check.condition), check.kind, check.subject, optional_value(check.value), optional_value(check.limit)});
   }
 
   void add(const Local& local, const Place& place) { output_->push_back({local, place}); }
@@ -77,7 +82,9 @@ class Normalizer {
       start_statement(place);
       return value(result);
     };
-    bind(branch.result, choose(condition, [&] { return side(branch.then_body, branch.then_value); }, [&] { return side(branch.else_body, branch.else_value); }));
+    bind(branch.result, choose(
+                            condition, [&] { return side(branch.then_body, branch.then_value); },
+                            [&] { return side(branch.else_body, branch.else_value); }));
   }
 
   void add(Fold fold, const Place& place) {
@@ -130,16 +137,21 @@ class Normalizer {
 
   Expr evaluate(Expr expr) {
     if (expr->op == Op::If) {
-      return choose(value(expr->operand(0)), [&] { return value(expr->operand(1)); }, [&] { return value(expr->operand(2)); });
+      return choose(
+          value(expr->operand(0)), [&] { return value(expr->operand(1)); }, [&] { return value(expr->operand(2)); });
     }
     std::vector<Expr> operands;
     for (Expr operand : expr->operands()) operands.push_back(value(operand));
     if (expr->op == Op::Load) return load(expr->buffer, operands[0]);
-    if (expr->op == Op::Index || expr->op == Op::WrapIndex) return index(operands[0], operands[1], expr->op == Op::WrapIndex);
+    if (expr->op == Op::Index || expr->op == Op::WrapIndex)
+      return index(operands[0], operands[1], expr->op == Op::WrapIndex);
     if (is_integer_division(expr->op)) {
-      require({context_.make(Op::Ne, {operands[1], context_.integer(0, expr->type)}), CheckKind::Division, "", context_.cast(Type::I64, operands[0])});
+      require({context_.make(Op::Ne, {operands[1], context_.integer(0, expr->type)}), CheckKind::Division, "",
+               context_.cast(Type::I64, operands[0])});
     }
-    if (expr->op == Op::Randint) require({context_.make(Op::Lt, {operands[2], operands[3]}), CheckKind::RandomRange, "", operands[3], operands[2]});
+    if (expr->op == Op::Randint)
+      require(
+          {context_.make(Op::Lt, {operands[2], operands[3]}), CheckKind::RandomRange, "", operands[3], operands[2]});
     return context_.rebuild(expr, operands);
   }
 
@@ -154,9 +166,11 @@ class Normalizer {
   Expr index(Expr position, Expr limit, bool wraps) {
     Expr zero = context_.integer(0);
     Expr least = wraps ? context_.make(Op::Neg, {limit}) : zero;
-    require({algebra_.both(context_.make(Op::Le, {least, position}), context_.make(Op::Lt, {position, limit})), CheckKind::Index, "", position, limit});
+    require({algebra_.both(context_.make(Op::Le, {least, position}), context_.make(Op::Lt, {position, limit})),
+             CheckKind::Index, "", position, limit});
     if (!wraps) return position;
-    return context_.make(Op::Select, {context_.make(Op::Lt, {position, zero}), context_.make(Op::Add, {position, limit}), position});
+    return context_.make(
+        Op::Select, {context_.make(Op::Lt, {position, zero}), context_.make(Op::Add, {position, limit}), position});
   }
 
   Expr pinned(Expr expr) {

@@ -25,7 +25,11 @@ struct Workspace {
   };
 
   Workspace(Context& kernel_context, const PassOptions& pass_options)
-      : context(kernel_context), options(pass_options), algebra(context), assumptions(options.assume_usual_sizes, options.contract), facts(algebra, assumptions) {}
+      : context(kernel_context),
+        options(pass_options),
+        algebra(context),
+        assumptions(options.assume_usual_sizes, options.contract),
+        facts(algebra, assumptions) {}
 
   void remark(const Place& place, std::string text) { notes.push_back({place.line, std::move(text)}); }
   int lanes(const For& loop) const { return natural_lanes(loop, options.prices.rules.register_bytes); }

@@ -53,7 +53,8 @@ Expr Substitution::operator()(Expr expr) {
   if (expr->arity == 0) return expr;
   std::array<Expr, 4> operands{};
   std::ranges::transform(expr->operands(), operands.begin(), [&](Expr operand) { return (*this)(operand); });
-  Expr result = expr->op == Op::Load ? context_.load(replaced(expr->buffer), operands[0]) : context_.rebuild(expr, {operands.data(), expr->arity});
+  Expr result = expr->op == Op::Load ? context_.load(replaced(expr->buffer), operands[0])
+                                     : context_.rebuild(expr, {operands.data(), expr->arity});
   return exprs_[expr] = inherit(result, expr);
 }
 
@@ -89,7 +90,9 @@ Expr inherit(Expr replacement, Expr original) {
   return replacement;
 }
 
-Expr variable_like(Context& context, Expr variable) { return context.variable(variable->name, variable->type, variable->role); }
+Expr variable_like(Context& context, Expr variable) {
+  return context.variable(variable->name, variable->type, variable->role);
+}
 
 Stmt copy_loop(Context& context, const For& loop, Expr begin, Expr end, const Place& place) {
   Expr variable = variable_like(context, loop.variable);
@@ -100,12 +103,15 @@ Stmt unless_empty(Context& context, const For& loop, Block body, const Place& pl
   return {If{.condition = context.make(Op::Lt, {loop.begin, loop.end}), .then_body = std::move(body)}, place};
 }
 
-void append(Block& block, Block more) { block.insert(block.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end())); }
+void append(Block& block, Block more) {
+  block.insert(block.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+}
 
 Block rewrite_loops_upward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite) {
   Block result;
   for (Stmt stmt : block) {
-    rewrite_inside(workspace.facts, stmt, [&](const Block& inner) { return rewrite_loops_upward(workspace, inner, rewrite); });
+    rewrite_inside(workspace.facts, stmt,
+                   [&](const Block& inner) { return rewrite_loops_upward(workspace, inner, rewrite); });
     append(result, offer(std::move(stmt), rewrite));
   }
   return result;
@@ -115,7 +121,8 @@ Block rewrite_loops_downward(Workspace& workspace, const Block& block, const Loo
   Block result;
   for (const Stmt& original : block) {
     for (Stmt& stmt : offer(original, rewrite)) {
-      rewrite_inside(workspace.facts, stmt, [&](const Block& inner) { return rewrite_loops_downward(workspace, inner, rewrite); });
+      rewrite_inside(workspace.facts, stmt,
+                     [&](const Block& inner) { return rewrite_loops_downward(workspace, inner, rewrite); });
       result.push_back(std::move(stmt));
     }
   }

@@ -73,7 +73,9 @@ Expr Simplifier::reduce_integer(Expr expr) {
     case Op::Shl: return is_plain_shift ? make(Op::Mul, {context_.integer(std::int64_t{1} << constant), a}) : expr;
     case Op::Shr: return is_plain_shift ? make(Op::FloorDiv, {a, context_.integer(std::int64_t{1} << constant)}) : expr;
     case Op::And:
-      if (!is_index_like(a) || constant <= 0 || constant == kHighest || !std::has_single_bit(static_cast<Bits>(constant) + 1)) return expr;
+      if (!is_index_like(a) || constant <= 0 || constant == kHighest ||
+          !std::has_single_bit(static_cast<Bits>(constant) + 1))
+        return expr;
       return make(Op::FloorMod, {a, context_.integer(constant + 1)});
     case Op::Abs:
       if (facts_.proves_at_most(context_.integer(0), a)) return a;
@@ -91,8 +93,11 @@ Expr Simplifier::widened(Expr expr) {
 
 /// Index arithmetic that is spelt in a narrower type moves to `i64`, where it can be analysed.
 Expr Simplifier::reduce_narrow_arithmetic(Expr expr) {
-  const bool only_low_bits_matter = expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg;
-  if (!only_low_bits_matter && !is_integer_division(expr->op) && expr->op != Op::Min && expr->op != Op::Max && expr->op != Op::Abs) return expr;
+  const bool only_low_bits_matter =
+      expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg;
+  if (!only_low_bits_matter && !is_integer_division(expr->op) && expr->op != Op::Min && expr->op != Op::Max &&
+      expr->op != Op::Abs)
+    return expr;
   std::vector<Expr> operands;
   for (Expr operand : expr->operands()) {
     Expr wide = widened(operand);
@@ -111,7 +116,8 @@ Expr Simplifier::reduce_float(Expr expr) {
       if (as_float(a) == 1.0) return b;
       return as_float(b) == 1.0 ? a : expr;
     case Op::Div:
-      if (const auto divisor = as_float(b); divisor && has_exact_reciprocal(*divisor)) return make(Op::Mul, {a, context_.real(1 / *divisor, expr->type)});
+      if (const auto divisor = as_float(b); divisor && has_exact_reciprocal(*divisor))
+        return make(Op::Mul, {a, context_.real(1 / *divisor, expr->type)});
       return expr;
     case Op::Min:
     case Op::Max: return reduce_float_extremum(expr);
@@ -140,7 +146,8 @@ Expr Simplifier::reduce_float_extremum(Expr expr) {
 Expr Simplifier::reduce_cast(Expr expr) {
   Expr operand = expr->operand(0);
   if (operand->type == expr->type) return operand;
-  if (expr->type == Type::Bool && is_integer(operand->type)) return make(Op::Ne, {operand, context_.integer(0, operand->type)});
+  if (expr->type == Type::Bool && is_integer(operand->type))
+    return make(Op::Ne, {operand, context_.integer(0, operand->type)});
   if (is_float(operand->type) && is_integer(expr->type)) return fit_quotient(expr);
   if (operand->op != Op::Cast) return expr;
   Expr source = operand->operand(0);
@@ -158,8 +165,11 @@ Expr Simplifier::fit_quotient(Expr cast_to_integer) {
   if (!function) return cast_to_integer;
   const Interval domain = facts_.range(function->variable());
   constexpr Interval kModest{-(std::int64_t{1} << 31), std::int64_t{1} << 31};
-  if (!domain.within(kModest) || domain.high - domain.low > kMaxTried || !facts_.range(cast_to_integer).within(kModest)) return cast_to_integer;
-  const auto rise = [&](std::int64_t run) { return static_cast<std::int64_t>((*function)(domain.low + run) - (*function)(domain.low)); };
+  if (!domain.within(kModest) || domain.high - domain.low > kMaxTried || !facts_.range(cast_to_integer).within(kModest))
+    return cast_to_integer;
+  const auto rise = [&](std::int64_t run) {
+    return static_cast<std::int64_t>((*function)(domain.low + run) - (*function)(domain.low));
+  };
   const std::int64_t width = domain.high - domain.low;
   for (std::int64_t divisor = 1; divisor <= std::min(kMaxDivisor, width); ++divisor) {
     const std::int64_t scale = rise(divisor);
@@ -170,7 +180,8 @@ Expr Simplifier::fit_quotient(Expr cast_to_integer) {
     }
     if (biases.low > biases.high) continue;
     const auto first = static_cast<std::int64_t>((*function)(domain.low));
-    const Polynomial dividend = ((Polynomial::of_atom(function->variable()) - domain.low) * scale) + biases.low + (first * divisor);
+    const Polynomial dividend =
+        ((Polynomial::of_atom(function->variable()) - domain.low) * scale) + biases.low + (first * divisor);
     return cast(cast_to_integer->type, reduce(facts_.algebra().apply(Op::FloorDiv, dividend, divisor)));
   }
   return cast_to_integer;
@@ -180,11 +191,13 @@ Expr Simplifier::reduce_guarded_load(Expr expr) {
   Expr guard = expr->operand(0);
   Expr load = expr->operand(1);
   if (is_constant(guard)) return is_true(guard) ? load : expr->operand(2);
-  if (facts_.polynomial(load->operand(0)).partition([](Expr atom) { return atom->arity > 0; }).first.is_zero()) return expr;
+  if (facts_.polynomial(load->operand(0)).partition([](Expr atom) { return atom->arity > 0; }).first.is_zero())
+    return expr;
   const Facts::Scope scope(facts_, guard, true);
   Simplifier under_guard(facts_);
   under_guard.offsets_only_ = true;
-  return context_.make(Op::If, {guard, inherit(context_.load(load->buffer, under_guard(load->operand(0))), load), expr->operand(2)});
+  return context_.make(
+      Op::If, {guard, inherit(context_.load(load->buffer, under_guard(load->operand(0))), load), expr->operand(2)});
 }
 
 }  // namespace lanewise::ir

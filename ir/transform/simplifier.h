@@ -14,7 +14,8 @@ class Simplifier {
   using Aliases = std::unordered_map<Expr, Expr>;
 
   /// `aliases` gives the variables that stand for other values.
-  explicit Simplifier(Facts& facts, const Aliases* aliases = nullptr) : facts_(facts), context_(facts.context()), aliases_(aliases) {}
+  explicit Simplifier(Facts& facts, const Aliases* aliases = nullptr)
+      : facts_(facts), context_(facts.context()), aliases_(aliases) {}
 
   Expr operator()(Expr expr);
   Expr operator()(const Polynomial& polynomial) { return (*this)(facts_.algebra().expr(polynomial)); }

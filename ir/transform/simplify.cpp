@@ -48,7 +48,8 @@ class BlockSimplifier {
   void add_loop(const For& original, const Place& place, Simplifier& simplifier, Block& result) {
     For loop{original.variable, simplifier(original.begin), simplifier(original.end), {}};
     if (facts_.proves_at_most(loop.end, loop.begin)) return;
-    if (facts_.polynomial(loop.end) - facts_.polynomial(loop.begin) == Polynomial(1) && facts_.proves_at_most(loop.begin, loop.end)) {
+    if (facts_.polynomial(loop.end) - facts_.polynomial(loop.begin) == Polynomial(1) &&
+        facts_.proves_at_most(loop.begin, loop.end)) {
       aliases_[loop.variable] = loop.begin;
       for (const Stmt& stmt : original.body) add(stmt, simplifier, result);
       return;
@@ -61,7 +62,8 @@ class BlockSimplifier {
   void add_branch(const If& original, const Place& place, Simplifier& simplifier, Block& result) {
     Expr condition = simplifier(original.condition);
     if (condition->op == Op::Constant) {
-      for (const Stmt& stmt : is_true(condition) ? original.then_body : original.else_body) add(stmt, simplifier, result);
+      for (const Stmt& stmt : is_true(condition) ? original.then_body : original.else_body)
+        add(stmt, simplifier, result);
       return;
     }
     const auto side = [&](const Block& body, bool truth) {
@@ -78,13 +80,15 @@ class BlockSimplifier {
     Expr rest = context_.boolean(true);
     const bool may_assume = check.kind == CheckKind::Bounds || check.kind == CheckKind::Index;
     for (Expr part : flatten(Op::And, check.condition)) {
-      if (facts_.decide(part) != true && !(may_assume && assume_at_entry(part))) rest = facts_.algebra().both(rest, part);
+      if (facts_.decide(part) != true && !(may_assume && assume_at_entry(part)))
+        rest = facts_.algebra().both(rest, part);
     }
     return rest;
   }
 
   bool assume_at_entry(Expr condition) {
-    if (!facts_.assumptions().allowed() || condition->op != Op::Lt || condition->operand(0)->type != Type::I64) return false;
+    if (!facts_.assumptions().allowed() || condition->op != Op::Lt || condition->operand(0)->type != Type::I64)
+      return false;
     if (!is_index_like(condition) || facts_.loops().empty() || facts_.is_conditional()) return false;
     const Polynomial& lesser = facts_.polynomial(condition->operand(0));
     const Polynomial& greater = facts_.polynomial(condition->operand(1));

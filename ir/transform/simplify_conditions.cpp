@@ -25,7 +25,8 @@ Expr Simplifier::reduce_select(Expr expr) {
   if (condition->op == Op::Not) return make(Op::Select, {condition->operand(0), b, a});
   if (a->op == Op::Select && a->operand(0) == condition) return make(Op::Select, {condition, a->operand(1), b});
   if (b->op == Op::Select && b->operand(0) == condition) return make(Op::Select, {condition, a, b->operand(2)});
-  if (expr->type == Type::Bool) return make(Op::Or, {make(Op::And, {condition, a}), make(Op::And, {make(Op::Not, {condition}), b})});
+  if (expr->type == Type::Bool)
+    return make(Op::Or, {make(Op::And, {condition, a}), make(Op::And, {make(Op::Not, {condition}), b})});
   if (a->op == Op::If && a->operand(2) == b) {
     // The load already gives 0 wherever the condition is false.
     const std::vector<Expr> guards = flatten(Op::And, a->operand(0));
@@ -55,7 +56,8 @@ Expr Simplifier::reduce_logic(Expr expr) {
       return is_true(b) ? negated(a) : a;
     case Op::Not:
       if (a->op == Op::Not) return a->operand(0);
-      if (a->op == Op::Eq || a->op == Op::Ne) return make(a->op == Op::Eq ? Op::Ne : Op::Eq, {a->operand(0), a->operand(1)});
+      if (a->op == Op::Eq || a->op == Op::Ne)
+        return make(a->op == Op::Eq ? Op::Ne : Op::Eq, {a->operand(0), a->operand(1)});
       if (compares_indices(a)) return make(a->op == Op::Lt ? Op::Le : Op::Lt, {a->operand(1), a->operand(0)});
       return expr;
     default: return reduce_connective(expr->op, expr);
@@ -66,7 +68,8 @@ Expr Simplifier::reduce_logic(Expr expr) {
 Expr Simplifier::reduce_connective(Op op, Expr expr) {
   const bool neutral = op == Op::And;
   const std::vector<Expr> parts = flatten(op, expr);
-  const bool worth_pruning = parts.size() <= kMaxPrunedParts && expr->operand(0)->op != Op::Constant && expr->operand(1)->op != Op::Constant;
+  const bool worth_pruning =
+      parts.size() <= kMaxPrunedParts && expr->operand(0)->op != Op::Constant && expr->operand(1)->op != Op::Constant;
   const Facts::Scope scope(facts_);
   Expr result = nullptr;
   std::vector<Expr> kept;
@@ -74,7 +77,8 @@ Expr Simplifier::reduce_connective(Op op, Expr expr) {
     if (worth_pruning && result != nullptr) part = prune(part);
     if (part->op == Op::Constant && is_true(part) != neutral) return part;
     if (part->op == Op::Constant || std::ranges::find(kept, part) != kept.end()) continue;
-    if (worth_pruning && part != parts.back() && (is_index_like(part) || compares_indices(part) || is_connective(part) || part->op == Op::Not)) {
+    if (worth_pruning && part != parts.back() &&
+        (is_index_like(part) || compares_indices(part) || is_connective(part) || part->op == Op::Not)) {
       facts_.assume(part, neutral);
     }
     kept.push_back(part);
@@ -108,7 +112,8 @@ Expr Simplifier::reduce_comparison(Expr expr) {
   if (a->type != Type::I64) {
     Expr wide_a = widened(a);
     Expr wide_b = widened(b);
-    const bool same_values = wide_a != nullptr && wide_b != nullptr && facts_.fits(wide_a, a->type) && facts_.fits(wide_b, a->type);
+    const bool same_values =
+        wide_a != nullptr && wide_b != nullptr && facts_.fits(wide_a, a->type) && facts_.fits(wide_b, a->type);
     return same_values ? make(expr->op, {wide_a, wide_b}) : expr;
   }
   if (expr->op == Op::Eq || expr->op == Op::Ne) return expr;
@@ -127,10 +132,12 @@ Expr Simplifier::at_least_zero(Polynomial polynomial) {
   // `x // d >= k` is `x >= d * k`, which a loop can be split at.
   const Term& term = polynomial.terms().front();
   Expr atom = term.factors[0];
-  if (polynomial.terms().size() == 1 && term.degree == 1 && atom->op == Op::FloorDiv && as_integer(atom->operand(1)) > 0) {
+  if (polynomial.terms().size() == 1 && term.degree == 1 && atom->op == Op::FloorDiv &&
+      as_integer(atom->operand(1)) > 0) {
     const Polynomial& dividend = facts_.polynomial(atom->operand(0));
     const Polynomial& divisor = facts_.polynomial(atom->operand(1));
-    const Polynomial linear = term.coefficient > 0 ? dividend + (divisor * polynomial.constant()) : (divisor * (polynomial.constant() + 1)) - 1 - dividend;
+    const Polynomial linear = term.coefficient > 0 ? dividend + (divisor * polynomial.constant())
+                                                   : (divisor * (polynomial.constant() + 1)) - 1 - dividend;
     if (facts_.is_small(dividend) && facts_.is_small(linear)) return at_least_zero(linear);
   }
 
@@ -141,7 +148,8 @@ Expr Simplifier::at_least_zero(Polynomial polynomial) {
     if (each.coefficient < 0) lesser = lesser - Polynomial(each);
   }
   const std::int64_t constant = polynomial.constant() + 1;
-  return greater.is_zero() || (constant > 0 && !lesser.is_zero()) ? facts_.algebra().less(lesser, greater + constant) : facts_.algebra().less(lesser - constant, greater);
+  return greater.is_zero() || (constant > 0 && !lesser.is_zero()) ? facts_.algebra().less(lesser, greater + constant)
+                                                                  : facts_.algebra().less(lesser - constant, greater);
 }
 
 }  // namespace lanewise::ir

@@ -10,13 +10,16 @@ namespace {
 
 bool is_division(Expr atom) { return atom->op == Op::FloorDiv || atom->op == Op::FloorMod; }
 
-std::size_t division_count(const Polynomial& polynomial) { return polynomial.partition(is_division).first.terms().size(); }
+std::size_t division_count(const Polynomial& polynomial) {
+  return polynomial.partition(is_division).first.terms().size();
+}
 
 /// The proper factors of `divisor` that some term of `dividend` shares.
 std::vector<Polynomial> shared_factors(const Polynomial& dividend, const Polynomial& divisor) {
   std::vector<Polynomial> factors;
   const auto add = [&](const Polynomial& factor) {
-    if (factor != Polynomial(1) && factor != divisor && std::ranges::find(factors, factor) == factors.end()) factors.push_back(factor);
+    if (factor != Polynomial(1) && factor != divisor && std::ranges::find(factors, factor) == factors.end())
+      factors.push_back(factor);
   };
   for (const Term& term : dividend.terms()) {
     add(std::gcd(term.coefficient, std::gcd(divisor.content(), divisor.constant())));
@@ -60,15 +63,18 @@ Simplifier::Division Simplifier::divide(const Polynomial& dividend, const Polyno
   }
   if (!facts_.is_small(rest)) std::tie(quotient, rest) = std::pair(Polynomial(), dividend);
   if (const auto whole = constant_quotient(rest, divisor)) return {quotient + *whole, rest - (divisor * *whole)};
-  if (const auto factored = divide_by_factor(rest, divisor)) return {quotient + factored->quotient, factored->remainder};
-  return {quotient + quotient_atom(rest, divisor), Polynomial::of_atom(facts_.algebra().apply(Op::FloorMod, rest, divisor))};
+  if (const auto factored = divide_by_factor(rest, divisor))
+    return {quotient + factored->quotient, factored->remainder};
+  return {quotient + quotient_atom(rest, divisor),
+          Polynomial::of_atom(facts_.algebra().apply(Op::FloorMod, rest, divisor))};
 }
 
 std::optional<std::int64_t> Simplifier::constant_quotient(const Polynomial& dividend, const Polynomial& divisor) {
   if (divisor.is_constant()) {
     const Interval bounds = facts_.tight_range(dividend);
     const std::int64_t least = floor_div(bounds.low, divisor.constant());
-    return bounds.is_bounded() && least == floor_div(bounds.high, divisor.constant()) ? std::optional(least) : std::nullopt;
+    return bounds.is_bounded() && least == floor_div(bounds.high, divisor.constant()) ? std::optional(least)
+                                                                                      : std::nullopt;
   }
   for (const std::int64_t whole : {0, -1, 1}) {
     const Polynomial remainder = dividend - (divisor * whole);
@@ -78,7 +84,8 @@ std::optional<std::int64_t> Simplifier::constant_quotient(const Polynomial& divi
 }
 
 /// `(g * a + b) // (g * d)` is `a // d` where `0 <= b < g`.
-std::optional<Simplifier::Division> Simplifier::divide_by_factor(const Polynomial& dividend, const Polynomial& divisor) {
+std::optional<Simplifier::Division> Simplifier::divide_by_factor(const Polynomial& dividend,
+                                                                 const Polynomial& divisor) {
   for (const Polynomial& factor : shared_factors(dividend, divisor)) {
     if (!facts_.proves_nonnegative(factor - 1)) continue;
     auto [high, low] = dividend.divide(factor);
@@ -95,13 +102,16 @@ std::optional<Simplifier::Division> Simplifier::divide_by_factor(const Polynomia
 Polynomial Simplifier::quotient_atom(const Polynomial& dividend, const Polynomial& divisor) {
   for (const Term& term : dividend.terms()) {
     Expr inner = term.factors[0];
-    if (term.degree != 1 || term.coefficient != 1 || inner->op != Op::FloorDiv || facts_.range(inner->operand(1)).low <= 0) continue;
+    if (term.degree != 1 || term.coefficient != 1 || inner->op != Op::FloorDiv ||
+        facts_.range(inner->operand(1)).low <= 0)
+      continue;
     const Polynomial& inner_dividend = facts_.polynomial(inner->operand(0));
     const Polynomial& inner_divisor = facts_.polynomial(inner->operand(1));
     const Polynomial merged = inner_dividend + (inner_divisor * (dividend - Polynomial(term)));
     const Polynomial product = inner_divisor * divisor;
     const auto is_small = [&](const Polynomial& each) { return facts_.is_small(each); };
-    if (is_small(inner_dividend) && is_small(inner_divisor) && is_small(merged) && is_small(product)) return divide(merged, product).quotient;
+    if (is_small(inner_dividend) && is_small(inner_divisor) && is_small(merged) && is_small(product))
+      return divide(merged, product).quotient;
   }
   return Polynomial::of_atom(facts_.algebra().apply(Op::FloorDiv, dividend, divisor));
 }
