@@ -12,9 +12,9 @@ using namespace vec;
 
 /// Stand for any argument, and take any results. Nothing here is ever run.
 template <class T>
-T some();
+T some() { __builtin_trap(); }
 template <class... T>
-void use(T... results);
+void use(T... /*results*/) {}
 
 template <class T, int N>
 void memory(T* p, i64 n, Vec<T, N> v, Mask<N> m) {

@@ -218,11 +218,15 @@ void optimize_instances(llvm::Module& module, llvm::TargetMachine& machine) {
   for (llvm::Function& function : module) inliner.flatten(function);
   runner.remove_unused(module);
   runner.run_on_all(kInstancePasses, module, {});
+  // Every compile reads all the attributes, and these long ones would be most of that work. `retarget` restores them.
+  for (llvm::Function& function : module) function.removeFnAttr("target-features");
 }
 
 void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine) {
   PassRunner runner(machine);
-  WrapperInliner inliner(runner, link_needed(module, job.prelude.instances));
+  const FunctionSet instances = link_needed(module, job.prelude.instances);
+  retarget(module, job, machine);
+  WrapperInliner inliner(runner, instances);
   for (llvm::Function& function : module) inliner.flatten(function);
   runner.remove_unused(module);
   if (!job.options.contract) llvm::for_each(module, forbid_contraction);
