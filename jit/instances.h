@@ -12,7 +12,9 @@ using namespace vec;
 
 /// Stand for any argument, and take any results. Nothing here is ever run.
 template <class T>
-T some() { __builtin_trap(); }
+T some() {
+  __builtin_trap();
+}
 template <class... T>
 void use(T... /*results*/) {}
 

@@ -66,7 +66,7 @@ class Frontend {
  private:
   static llvm::IntrusiveRefCntPtr<llvm::vfs::InMemoryFileSystem> make_file_system() {
     auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-    files->setCurrentWorkingDirectory("/");
+    if (const std::error_code error = files->setCurrentWorkingDirectory("/")) throw Error(error.message());
     return files;
   }
 
