@@ -1,6 +1,3 @@
-if(NOT TARGET lanewise_codegen OR NOT TARGET lanewise_jit)
-  return()
-endif()
 find_package(TBB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 

@@ -1,7 +1,3 @@
-if(NOT TARGET lanewise_api)
-  return()
-endif()
-
 add_library(lanewise_bench STATIC demands.cpp inputs.cpp source.cpp tensor.cpp timing.cpp)
 target_link_libraries(lanewise_bench PUBLIC lanewise_api)
 

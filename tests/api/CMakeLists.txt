@@ -1,5 +1,1 @@
-if(NOT TARGET lanewise_api)
-  return()
-endif()
-
 lanewise_test(api_test USES lanewise_api)

@@ -1,7 +1,3 @@
-if(NOT TARGET lanewise_api)
-  return()
-endif()
-
 find_package(nlohmann_json REQUIRED)
 
 lanewise_test(cli_test USES lanewise_cli lanewise_process nlohmann_json::nlohmann_json)

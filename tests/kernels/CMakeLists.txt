@@ -1,6 +1,2 @@
-if(NOT TARGET lanewise_api)
-  return()
-endif()
-
 lanewise_test(kernels_test USES lanewise_bench)
 target_compile_definitions(kernels_test PRIVATE LANEWISE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
