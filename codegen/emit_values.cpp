@@ -210,7 +210,7 @@ Text Emitter::divider(Expr divisor, Type type) {
   const std::size_t place = scopes_.place_for(amount.level, false);
   const auto constant = as_integer(divisor);
   const Text name{scopes_.name_at(place, constant ? fmt::format("by_{}", *constant) : "by_" + divisor->name)};
-  scopes_.add_at(place, {fmt::format("{} Divider<{}> {}({});", divisor->op == Op::Constant ? "constexpr" : "const",
+  scopes_.add_at(place, {fmt::format("{} Divider<{}> {}{{{}}};", divisor->op == Op::Constant ? "constexpr" : "const",
                                      name_of(type), name.text, amount.text.text)});
   scopes_.remember(key, Form::Divider, {name, place});
   return name;

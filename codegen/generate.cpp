@@ -53,6 +53,7 @@ ir::Kernel optimize_through(const ir::Kernel& kernel, const heuristics::Settings
   Report unused;
   ir::Workspace workspace(*kernel.context, pass_options(settings));
   ir::Kernel optimized = optimize(workspace, kernel, settings, pass, unused);
+  optimized.body = ir::guard_speculation(workspace, optimized.body);
   optimized.assumptions = workspace.assumptions.conditions(*kernel.context);
   return optimized;
 }

@@ -48,6 +48,9 @@ struct Workspace {
 ///    very deep expression.
 ///  - `Op::If` only guards a load, and gives 0 otherwise. No `If` statement has a result.
 Block normalize(Workspace& workspace, const Block& body);
+/// The way back, for IR that is printed or interpreted: a division or `randint` that is computed ahead of its check or
+/// its `if` would fail there, so it is made lazy. No other pass can follow.
+Block guard_speculation(Workspace& workspace, const Block& body);
 
 /// Folds constants, simplifies indices and conditions by their ranges, and drops what is proved or unused. It works
 /// under the workspace's present facts, so that other passes can use it on a part.

@@ -1,0 +1,1 @@
+lanewise_test(differential_test USES lanewise_api lanewise_test_support)

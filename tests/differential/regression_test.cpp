@@ -1,0 +1,33 @@
+// Kernels that were once compiled wrongly, mostly as shrinking left them. Each runs for every target.
+
+#include <gtest/gtest.h>
+
+#include "tests/differential/trial.h"
+
+namespace lanewise::testing {
+namespace {
+
+void expect_right(const std::string& source) {
+  for (const Target target : {Target::Sse42, Target::Avx2, Target::Avx512}) {
+    const api::Recipe recipe = recipe_for(target, Vectorize::Always, 2);
+    for (const Trial trial : {try_passes, try_compiled}) {
+      const std::optional<Finding> finding = isolated(trial, {source}, recipe);
+      ASSERT_FALSE(finding) << describe(recipe) << "\n" << finding->kind << ": " << finding->detail;
+    }
+  }
+}
+
+TEST(Regression, ADivisionAheadOfItsGuardDoesNotFailInPrintedIr) {
+  expect_right(R"(# input d in 0 2
+    kernel k(in d: i64[40], out y: i64[40]) {
+      for i < 40 { y[i] = if d[i] != 0 { i % d[i] + randint(1, i, 0, d[i]) } else { 7 } }
+    })");
+}
+
+TEST(Regression, ADividerOfACastSizeIsNotAFunctionDeclaration) {
+  expect_right(R"(# input n = 6
+    kernel k(size n, in x: u32[40], out y: u32[40]) { for i < 40 { y[i] = x[i] % u32(n) } })");
+}
+
+}  // namespace
+}  // namespace lanewise::testing

@@ -1,0 +1,132 @@
+#include "tests/differential/trial.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+#include "api/compile.h"
+#include "ir/error.h"
+#include "ir/interpreter.h"
+#include "ir/parser.h"
+#include "ir/printer.h"
+#include "ir/verifier.h"
+#include "tests/support/compare.h"
+
+namespace lanewise::testing {
+namespace {
+
+constexpr std::string_view kFileName = "random.loop";
+
+/// The interpreter's outcome, and the recipe as far as the kernel allows it.
+class Oracle {
+ public:
+  Oracle(const RandomKernel& random, api::Recipe recipe)
+      : source_(random.source),
+        kernel_(ir::parse(source_, kFileName)[0]),
+        expected_(kernel_, source_),
+        failure_(ir::interpret(kernel_, expected_.pointers())),
+        recipe_(std::move(recipe)) {
+    recipe_.settings.deterministic |= random.needs_deterministic;
+    recipe_.settings.trust_bounds &= !failure_;
+  }
+
+  const api::Recipe& recipe() const { return recipe_; }
+  Arguments arguments(Guard guard = Guard::AfterLast) const { return {kernel_, source_, 0, guard}; }
+
+  std::optional<Finding> judge(const std::string& stage, const Arguments& actual, const std::string& failure) const {
+    if (failure_ && failure.empty()) return Finding{stage + " lost a failure", failure_->message};
+    if (!failure_ && !failure.empty()) return Finding{stage + " failed", failure};
+    const auto difference = failure_ ? find_overrun(kernel_, actual) : find_difference(kernel_, expected_, actual);
+    return difference ? std::optional(Finding{stage + " gave a wrong result", *difference}) : std::nullopt;
+  }
+
+  std::optional<Finding> judge(const std::string& stage, const ir::Kernel& changed) const {
+    const Arguments actual = arguments();
+    const std::optional<ir::RunFailure> failure = ir::interpret(changed, actual.pointers());
+    return judge(stage, actual, failure ? failure->message : "");
+  }
+
+  bool meets_assumptions(const ir::Kernel& changed) const {
+    return ir::assumptions_hold(changed, expected_.pointers());
+  }
+
+ private:
+  std::string source_;
+  ir::Kernel kernel_;
+  Arguments expected_;
+  std::optional<ir::RunFailure> failure_;
+  api::Recipe recipe_;
+};
+
+}  // namespace
+
+std::optional<Finding> try_passes(const RandomKernel& kernel, const api::Recipe& recipe) {
+  const Oracle oracle(kernel, recipe);
+  std::string text;
+  for (const std::string_view pass : codegen::pass_names()) {
+    const std::string stage = fmt::format("pass '{}'", pass);
+    try {
+      const ir::Kernel changed =
+          codegen::optimize_through(ir::parse(kernel.source, kFileName)[0], oracle.recipe().settings, pass);
+      ir::verify(changed);
+      if (!oracle.meets_assumptions(changed)) return std::nullopt;
+      if (std::exchange(text, ir::print(changed)) == text) continue;
+      if (const auto finding = oracle.judge(stage, changed))
+        return Finding{finding->kind, finding->detail + "\n" + text};
+    } catch (const std::exception& error) {
+      return Finding{stage + " threw", error.what()};
+    }
+  }
+  return oracle.judge("the printed IR", ir::parse(text, "printed.loop")[0]);
+}
+
+std::optional<Finding> try_compiled(const RandomKernel& kernel, const api::Recipe& recipe) {
+  const Oracle oracle(kernel, recipe);
+  const CompiledKernel compiled = api::compile(parse(kernel.source, kFileName)[0], oracle.recipe());
+  for (const Guard guard : {Guard::AfterLast, Guard::BeforeFirst}) {
+    const Arguments actual = oracle.arguments(guard);
+    std::string failure;
+    try {
+      compiled.call(actual.pointers().data());
+    } catch (const RunError& error) {
+      failure = error.what();
+    }
+    if (auto finding = oracle.judge("the machine code", actual, failure)) return finding;
+  }
+  return std::nullopt;
+}
+
+api::Recipe recipe_for(Target target, Vectorize vectorize, int threads) {
+  api::Recipe recipe = api::resolve({.target = target, .threads = threads, .vectorize = vectorize, .cache = false});
+  if (!can_run(target)) recipe.machine.isa = jit::host_cpu().best();
+  return recipe;
+}
+
+api::Recipe random_recipe(std::uint64_t seed) {
+  constexpr std::array kTargets{Target::Avx2, Target::Avx512, Target::Sse42};
+  constexpr std::array kModes{Vectorize::Always, Vectorize::Auto, Vectorize::Always, Vectorize::Auto, Vectorize::Never};
+  api::Recipe recipe = recipe_for(kTargets.at(seed % 3), kModes.at(seed % 5), 1 + static_cast<int>(seed % 2));
+  Choices choose(~seed);
+  recipe.settings.fast_gather = choose.chance(50);
+  recipe.settings.trust_bounds = choose.chance(25);
+  recipe.settings.deterministic = choose.chance(20);
+  recipe.settings.assume_usual_sizes = choose.chance(80);
+  const std::vector<std::string_view> switches = codegen::switch_names();
+  while (!switches.empty() && choose.chance(25)) recipe.settings.disabled_passes.emplace_back(choose.pick(switches));
+  return recipe;
+}
+
+std::string describe(const api::Recipe& recipe) {
+  const heuristics::Settings& settings = recipe.settings;
+  std::string text = fmt::format(
+      "--target {} --vectorize {} --threads {}", jit::name(static_cast<jit::Isa>(settings.isa)),
+      std::array{"auto", "always", "never"}.at(static_cast<std::size_t>(settings.vectorize)), recipe.threads);
+  if (settings.trust_bounds) text += " --bounds trusted";
+  if (settings.deterministic) text += " --deterministic";
+  for (const std::string& name : settings.disabled_passes) text += " --disable " + name;
+  return text +
+         fmt::format(" (fast_gather {}, assume_usual_sizes {})", settings.fast_gather, settings.assume_usual_sizes);
+}
+
+}  // namespace lanewise::testing

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "api/recipe.h"
+#include "tests/support/random_kernel.h"
+
+namespace lanewise::testing {
+
+/// What went wrong. Shrinking keeps to one `kind`, so that it does not wander off to another fault.
+struct Finding {
+  std::string kind;
+  std::string detail;
+};
+
+/// Compares a kernel with the interpreter on its `Arguments`.
+using Trial = std::optional<Finding> (*)(const RandomKernel& kernel, const api::Recipe& recipe);
+
+/// After each pass, the IR must verify and give the same outcome. So must the last one's text.
+std::optional<Finding> try_passes(const RandomKernel& kernel, const api::Recipe& recipe);
+/// The machine code must give the same outcome, against either guard page.
+std::optional<Finding> try_compiled(const RandomKernel& kernel, const api::Recipe& recipe);
+
+/// Runs a trial in a child process, so that a crash or a hang is a finding like any other.
+std::optional<Finding> isolated(Trial trial, const RandomKernel& kernel, const api::Recipe& recipe);
+
+/// The plan for `target`, compiled for it if this CPU runs it, and otherwise for the best that it does.
+api::Recipe recipe_for(Target target, Vectorize vectorize, int threads);
+/// Consecutive seeds go through every target, mode and thread count; the other settings are drawn.
+api::Recipe random_recipe(std::uint64_t seed);
+std::string describe(const api::Recipe& recipe);
+
+}  // namespace lanewise::testing
