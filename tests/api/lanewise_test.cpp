@@ -167,18 +167,20 @@ TEST(Run, FailsWithKernelLineAndValueFromAnyThread) {
   }
 }
 
-TEST(Run, IsRightForUnusualSizesFromManyThreads) {
-  const CompiledKernel compiled = compile(kernel_of(R"(kernel k(size n, size m, out y: i64[20]) {
-    for i < 20 { y[i] = (i * n + 5) // m }
-  })"));
-  const auto check = [&](std::int64_t n, std::int64_t m) {
-    std::vector<std::int64_t> y(20);
+TEST(Run, BuildsASecondVersionForUnusualSizesFromManyThreads) {
+  const Kernel kernel =
+      kernel_of("kernel k(size n, size m, out y: i64[2]) { for i < 2 { y[i] = min(n * m + i, n * m) } }");
+  ASSERT_THAT(explain(kernel), HasSubstr("assumed of the sizes"));
+  const auto results = [compiled = compile(kernel)](std::int64_t n, std::int64_t m) {
+    std::vector<std::int64_t> y(2);
     compiled.run({{"n", n}, {"m", m}, {"y", view(y)}});
-    for (std::int64_t i = 0; i < 20; ++i) EXPECT_EQ(y[i], (i * n + 5) / m);
+    return y;
   };
-  check(7, 3);
+  // The product of these is the largest i64, so that the sum wraps.
+  const auto overflow = [&] { EXPECT_THAT(results(153'092'023, 60'247'241'209), ElementsAre(INT64_MAX, INT64_MIN)); };
   std::vector<std::jthread> threads(4);
-  for (int i = 0; i < 4; ++i) threads[i] = std::jthread(check, (1L << 47) + i, (1L << 40) + 1);
+  for (std::jthread& thread : threads) thread = std::jthread(overflow);
+  EXPECT_THAT(results(7, 3), ElementsAre(21, 21));
 }
 
 /// Runs the pieces on the calling thread, last first.
