@@ -26,7 +26,7 @@ constexpr const char* kAxpy = R"(kernel axpy(size n, a: f32, in x: f32[n], inout
 
 constexpr const char* kLookUp = R"(kernel look_up(size n, in ids: i64[n], in table: f32[4], out y: f32[n]) {
   for i < n {
-    y[i] = exp(table[index(ids[i], 4)])
+    y[i] = sqrt(table[index(ids[i], 4)])
   }
 })";
 
