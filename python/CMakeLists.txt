@@ -9,7 +9,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARI
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(lanewise_python NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(lanewise_python NB_DOMAIN lanewise NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(lanewise_python PRIVATE lanewise_cli lanewise_api)
 # The process may hold another LLVM, so the module's entry point is all that it exports.
 target_link_options(lanewise_python PRIVATE LINKER:--exclude-libs,ALL)

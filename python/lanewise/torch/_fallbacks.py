@@ -25,6 +25,10 @@ def mark_fallbacks(module: torch.fx.GraphModule) -> None:
             node.meta[_REASON] = reason
 
 
+def needs_a_cpp_template(module: torch.fx.GraphModule) -> bool:
+    return any(node.target is torch.ops.higher_order.flex_attention for node in _nodes(module))
+
+
 def marked_fallbacks(graph: torch.fx.Graph) -> list[tuple[str, str]]:
     """Each operator that falls back, and why."""
     return [(str(node.target), node.meta[_REASON]) for node in graph.nodes if _REASON in node.meta]

@@ -7,7 +7,8 @@ import torch
 from torch._inductor.compile_fx import compile_fx, compile_fx_inner
 
 from lanewise.torch._context import activate
-from lanewise.torch._fallbacks import mark_fallbacks
+from lanewise.torch._counters import count_fallback
+from lanewise.torch._fallbacks import mark_fallbacks, needs_a_cpp_template
 from lanewise.torch._hooks import install_hooks
 from lanewise.torch._shortcut import shorten
 
@@ -32,6 +33,9 @@ def compile_graph(graph: torch.fx.GraphModule, example_inputs: Sequence[Any], op
             mark_fallbacks(part)
             return compile_fx_inner(part, inputs, **keywords)
 
+    if needs_a_cpp_template(graph):
+        count_fallback("flex_attention", "Inductor has it only as a C++ template, so its whole graph is not compiled")
+        return graph.forward
     install_hooks()
     with activate(options):
         compiled = compile_fx(graph, example_inputs, inner_compile=compile_part, config_patches=_INDUCTOR_SETTINGS)

@@ -3,7 +3,9 @@ import math
 
 import pytest
 import torch
+from lanewise.torch import counters
 from torch import special
+from torch.nn.attention.flex_attention import flex_attention
 
 POINTS = [0.0, 1e-6, 2.0, 8.0, 30.5, 200.25, -3.0, -40.25, math.nan]
 
@@ -29,8 +31,7 @@ def test_formulas_match_eager_in_double(check, x, names):
 
 @pytest.mark.parametrize("order", [0, 1, 2, 3, 8])
 def test_polygamma_matches_eager(check, x, order):
-    # At a negative integer, eager's trigamma gives rounding noise in place of the pole.
-    check(lambda x: special.polygamma(order, x), x[(x != -3) | (order != 1)], rtol=1e-8, atol=1e-12)
+    check(lambda x: special.polygamma(order, x), x, rtol=1e-8, atol=1e-12)
 
 
 def test_ndtri_keeps_its_digits_in_the_tails(check):
@@ -42,6 +43,14 @@ def test_a_missing_function_runs_as_eager_and_is_logged(check, caplog):
     with caplog.at_level(logging.WARNING, "lanewise.torch"):
         check(lambda x: special.airy_ai(x * 2) + 1, torch.randn(19), fallbacks=1)
     assert "special_airy_ai" in caplog.text
+
+
+@torch.no_grad()
+def test_a_graph_with_flex_attention_runs_as_eager():
+    x, before = torch.randn(1, 2, 16, 16), counters()["fallbacks"]
+    result = torch.compile(flex_attention, backend="lanewise")(x, x, x)
+    torch.testing.assert_close(result, torch.nn.functional.scaled_dot_product_attention(x, x, x))
+    assert counters()["fallbacks"] == before + 1
 
 
 def test_fp8_runs_as_eager(check):

@@ -31,14 +31,23 @@ def digamma(x: Real) -> Real:
     return x.where("==", 0, -1 / x, x.where("<", 0, reflected, result))
 
 
-def _hurwitz_zeta(s: int, x: Real) -> Real:
-    y = x.where("<", 0, 1 - x, x)
+def _zeta_of_positive(s: int, y: Real) -> Real:
     far = y + _SHIFT
     corrections = _asymptotic_series(far, lambda k: math.comb(s + k - 2, k - 1) / k)
     result = (1 / (s - 1) + 0.5 / far + corrections) * (1 / far) ** (s - 1)
     for step in reversed(range(_SHIFT)):
         result += (1 / (y + step)) ** s
+    return result
 
+
+def _trigamma(x: Real) -> Real:
+    """As in eager, the rounding of pi * x makes the poles at the negative integers merely huge."""
+    result = _zeta_of_positive(2, x.where("<", 0, 1 - x, x))
+    return x.where("<", 0, (math.pi / x.rounded_product(math.pi).call("sin")) ** 2 - result, result)
+
+
+def _hurwitz_zeta(s: int, x: Real) -> Real:
+    result = _zeta_of_positive(s, x.where("<", 0, 1 - x, x))
     # The sum of 1 / (x + k)^s over all integers k is a derivative of the cotangent, so a polynomial in it.
     cot = sympy.Dummy()
     whole_sum = sympy.Poly(cot)
@@ -54,4 +63,6 @@ def polygamma(order: Real, x: Real) -> Real:
     n = int(order.constant)
     if n == 0:
         return digamma(x)
+    if n == 1:
+        return _trigamma(x)
     return _hurwitz_zeta(n + 1, x) * float((-1) ** (n + 1) * sympy.factorial(n).evalf(20))

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 
 from lanewise._native import Value
 from lanewise.torch._arithmetic import Arithmetic, Operand
+from lanewise.torch._types import float_type
 
 
 class Real:
     def __init__(self, arithmetic: Arithmetic, operand: Operand) -> None:
         self._math = arithmetic
         self.constant = operand.as_float if isinstance(operand, Value) else operand
+        self._source_type = operand.type if isinstance(operand, Value) else "f64"
         self.value = arithmetic.cast(operand, "f64")
 
     def call(self, name: str, *others: Real | float) -> Real:
@@ -22,6 +24,10 @@ class Real:
         """As in `x.where("<", 0, -x, x)`."""
         condition = self._math.call_as("f64", comparison, self.value, _operand(other))
         return Real(self._math, self._math.select(condition, _operand(then), _operand(otherwise)))
+
+    def rounded_product(self, factor: float) -> Real:
+        """With the rounding that it would have in the type that this value came from."""
+        return Real(self._math, self._math.call_as(float_type(self._source_type), "*", self.value, factor))
 
     def polynomial(self, coefficients: Sequence[float]) -> Real:
         """The constant term comes first."""
