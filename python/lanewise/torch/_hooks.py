@@ -5,8 +5,10 @@ import functools
 from collections.abc import Callable
 from typing import Any, cast
 
+import torch
 from torch._inductor.codegen import common
-from torch._inductor.fx_passes import joint_graph
+from torch._inductor.fx_passes import joint_graph, reinplace
+from torch._inductor.fx_utils import get_node_storage
 from torch._inductor.lowering import user_lowerings
 
 from lanewise.torch._context import is_active, kernel_options
@@ -30,6 +32,7 @@ def install_hooks() -> None:
         common.device_codegens["cpu"] = cast(common.DeviceCodegen, _CpuCodegen(current))
     _add_lowerings()
     _keep_softmax_simple()
+    _assign_slices_in_place()
 
 
 @functools.cache
@@ -61,3 +64,23 @@ def _keep_softmax_simple() -> None:
             for entry in entries:
                 if getattr(entry, "handler", None) in rewrites:
                     entry.extra_check = hook(entry.extra_check)
+
+
+@functools.cache
+def _assign_slices_in_place() -> None:
+    """In a run of assignments to slices of one tensor, Inductor makes each a masked pass over all of the tensor."""
+    assignment = reinplace._generalized_scatter
+    theirs = reinplace.inplaceable_ops[assignment]
+
+    def is_in_a_run(node: torch.fx.Node) -> bool:
+        target, source, _ = node.args
+        if not isinstance(target, torch.fx.Node) or not isinstance(source, torch.fx.Node):
+            return False
+        if get_node_storage(source) == get_node_storage(target):
+            return False
+        is_continued = any(user.target is assignment and user.args[0] is node for user in node.users)
+        return is_continued or target.target is reinplace._inplace_generalized_scatter
+
+    reinplace.inplaceable_ops[assignment] = dataclasses.replace(
+        theirs, extra_check=lambda node: theirs.extra_check(node) or (is_active() and is_in_a_run(node))
+    )

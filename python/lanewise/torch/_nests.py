@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -119,9 +120,18 @@ class Nest:
         for write in (access for access in both.accesses if access.writes and access.storage in common):
             is_own_element = not write.is_indirect and write.index.free_symbols >= self.ranges.keys()
             others = (access for access in both.accesses if access.storage is write.storage)
-            if not is_own_element or any(access.adds or access.index != write.index for access in others):
+            if not is_own_element or any(access.adds or not _never_crosses(access, write) for access in others):
                 return None
         return both
+
+
+def _never_crosses(a: Access, b: Access) -> bool:
+    """Whether they touch the same element in each iteration, or are interleaved like `4 * i` and `4 * i + 1`."""
+    distance = a.index - b.index
+    if distance == 0 or not distance.is_Integer:
+        return bool(distance == 0)
+    step = math.gcd(*(int(term.as_coeff_Mul()[0]) for term in sympy.Add.make_args(a.index) if not term.is_Integer))
+    return step == 0 or int(distance) % step != 0
 
 
 def nests_of(fused: BaseSchedulerNode, storages: Storages) -> Iterator[Nest]:

@@ -58,6 +58,8 @@ class Group:
         """This group with `nest` at its end, where that is both right and faster."""
         if {access.storage for access in self.accesses}.isdisjoint(access.storage for access in nest.accesses):
             return None
+        if not self.shared and (both := self.nests[0].fused(nest)):
+            return Group([both])
         common = common_outer_loops(self.shared or self.nests[0].parallel, nest.parallel)
         for depth in range(len(common), 0, -1):
             shared = common[:depth]

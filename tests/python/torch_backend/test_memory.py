@@ -83,6 +83,19 @@ def test_a_concatenation_fuses_into_its_reader(check, dumped):
     assert "local" not in text
 
 
+def test_assignments_to_slices_write_those_slices_only(check, dumped):
+    def function(x):
+        y = x.new_zeros(20, 30, 2)
+        for side in range(2):
+            y[1:, :, side] = (x[side : 19 + side] * 2).tanh()
+        return y
+
+    check(function, torch.randn(20, 30))
+    (text,) = dumped()
+    assert " if " not in text
+    assert "local" not in text
+
+
 def test_a_view_may_reach_past_its_input(check):
     check(lambda x: x.as_strided((40,), (1,)) * 2, torch.randn(40)[:3])
 
