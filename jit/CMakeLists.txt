@@ -18,6 +18,12 @@ set(math_flags -std=c++20 -O2 -fPIC -fwrapv -ffp-contract=off -fno-math-errno -f
                -fno-rtti -fno-asynchronous-unwind-tables -fno-stack-protector -fno-vectorize -fno-slp-vectorize
                -mprefer-vector-width=512 -I${PROJECT_SOURCE_DIR}
                "-I$<JOIN:$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
+if(math_watch)
+  # Never built: it gives clang-tidy and editors a command for the file.
+  add_library(lanewise_math_source OBJECT EXCLUDE_FROM_ALL ${math_source})
+  target_link_libraries(lanewise_math_source PRIVATE lanewise_options xsimd)
+  target_compile_options(lanewise_math_source PRIVATE -march=x86-64-v3)
+endif()
 set(preludes)
 foreach(level 2 3 4)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/v${level})

@@ -44,7 +44,7 @@ void numbers(V v) {
 template <class V>
 void floats(V v) {
   numbers(v);
-  use(v / v, sqrt(v), floor(v), round(v), isnan(v), cast<f64>(v));
+  use(v / v, sqrt(v), floor(v), round(v), fma(v, v, v), isnan(v), cast<f64>(v));
 }
 
 template <class V>
@@ -68,9 +68,32 @@ void reduction(V v) {
   accumulator.merge(accumulator);
   if constexpr (kIsVector<V>) {
     accumulator.add_where(v == v, v);
-    use(accumulator.across_lanes());
+    use(accumulator.across_lanes(), accumulator.template fold_to<kRegisterLanes<f32>>());
   }
   if constexpr (requires { accumulator.value(); }) use(accumulator.value());
+}
+
+template <int N>
+void arg_reduction(Vec<f32, N> v, Vec<i64, N> position) {
+  ArgMax<Vec<f32, N>> best;
+  best.add(v, position);
+  best.add(v, i64(0), i64(1));
+  best.merge(best);
+  use(best.across_lanes().position(), best.template fold_to<kRegisterLanes<f32>>());
+}
+
+template <int N>
+void unsigned_words(Vec<u32, N> v) {
+  use(v + v, v * v, v ^ v, v < v, floordiv(v, some<Divider<u32>>()), floormod(v, some<Divider<u32>>()), rand(v, v));
+  use(cast<i32>(v), cast<i64>(v), cast<u32>(some<Vec<i32, N>>()), cast<u32>(some<Vec<i64, N>>()));
+}
+
+template <int N>
+void non_contiguous(f32* p, Vec<i32, N> index, Vec<f32, N> v, Mask<N> m) {
+  indirect(p, index, v, m);
+  indirect(p, cast<i64>(index), v, m);
+  use(load_strided<N>(p, 0), gather_near<N>(p, 0, 0, index, m), gather_near<2 * N>(p, 0, 0, index, m));
+  store_strided(p, 0, v);
 }
 
 template <class V>
@@ -81,15 +104,6 @@ void reductions(V v) {
   reduction<Welford<V>>(v);
 }
 
-/// What serves a loop of any width, one lane included.
-template <int N>
-void arithmetic() {
-  floats(some<Lanes<f32, N>>());
-  integers(some<Lanes<i32, N>>());
-  integers(some<Lanes<i64, N>>());
-  reductions(some<Lanes<f32, N>>());
-}
-
 template <int N, class... T>
 void vectors_of() {
   (memory(some<T*>(), 0, some<Vec<T, N>>(), some<Mask<N>>()), ...);
@@ -97,22 +111,34 @@ void vectors_of() {
 }
 
 template <int N>
-void vectors() {
-  arithmetic<N>();
-  vectors_of<N, f32, i32, i64, u8, bf16>();
-  masks(some<Mask<N>>());
+void any_loop() {
+  floats(some<Lanes<f32, N>>());
+  reductions(some<Lanes<f32, N>>());
+  integers(some<Lanes<i32, N>>());
+  if constexpr (N <= 2 * kRegisterLanes<f32>) integers(some<Lanes<i64, N>>());
+  if constexpr (N > 1) {
+    vectors_of<N, f32, i32, u8, bf16>();
+    masks(some<Mask<N>>());
+  }
 }
 
-/// `N` lanes of 32 bits fill a register. Only simple loops are widened to several.
+template <int N>
+void complex_loop() {
+  vectors_of<N, i64>();
+  unsigned_words(some<Vec<u32, N>>());
+  arg_reduction(some<Vec<f32, N>>(), some<Vec<i64, N>>());
+}
+
+/// `N` lanes of 32 bits fill a register. The simpler a loop, the more registers wide it may be.
 template <int N>
 void all_widths() {
-  arithmetic<1>();
-  vectors<N>();
-  vectors<2 * N>();
-  vectors<4 * N>();
-  indirect(some<f32*>(), some<Vec<i32, N>>(), some<Vec<f32, N>>(), some<Mask<N>>());
-  indirect(some<f32*>(), some<Vec<i64, N>>(), some<Vec<f32, N>>(), some<Mask<N>>());
-  use(load_strided<N>(some<f32*>(), 0), rand(some<i64>(), some<Vec<i64, N>>()));
+  any_loop<1>();
+  any_loop<N>();
+  any_loop<2 * N>();
+  any_loop<4 * N>();
+  complex_loop<N>();
+  complex_loop<2 * N>();
+  non_contiguous(some<f32*>(), some<Vec<i32, N>>(), some<Vec<f32, N>>(), some<Mask<N>>());
 }
 
 void instantiate() { all_widths<kRegisterLanes<f32>>(); }

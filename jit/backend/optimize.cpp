@@ -31,7 +31,7 @@ constexpr const char* kInstancePasses =
 /// Run on each function that remains, with everything inlined.
 constexpr const char* kKernelPasses =
     "lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
-    "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm<allowspeculation>),loop(loop-unroll-full),"
+    "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm<allowspeculation>),loop(indvars,loop-unroll-full),"
     "sroa,lower-constant-intrinsics,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
 
 // Limits on inlining, in instructions.
