@@ -9,6 +9,7 @@
 #include "divider.h"
 #include "failure.h"
 #include "gather.h"
+#include "math/math.h"
 #include "memory.h"
 #include "parallel.h"
 #include "permute.h"
