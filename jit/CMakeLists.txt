@@ -10,20 +10,14 @@ file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PRO
 list(APPEND headers jit/instances.h)
 list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE header_paths)
 set(math_source ${PROJECT_SOURCE_DIR}/vec/math/definitions.cpp)
-if(NOT EXISTS ${math_source})
-  set(math_source ${PROJECT_SOURCE_DIR}/vec/runtime.h)
-endif()
-file(GLOB math_watch CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/vec/math/*.cpp)
 set(math_flags -std=c++20 -O2 -fPIC -fwrapv -ffp-contract=off -fno-math-errno -fno-strict-aliasing -fno-exceptions
                -fno-rtti -fno-asynchronous-unwind-tables -fno-stack-protector -fno-vectorize -fno-slp-vectorize
                -mprefer-vector-width=512 -I${PROJECT_SOURCE_DIR}
                "-I$<JOIN:$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>,$<SEMICOLON>-I>")
-if(math_watch)
-  # Never built: it gives clang-tidy and editors a command for the file.
-  add_library(lanewise_math_source OBJECT EXCLUDE_FROM_ALL ${math_source})
-  target_link_libraries(lanewise_math_source PRIVATE lanewise_options xsimd)
-  target_compile_options(lanewise_math_source PRIVATE -march=x86-64-v3)
-endif()
+# Never built: it gives clang-tidy and editors a command for the file.
+add_library(lanewise_math_source OBJECT EXCLUDE_FROM_ALL ${math_source})
+target_link_libraries(lanewise_math_source PRIVATE lanewise_options xsimd)
+target_compile_options(lanewise_math_source PRIVATE -march=x86-64-v3)
 set(preludes)
 foreach(level 2 3 4)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/v${level})
@@ -35,7 +29,7 @@ foreach(level 2 3 4)
     COMMENT "Precompiling vec/ for x86-64-v${level}" VERBATIM)
   add_custom_command(OUTPUT ${stem}-math.bc
     COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${LANEWISE_CLANG} ${math_flags} -march=x86-64-v${level} -emit-llvm
-            -MD -MF ${stem}.d -o ${stem}-math.bc -x c++ -c ${math_source}
+            -MD -MF ${stem}.d -o ${stem}-math.bc -c ${math_source}
     DEPENDS ${math_source} DEPFILE ${stem}.d
     COMMENT "Compiling vec/math to bitcode for x86-64-v${level}" VERBATIM COMMAND_EXPAND_LISTS)
   list(APPEND preludes ${stem}.pch ${stem}-instances.bc ${stem}-math.bc)

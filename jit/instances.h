@@ -48,6 +48,11 @@ void floats(V v) {
 }
 
 template <class V>
+void common_math(V v) {
+  use(exp(v), log(v), tanh(v), erf(v), sigmoid(v), rsqrt(v));
+}
+
+template <class V>
 void integers(V v) {
   numbers(v);
   const auto divider = some<Divider<ElementOf<V>>>();
@@ -113,6 +118,7 @@ void vectors_of() {
 template <int N>
 void any_loop() {
   floats(some<Lanes<f32, N>>());
+  common_math(some<Lanes<f32, N>>());
   reductions(some<Lanes<f32, N>>());
   integers(some<Lanes<i32, N>>());
   if constexpr (N <= 2 * kRegisterLanes<f32>) integers(some<Lanes<i64, N>>());

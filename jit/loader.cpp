@@ -19,8 +19,7 @@ std::map<std::string_view, void*> imports() {
   return {
       {"memcpy", address(std::memcpy)}, {"memmove", address(std::memmove)},
       {"memset", address(std::memset)}, {"fma", address<double(double, double, double)>(std::fma)},
-      {"fmaf", address(::fmaf)},        {"fmod", address<double(double, double)>(std::fmod)},
-      {"fmodf", address(::fmodf)},
+      {"fmaf", address(::fmaf)},
   };
 }
 

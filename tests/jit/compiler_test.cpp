@@ -2,6 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+#include <numeric>
+
 #include "jit/error.h"
 #include "tests/jit/kernels.h"
 
@@ -71,6 +74,19 @@ TEST(Compiler, ReadsTheCapturesOfATaskOnce) {
       return kOk;
     });)");
   EXPECT_THAT(assembly(source, Isa::Avx2), ContainsRegex("vbroadcastss.*Loop Header.*vmulps"));
+}
+
+TEST(Compiler, EmbedsMathThatContractionLeavesAlone) {
+  const std::string source = kernel(R"(
+    for (int i = 0; i < 256; i += 8) tanh(exp(sin(Vec<f32, 8>::loadu(x + i)))).store(x + i);)");
+  std::vector<float> inputs(256);
+  std::iota(inputs.begin(), inputs.end(), 0.0F);
+  for (const Isa isa : kIsas) {
+    EXPECT_EQ(assembly(source, isa, /*contract=*/true), assembly(source, isa)) << name(isa);
+    if (!host_cpu().runs(isa)) continue;
+    const std::vector<float> results = run(load(source, {.isa = isa}), inputs);
+    for (int i = 0; i < 256; ++i) EXPECT_NEAR(results[i], std::tanh(std::exp(std::sin(i))), 1e-6) << name(isa);
+  }
 }
 
 TEST(Compiler, LetsSignedIntegersWrap) {
