@@ -13,7 +13,7 @@ namespace lanewise::testing {
 namespace {
 
 /// Only to end a hang: a trial needs a small part of one.
-constexpr rlim_t kCpuSeconds = 60;
+constexpr rlim_t kCpuSeconds = 10;
 
 [[noreturn]] void run_child(int output, Trial trial, const RandomKernel& kernel, const api::Recipe& recipe) {
   const rlimit cpu{kCpuSeconds, kCpuSeconds};

@@ -55,7 +55,10 @@ Extent Generator::new_size(std::int64_t value) {
 
 /// Often one that an earlier loop has, so that nests can be fused and arrays read in the order they were written.
 Extent Generator::loop_extent() {
-  const std::int64_t room = std::max<std::int64_t>(most_iterations_ / std::max<std::int64_t>(iterations(), 1), 1);
+  // Not by `iterations()`: the loops around an empty one still run.
+  std::int64_t room = most_iterations_;
+  for (const Coordinate& loop : loops_)
+    room = std::max<std::int64_t>(room / std::max<std::int64_t>(loop.extent.value, 1), 1);
   if (!loop_extents_.empty() && choose_.chance(45)) {
     if (Extent earlier = choose_.pick(loop_extents_); earlier.value <= room) return earlier;
   }
