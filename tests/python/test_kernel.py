@@ -48,8 +48,13 @@ def test_takes_empty_and_read_only_inputs(scale, x):
 def test_takes_anything_with_dlpack(scale, x):
     class Foreign:
         def __init__(self, array):
-            self.__dlpack__ = array.__dlpack__
-            self.__dlpack_device__ = array.__dlpack_device__
+            self.array = array
+
+        def __dlpack__(self, **keywords):
+            return self.array.__dlpack__(**keywords)
+
+        def __dlpack_device__(self):
+            return self.array.__dlpack_device__()
 
     y = np.zeros_like(x)
     scale(2, Foreign(x), Foreign(y))
