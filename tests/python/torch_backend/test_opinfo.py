@@ -11,7 +11,7 @@ SAMPLE = """
     addcdiv:float16 atan2:int32 clamp:uint8 constant_pad_nd:bool copysign:bfloat16 diag_embed:int8 erfinv:float64
     gather:float16 index_add:float32 index_put:int64 isclose:float32 ldexp:float32 lerp:bfloat16 logsumexp:float64
     masked.amin:int32 max.reduction_with_dim:uint8 nansum:float16 nextafter:float32 norm:float64 prod:int8 roll:bool
-    nn.functional.avg_pool2d:int64 nn.functional.grid_sample:float32 nn.functional.group_norm:bfloat16
+    nn.functional.avg_pool2d:int64 nn.functional.interpolate.bicubic:float32 nn.functional.group_norm:bfloat16
     nn.functional.nll_loss:float32 nn.functional.unfold:float16 scatter_add:float64 std_mean:float32 tril:int64
     xlogy:bool
 """
