@@ -58,8 +58,20 @@ void Emitter::emit(const ir::Accumulate& accumulate, const ir::Place& /*place*/)
   // A lane past the end has a result of its own that nothing stores.
   const auto active = lanes_ != nullptr && accumulators.per_lane ? lanes_->mask : active_lanes();
   if (active) arguments.push_back(*active);
-  for (ir::Expr operand : accumulate.operands)
-    arguments.push_back(lanes_ != nullptr ? vector(operand).text : scalar(operand).text);
+  for (ir::Expr operand : accumulate.operands) {
+    if (lanes_ == nullptr) {
+      arguments.push_back(scalar(operand).text);
+      continue;
+    }
+    // A position that rises steadily is given by its first lane and its step, which saves all 64-bit vector work.
+    const bool is_position = accumulate.operands.size() == 2 && !active && !arguments.empty();
+    const auto [step, rest] = is_position ? lanes_->shapes.split(operand).first.split(lanes_->shapes.variable()) : std::pair<ir::Polynomial, ir::Polynomial>(0, 1);
+    if (rest.is_zero() && step.is_constant()) {
+      arguments.insert(arguments.end(), {scalar(operand).text, typed_literal(ir::Type::I64, static_cast<ir::Bits>(step.constant()))});
+    } else {
+      arguments.push_back(vector(operand).text);
+    }
+  }
   scopes_.add({member(accumulator(accumulators, lane_count()), active ? "add_where" : "add", arguments).text + ";"});
 }
 

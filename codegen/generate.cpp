@@ -18,6 +18,18 @@ struct Pass {
 constexpr auto kPasses = std::to_array<Pass>({
     {"normalize", ir::normalize, false},
     {"simplify", ir::simplify, false},
+    {"fuse", ir::fuse_loops},
+    {"forward_stores", ir::forward_stores},
+    {"hoist", ir::hoist},
+    {"collapse", ir::collapse},
+    {"interchange", ir::interchange},
+    {"unroll", ir::unroll_short_loops},
+    {"tabulate_diagonals", ir::tabulate_diagonals},
+    {"partition", ir::partition},
+    {"split_quotients", ir::split_quotients},
+    {"partition_runs", ir::partition_runs},
+    {"tabulate", ir::tabulate},
+    {"split_for_threads", ir::split_for_threads},
 });
 
 ir::PassOptions pass_options(const heuristics::Settings& settings) {

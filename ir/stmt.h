@@ -47,6 +47,7 @@ struct For {
   Expr begin;
   Expr end;
   Block body;
+  bool is_brief = false;  ///< A hint that the loop takes too little time to be worth vector code.
 };
 
 /// With a `result`, it binds that variable after itself to the value of the side taken, evaluated at that side's end.

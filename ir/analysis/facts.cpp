@@ -119,6 +119,12 @@ void Facts::assume_nonnegative(const Polynomial& polynomial, int depth) {
   if (polynomial.is_constant() || polynomial.overflowed()) return;
   for (const Term& term : polynomial.terms()) {
     Expr atom = term.factors[0];
+    if (term.degree > 1 && polynomial.terms().size() == 1 && polynomial.constant() < 0) {
+      // No factor of a positive product is 0.
+      for (Expr factor : term.atoms()) {
+        if (range(factor).low == 0) limit(factor, Interval{1, kHighest});
+      }
+    }
     if (term.degree > 1 || term.coefficient == kLowest) continue;
     const Polynomial rest = polynomial - Polynomial(term);
     if (const std::int64_t most = range(rest).high; most != kHighest && most != kLowest) {

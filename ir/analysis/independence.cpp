@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/analysis/lane_shape.h"
+
 namespace lanewise::ir {
 namespace {
 
@@ -21,6 +23,8 @@ class Separation {
   void visit(const Block& block) {
     for (const Stmt& stmt : block) {
       if (const auto* store = stmt.as<Store>(); store != nullptr && store->buffer == buffer_) examine(store->offset);
+      Expr load = stmt.as<Let>() != nullptr ? load_of(*stmt.as<Let>()) : nullptr;
+      if (load != nullptr && load->buffer == buffer_) examine(load->operand(0));
       if (const auto* inner = stmt.as<For>()) {
         const Facts::Scope scope(facts_, *inner);
         visit(inner->body);
@@ -71,7 +75,7 @@ class Separation {
 
 }  // namespace
 
-bool writes_apart(Facts& facts, const For& loop, const Buffer* buffer) {
+bool touches_apart(Facts& facts, const For& loop, const Buffer* buffer) {
   return Separation(facts, loop, buffer).holds();
 }
 
@@ -82,7 +86,7 @@ std::vector<const Buffer*> contended_buffers(Facts& facts, const For& loop, bool
     if (const auto* local = stmt.as<Local>()) settled.insert(local->buffer);
     const auto* store = stmt.as<Store>();
     if (store == nullptr || !(store->adds || stores_too) || !settled.insert(store->buffer).second) return;
-    if (!writes_apart(facts, loop, store->buffer)) contended.push_back(store->buffer);
+    if (!touches_apart(facts, loop, store->buffer)) contended.push_back(store->buffer);
   });
   return contended;
 }

@@ -5,8 +5,8 @@
 
 namespace lanewise::ir {
 
-/// Whether it is proved that no two iterations of `loop` write one element of `buffer`. The facts are those outside it.
-bool writes_apart(Facts& facts, const For& loop, const Buffer* buffer);
+/// Whether it is proved that no two iterations of `loop` touch one element of `buffer`. The facts are those outside it.
+bool touches_apart(Facts& facts, const For& loop, const Buffer* buffer);
 
 /// The buffers, declared outside `loop`, for which the order of its iterations may matter: those of its scatter-adds,
 /// and with `stores_too` those of its plain stores, unless they are written apart.

@@ -49,6 +49,7 @@ class Dependence {
 
   /// Only for a variable that no expression asked about so far holds.
   void add(Expr variable);
+  void remove(Expr variable) { known_.erase(variable); }
   bool operator()(Expr expr) const;
 
  private:

@@ -40,6 +40,7 @@ struct Workspace {
   Assumptions assumptions;
   Facts facts;
   std::vector<Note> notes;
+  bool has_runs = false;  ///< Whether `split_quotients` split anything.
 };
 
 /// Brings a source's body into the form that the other passes take and keep:
@@ -73,6 +74,8 @@ Block tabulate_diagonals(Workspace& workspace, const Block& body);
 Block partition(Workspace& workspace, const Block& body);
 /// Splits a loop into the runs in which a quotient by a large divisor is constant.
 Block split_quotients(Workspace& workspace, const Block& body);
+/// Partitions the runs that `split_quotients` has just made, where `x % d < k` has become a plain condition.
+Block partition_runs(Workspace& workspace, const Block& body);
 /// Computes in advance what does not depend on an outer loop.
 Block tabulate(Workspace& workspace, const Block& body);
 /// Cuts a reduction or scatter-add over an outermost loop into parts that threads can take.

@@ -129,6 +129,11 @@ Block rewrite_loops_downward(Workspace& workspace, const Block& block, const Loo
   return result;
 }
 
+bool is_cheaper(Workspace& workspace, const Block& candidate, const Block& original, double share) {
+  const auto cost = [&](const Block& block) { return estimate_block(workspace.facts, block, workspace.options.prices); };
+  return cost(candidate) <= share * cost(original);
+}
+
 bool needs_no_check(Facts& facts, Expr expr) {
   if ((expr->sources & kFromLoads) == 0) return true;
   bool safe = true;

@@ -48,6 +48,9 @@ Block rewrite_loops_upward(Workspace& workspace, const Block& block, const LoopR
 /// Offers each loop, and then the loops within it or within what stands for it.
 Block rewrite_loops_downward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite);
 
+/// Whether `candidate` is estimated to cost at most `share` of what `original` does.
+bool is_cheaper(Workspace& workspace, const Block& candidate, const Block& original, double share);
+
 /// Whether `expr` can be evaluated ahead of the checks before it: all its loads are proved to be in bounds.
 bool needs_no_check(Facts& facts, Expr expr);
 

@@ -1,0 +1,79 @@
+#include <algorithm>
+
+#include "ir/transform/rewrite.h"
+
+namespace lanewise::ir {
+namespace {
+
+class Hoister {
+ public:
+  Hoister(Workspace& workspace, const For& loop)
+      : workspace_(workspace), context_(workspace.context), changes_(loop.variable), written_(buffers_written(loop.body)),
+        runs_(workspace.facts.proves_at_most(loop.begin, loop.end, 1) ? context_.boolean(true) : context_.make(Op::Lt, {loop.begin, loop.end})) {}
+
+  /// The statement as it would stand ahead of the loop, if it can; each of the body's must be offered in turn.
+  std::optional<Stmt> lift(const Stmt& stmt) {
+    if (can_move(stmt)) return guarded(stmt);
+    if (const auto* let = stmt.as<Let>()) changes_.add(let->variable);
+    if (const auto* local = stmt.as<Local>()) written_.insert(local->buffer);
+    if (const auto* fold = stmt.as<Fold>()) {
+      for (const Reduction& reduction : fold->reductions) {
+        for (Expr result : reduction.results) changes_.add(result);
+      }
+    }
+    after_check_ = after_check_ || stmt.as<Check>() != nullptr;
+    return std::nullopt;
+  }
+
+ private:
+  bool can_move(const Stmt& stmt) {
+    const auto* let = stmt.as<Let>();
+    const auto* check = stmt.as<Check>();
+    Expr load = let != nullptr ? load_of(*let) : nullptr;
+    if (check == nullptr && (load == nullptr || written_.contains(load->buffer))) return false;
+    // Under a guard, a check on the sizes would no longer tell the loop's body anything.
+    if (check != nullptr && !is_true(runs_) && is_fixed_at_entry(check->condition)) return false;
+    return std::ranges::all_of(exprs_of(stmt), [&](Expr expr) {
+      if (changes_(expr)) return false;
+      // Only a load itself can be guarded against a loop that does not run.
+      const bool loads_are_guarded = is_true(runs_) || (let != nullptr && (load->operand(0)->sources & kFromLoads) == 0 && let->value == load);
+      return (loads_are_guarded && !after_check_) || needs_no_check(workspace_.facts, expr);
+    });
+  }
+
+  Stmt guarded(Stmt stmt) const {
+    if (is_true(runs_)) return stmt;
+    if (auto* check = stmt.as<Check>()) check->condition = context_.make(Op::Or, {context_.make(Op::Not, {runs_}), check->condition});
+    if (auto* let = stmt.as<Let>(); let != nullptr && let->value->op == Op::Load) {
+      let->value = context_.make(Op::If, {runs_, let->value, context_.constant(let->value->type, 0)});
+    }
+    return stmt;
+  }
+
+  Workspace& workspace_;
+  Context& context_;
+  Dependence changes_;
+  BufferSet written_;
+  Expr runs_;
+  bool after_check_ = false;
+};
+
+}  // namespace
+
+Block hoist(Workspace& workspace, const Block& body) {
+  return rewrite_loops_upward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
+    Hoister hoister(workspace, loop);
+    Block ahead;
+    For rest{loop.variable, loop.begin, loop.end, {}};
+    for (const Stmt& stmt : loop.body) {
+      auto lifted = hoister.lift(stmt);
+      if (lifted && stmt.as<Check>() != nullptr) workspace.remark(stmt.place, "a check moved out of the loop over " + loop.variable->name);
+      (lifted ? ahead : rest.body).push_back(lifted ? std::move(*lifted) : stmt);
+    }
+    if (ahead.empty()) return std::nullopt;
+    ahead.push_back({std::move(rest), place});
+    return ahead;
+  });
+}
+
+}  // namespace lanewise::ir

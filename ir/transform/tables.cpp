@@ -1,0 +1,165 @@
+#include "ir/transform/tables.h"
+
+#include <numeric>
+
+namespace lanewise::ir {
+namespace {
+
+constexpr std::size_t kMaxTables = 32;
+constexpr std::int64_t kMaxEntries = std::int64_t{1} << 20;
+/// A table of more dimensions is read once for each outer iteration, so it must stay in the cache.
+constexpr std::int64_t kMaxPlaneEntries = std::int64_t{1} << 14;
+
+bool is_sum(Expr expr) { return expr->type == Type::I64 && (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg); }
+
+}  // namespace
+
+bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions) {
+  Facts& facts = workspace.facts;
+  Interval entries{1, 1};
+  for (const For& dimension : dimensions) {
+    if (((dimension.begin->sources | dimension.end->sources) & ~kFromSizes) != 0) return false;
+    entries = entries * Interval{0, std::max<std::int64_t>(trip_range(facts, dimension).high, 0)};
+  }
+  if (dimensions.size() > 1) return entries.high <= kMaxPlaneEntries;
+  const bool is_sized = (dimensions[0].begin->sources | dimensions[0].end->sources) != 0;
+  return entries.high <= kMaxEntries || (is_sized && entries.high != kHighest && workspace.assumptions.allowed());
+}
+
+TableMaker::TableMaker(Workspace& workspace, const For& innermost, std::vector<For> dimensions, const Dependence& excluded, double least_cost)
+    : workspace_(workspace), context_(workspace.context), dimensions_(std::move(dimensions)), excluded_(excluded), innermost_(innermost.variable),
+      shapes_(workspace.facts, innermost), lanes_(workspace.lanes(innermost)), least_cost_(least_cost) {
+  Algebra& algebra = workspace.algebra;
+  Polynomial position;
+  for (const For& dimension : dimensions_) {
+    const Polynomial& begin = algebra.polynomial(dimension.begin);
+    const Polynomial extent = algebra.polynomial(dimension.end) - begin;
+    extents_.push_back(algebra.expr(extent));
+    position = (position * extent) + Polynomial::of_atom(dimension.variable) - begin;
+  }
+  position_ = algebra.expr(position);
+}
+
+Block TableMaker::rewrite(const Block& body, bool after_check) {
+  after_check_ = after_check;
+  Block rest;
+  for (Stmt stmt : body) {
+    place_ = stmt.place;
+    if (stmt.as<Check>() != nullptr) {
+      if (std::ranges::all_of(exprs_of(stmt), [&](Expr expr) { return can_move(expr); })) {
+        fill_.push_back(std::move(stmt));
+        continue;
+      }
+    }
+    if (blocks_of(stmt).empty()) {
+      // The load of a `Let` stays where it is, since its buffer changes.
+      const auto* let = stmt.as<Let>();
+      Expr pinned = let != nullptr && load_of(*let) != nullptr ? let->value : nullptr;
+      map_exprs(stmt, [&](Expr expr) { return expr == pinned ? expr : replace(expr); });
+    }
+    after_check_ = after_check_ || stmt.as<Check>() != nullptr;
+    rest.push_back(std::move(stmt));
+  }
+  Block result = reads_;
+  append(result, std::move(rest));
+  return result;
+}
+
+bool TableMaker::can_move(Expr expr) { return !excluded_(expr) && (!after_check_ || needs_no_check(workspace_.facts, expr)); }
+
+Expr TableMaker::replace(Expr expr) {
+  if (expr->arity == 0 || !innermost_(expr)) return expr;
+  if (const auto found = replaced_.find(expr); found != replaced_.end()) return found->second;
+  Expr result = nullptr;
+  if (is_sum(expr) && workspace_.facts.polynomial(expr).as_atom() != expr) {
+    result = replace_terms(expr);
+  } else if (can_move(expr) && is_worth_a_table(expr)) {
+    result = read_table(expr);
+  } else if (expr->op == Op::If) {
+    // The load is safe only under its guard.
+    Expr load = expr->operand(1);
+    result = context_.make(Op::If, {replace(expr->operand(0)), inherit(context_.load(load->buffer, replace(load->operand(0))), load), expr->operand(2)});
+  } else {
+    std::vector<Expr> operands;
+    for (Expr operand : expr->operands()) operands.push_back(replace(operand));
+    result = context_.rebuild(expr, operands);
+  }
+  return replaced_[expr] = inherit(result, expr);
+}
+
+/// The terms of an offset that can move do so together, and the plain multiples of the variable stay plain.
+Expr TableMaker::replace_terms(Expr sum) {
+  Algebra& algebra = workspace_.algebra;
+  const Polynomial& whole = algebra.polynomial(sum);
+  Polynomial movable;
+  for (const Term& term : whole.terms()) {
+    const auto atoms = term.atoms();
+    if (std::ranges::any_of(atoms, innermost_) && std::ranges::all_of(atoms, [&](Expr atom) { return can_move(atom); })) movable = movable + Polynomial(term);
+  }
+  Polynomial result = whole.constant();
+  Expr moved = algebra.expr(movable);
+  const bool is_linear = movable.partition([&](Expr atom) { return atom->arity > 0 && innermost_(atom); }).first.is_zero();
+  if (!is_linear && is_worth_a_table(moved)) {
+    const auto [entry, is_new] = replaced_.try_emplace(moved, nullptr);
+    if (is_new) entry->second = read_table(moved);
+    result = result + Polynomial::of_atom(entry->second);
+  } else {
+    movable = 0;
+  }
+  for (const Polynomial staying = whole - movable; const Term& term : staying.terms()) {
+    Polynomial product = term.coefficient;
+    for (Expr atom : term.atoms()) product = product * Polynomial::of_atom(replace(atom));
+    result = result + product;
+  }
+  return algebra.expr(result);
+}
+
+bool TableMaker::is_worth_a_table(Expr expr) {
+  if (tables_.size() >= kMaxTables) return false;
+  // Lanes that repeat within a few vectors are constants or shuffles anyway.
+  constexpr std::int64_t kMaxCopies = 7;
+  const auto periodicity = shapes_.periodicity(expr);
+  if (periodicity && std::lcm(periodicity->period, lanes_) <= kMaxCopies * lanes_) return false;
+  double cost = expr->type == Type::Bool ? -2 : 0;
+  std::unordered_set<Expr> seen;
+  const std::function<void(Expr)> add = [&](Expr node) {
+    if (node->arity == 0 || !innermost_(node) || cost >= least_cost_ || !seen.insert(node).second) return;
+    if (node->op == Op::Load) {
+      const Access access = classify_load(shapes_, {lanes_, lanes_, lanes_, 0}, workspace_.options.prices.rules, node, false);
+      cost += access.kind == AccessKind::Contiguous ? 1 : access.kind == AccessKind::Shuffled ? 2.0 * static_cast<double>(access.pieces.size()) - 1 : lanes_;
+      if (access.kind != AccessKind::Scattered) return;
+    }
+    cost += is_sum(node) ? 0.5 : info(node->op).cost;
+    for (Expr operand : node->operands()) add(operand);
+  };
+  add(expr);
+  return cost >= least_cost_;
+}
+
+Expr TableMaker::read_table(Expr expr) {
+  const bool narrows = expr->type == Type::I64 && workspace_.facts.fits_32_bits(expr);
+  const Type type = narrows ? Type::I32 : expr->type;
+  const std::string name = expr->name.empty() ? "entry" : expr->name;
+  const Buffer* table = context_.buffer({name + "_table", type, BufferKind::Local, extents_, is_integer(type) ? shapes_.slope(expr) : std::nullopt});
+  tables_.push_back(table);
+  fill_.push_back({Store{table, position_, narrows ? context_.cast(type, expr) : expr}, place_});
+  Expr entry = context_.variable(name, type, Role::Value);
+  Expr load = context_.load(table, position_);
+  load->line = place_.line;
+  reads_.push_back({Let{entry, load}, place_});
+  return narrows ? context_.cast(Type::I64, entry) : entry;
+}
+
+Block TableMaker::filling(Expr condition, const Place& place) const {
+  Block result;
+  for (const Buffer* table : tables_) result.push_back({Local{table}, place});
+  if (extents_[0]->op != Op::Constant) workspace_.assumptions.assume(context_.make(Op::Le, {extents_[0], context_.integer(kMaxEntries)}));
+  Block nest = fill_;
+  for (auto dimension = dimensions_.rbegin(); dimension != dimensions_.rend(); ++dimension) {
+    nest = {{For{dimension->variable, dimension->begin, dimension->end, std::move(nest)}, place}};
+  }
+  result.push_back({If{.condition = condition, .then_body = Substitution(context_)(nest)}, place});
+  return result;
+}
+
+}  // namespace lanewise::ir

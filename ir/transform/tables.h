@@ -1,0 +1,51 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/transform/rewrite.h"
+
+namespace lanewise::ir {
+
+/// Moves the costly parts of an innermost loop's body into tables that are filled once, ahead of an outer loop.
+class TableMaker {
+ public:
+  /// The tables are indexed by `dimensions`, which end with the innermost loop and whose bounds hold sizes only.
+  /// A value that holds a variable in `excluded` cannot be tabulated. The facts are those inside the innermost loop.
+  TableMaker(Workspace& workspace, const For& innermost, std::vector<For> dimensions, const Dependence& excluded, double least_cost);
+
+  /// The body, reading from tables. `after_check` says that a check between the outer loop and this one may guard a load.
+  Block rewrite(const Block& body, bool after_check);
+  bool is_worthwhile() const { return !tables_.empty(); }
+  std::size_t table_count() const { return tables_.size(); }
+  /// Declares the tables, and fills them if `condition` holds.
+  Block filling(Expr condition, const Place& place) const;
+
+ private:
+  Expr replace(Expr expr);
+  Expr replace_terms(Expr sum);
+  bool can_move(Expr expr);
+  bool is_worth_a_table(Expr expr);
+  Expr read_table(Expr expr);
+
+  Workspace& workspace_;
+  Context& context_;
+  std::vector<For> dimensions_;
+  const Dependence& excluded_;
+  Dependence innermost_;
+  LaneShapes shapes_;
+  int lanes_;
+  double least_cost_;
+  Expr position_;
+  std::vector<Expr> extents_;
+  bool after_check_ = false;
+  Place place_;
+  std::vector<const Buffer*> tables_;
+  Block fill_;
+  Block reads_;
+  std::unordered_map<Expr, Expr> replaced_;
+};
+
+/// Whether tables over these ranges are small enough, by an assumption if need be.
+bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions);
+
+}  // namespace lanewise::ir
