@@ -65,9 +65,11 @@ void Emitter::emit(const ir::Accumulate& accumulate, const ir::Place& /*place*/)
     }
     // A position that rises steadily is given by its first lane and its step, which saves all 64-bit vector work.
     const bool is_position = accumulate.operands.size() == 2 && !active && !arguments.empty();
-    const auto [step, rest] = is_position ? lanes_->shapes.split(operand).first.split(lanes_->shapes.variable()) : std::pair<ir::Polynomial, ir::Polynomial>(0, 1);
+    const auto [step, rest] = is_position ? lanes_->shapes.split(operand).first.split(lanes_->shapes.variable())
+                                          : std::pair<ir::Polynomial, ir::Polynomial>(0, 1);
     if (rest.is_zero() && step.is_constant()) {
-      arguments.insert(arguments.end(), {scalar(operand).text, typed_literal(ir::Type::I64, static_cast<ir::Bits>(step.constant()))});
+      arguments.insert(arguments.end(),
+                       {scalar(operand).text, typed_literal(ir::Type::I64, static_cast<ir::Bits>(step.constant()))});
     } else {
       arguments.push_back(vector(operand).text);
     }

@@ -93,7 +93,8 @@ class Planner {
     std::optional<Objection> objection;
     if (settings_.vectorize == Vectorize::Never) objection = {Rule::Disabled, "vectorization is switched off"};
     if (settings_.vectorize == Vectorize::Auto) objection = object_to(candidate, settings_, target_);
-    if (settings_.vectorize == Vectorize::Auto && loop.is_brief) objection = {Rule::ShortDimension, "it only merges a few partial results"};
+    if (settings_.vectorize == Vectorize::Auto && loop.is_brief)
+      objection = {Rule::ShortDimension, "it only merges a few partial results"};
     if (objection) {
       plan_.loops[&loop] = {.rule = objection->rule, .reason = std::move(objection->reason)};
       return {estimate_loop(facts_, loop, 1, candidate.scalar_turn), settings_.vectorize == Vectorize::Never, 1};

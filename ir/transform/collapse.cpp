@@ -26,9 +26,14 @@ bool offsets_run_on(Facts& facts, const For& outer, const For& inner, bool store
 class Collapser {
  public:
   Collapser(Workspace& workspace, const For& outer, const For& inner)
-      : workspace_(workspace), context_(workspace.context), outer_(outer), inner_(inner),
-        joint_{context_.variable(outer.variable->name + "_" + inner.variable->name, Type::I64, Role::Loop), outer.begin,
-               context_.make(Op::Mul, {at_least_zero(outer.end), at_least_zero(inner.end)}), {}} {}
+      : workspace_(workspace),
+        context_(workspace.context),
+        outer_(outer),
+        inner_(inner),
+        joint_{context_.variable(outer.variable->name + "_" + inner.variable->name, Type::I64, Role::Loop),
+               outer.begin,
+               context_.make(Op::Mul, {at_least_zero(outer.end), at_least_zero(inner.end)}),
+               {}} {}
 
   bool is_countable() { return workspace_.facts.is_small(workspace_.facts.polynomial(joint_.end)); }
 
@@ -46,14 +51,17 @@ class Collapser {
 
   For by_division() {
     For result = joint_;
-    result.body = Substitution(context_)
-                      .replace(outer_.variable, context_.make(Op::FloorDiv, {joint_.variable, inner_.end}))
-                      .replace(inner_.variable, context_.make(Op::FloorMod, {joint_.variable, inner_.end}))(inner_.body);
+    result.body =
+        Substitution(context_)
+            .replace(outer_.variable, context_.make(Op::FloorDiv, {joint_.variable, inner_.end}))
+            .replace(inner_.variable, context_.make(Op::FloorMod, {joint_.variable, inner_.end}))(inner_.body);
     return result;
   }
 
  private:
-  Expr at_least_zero(Expr end) { return workspace_.facts.range(end).low >= 0 ? end : context_.make(Op::Max, {end, context_.integer(0)}); }
+  Expr at_least_zero(Expr end) {
+    return workspace_.facts.range(end).low >= 0 ? end : context_.make(Op::Max, {end, context_.integer(0)});
+  }
 
   Workspace& workspace_;
   Context& context_;
@@ -67,7 +75,9 @@ class Collapser {
 Block collapse(Workspace& workspace, const Block& body) {
   return rewrite_loops_upward(workspace, body, [&](const For& outer, const Place& place) -> std::optional<Block> {
     const For* inner = sole_loop(outer.body);
-    if (inner == nullptr || as_integer(outer.begin) != 0 || as_integer(inner->begin) != 0 || !is_fixed_at_entry(inner->end)) return std::nullopt;
+    if (inner == nullptr || as_integer(outer.begin) != 0 || as_integer(inner->begin) != 0 ||
+        !is_fixed_at_entry(inner->end))
+      return std::nullopt;
     if (contains<For>(inner->body) || !offsets_run_on(workspace.facts, outer, *inner, true)) return std::nullopt;
     const bool may_be_exact = offsets_run_on(workspace.facts, outer, *inner, false);
     const std::int64_t trips = as_integer(inner->end).value_or(0);

@@ -48,9 +48,13 @@ class Forwarder {
     Expr load = load_of(let);
     if (load == nullptr) return false;
     for (const Known& element : known) {
-      if (element.buffer != load->buffer || element.offset != load->operand(0) || element.value->depth > kMaxDepth) continue;
+      if (element.buffer != load->buffer || element.offset != load->operand(0) || element.value->depth > kMaxDepth)
+        continue;
       const bool is_guarded = let.value != load;
-      forwarded_.replace(let.variable, is_guarded ? workspace_.context.make(Op::Select, {let.value->operand(0), element.value, let.value->operand(2)}) : element.value);
+      forwarded_.replace(let.variable,
+                         is_guarded ? workspace_.context.make(
+                                          Op::Select, {let.value->operand(0), element.value, let.value->operand(2)})
+                                    : element.value);
       return true;
     }
     for (Known& element : known) {

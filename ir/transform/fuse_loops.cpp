@@ -24,12 +24,15 @@ std::optional<For> fused(Workspace& workspace, const For& first, const For& seco
     if (first_reads.contains(buffer)) passed.push_back(buffer);
   }
   const bool over_rows = contains<For>(first.body) && contains<For>(second.body);
-  const bool read_alike = std::ranges::any_of(first_reads, [&](const Buffer* buffer) { return second_reads.contains(buffer); });
+  const bool read_alike =
+      std::ranges::any_of(first_reads, [&](const Buffer* buffer) { return second_reads.contains(buffer); });
   if (passed.empty() && !(over_rows && read_alike)) return std::nullopt;
 
   For both = first;
   append(both.body, Substitution(workspace.context).replace(second.variable, first.variable)(second.body));
-  const auto stays_in_its_iteration = [&](const Buffer* buffer) { return touches_apart(workspace.facts, both, buffer); };
+  const auto stays_in_its_iteration = [&](const Buffer* buffer) {
+    return touches_apart(workspace.facts, both, buffer);
+  };
   return std::ranges::all_of(passed, stays_in_its_iteration) ? std::optional(std::move(both)) : std::nullopt;
 }
 
@@ -53,10 +56,11 @@ Block fuse_neighbours(Workspace& workspace, const Block& block, bool& changed) {
 
 Block fuse_loops(Workspace& workspace, const Block& body) {
   bool changed = false;
-  const Block result = rewrite_loops_downward(workspace, fuse_neighbours(workspace, body, changed), [&](const For& loop, const Place& place) {
-    const Facts::Scope scope(workspace.facts, loop);
-    return Block{{For{loop.variable, loop.begin, loop.end, fuse_neighbours(workspace, loop.body, changed)}, place}};
-  });
+  const Block result = rewrite_loops_downward(
+      workspace, fuse_neighbours(workspace, body, changed), [&](const For& loop, const Place& place) {
+        const Facts::Scope scope(workspace.facts, loop);
+        return Block{{For{loop.variable, loop.begin, loop.end, fuse_neighbours(workspace, loop.body, changed)}, place}};
+      });
   return changed ? simplify(workspace, result) : body;
 }
 

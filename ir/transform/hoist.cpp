@@ -8,8 +8,13 @@ namespace {
 class Hoister {
  public:
   Hoister(Workspace& workspace, const For& loop)
-      : workspace_(workspace), context_(workspace.context), changes_(loop.variable), written_(buffers_written(loop.body)),
-        runs_(workspace.facts.proves_at_most(loop.begin, loop.end, 1) ? context_.boolean(true) : context_.make(Op::Lt, {loop.begin, loop.end})) {}
+      : workspace_(workspace),
+        context_(workspace.context),
+        changes_(loop.variable),
+        written_(buffers_written(loop.body)),
+        runs_(workspace.facts.proves_at_most(loop.begin, loop.end, 1) ? context_.boolean(true)
+                                                                      : context_.make(Op::Lt, {loop.begin, loop.end})) {
+  }
 
   /// The statement as it would stand ahead of the loop, if it can; each of the body's must be offered in turn.
   std::optional<Stmt> lift(const Stmt& stmt) {
@@ -36,14 +41,16 @@ class Hoister {
     return std::ranges::all_of(exprs_of(stmt), [&](Expr expr) {
       if (changes_(expr)) return false;
       // Only a load itself can be guarded against a loop that does not run.
-      const bool loads_are_guarded = is_true(runs_) || (let != nullptr && (load->operand(0)->sources & kFromLoads) == 0 && let->value == load);
+      const bool loads_are_guarded =
+          is_true(runs_) || (let != nullptr && (load->operand(0)->sources & kFromLoads) == 0 && let->value == load);
       return (loads_are_guarded && !after_check_) || needs_no_check(workspace_.facts, expr);
     });
   }
 
   Stmt guarded(Stmt stmt) const {
     if (is_true(runs_)) return stmt;
-    if (auto* check = stmt.as<Check>()) check->condition = context_.make(Op::Or, {context_.make(Op::Not, {runs_}), check->condition});
+    if (auto* check = stmt.as<Check>())
+      check->condition = context_.make(Op::Or, {context_.make(Op::Not, {runs_}), check->condition});
     if (auto* let = stmt.as<Let>(); let != nullptr && let->value->op == Op::Load) {
       let->value = context_.make(Op::If, {runs_, let->value, context_.constant(let->value->type, 0)});
     }
@@ -67,7 +74,8 @@ Block hoist(Workspace& workspace, const Block& body) {
     For rest{loop.variable, loop.begin, loop.end, {}};
     for (const Stmt& stmt : loop.body) {
       auto lifted = hoister.lift(stmt);
-      if (lifted && stmt.as<Check>() != nullptr) workspace.remark(stmt.place, "a check moved out of the loop over " + loop.variable->name);
+      if (lifted && stmt.as<Check>() != nullptr)
+        workspace.remark(stmt.place, "a check moved out of the loop over " + loop.variable->name);
       (lifted ? ahead : rest.body).push_back(lifted ? std::move(*lifted) : stmt);
     }
     if (ahead.empty()) return std::nullopt;

@@ -32,7 +32,8 @@ bool would_store_densely(Facts& facts, const For& candidate, const Block& body) 
   bool dense = true;
   for_each_stmt(body, [&](const Stmt& stmt) {
     const auto* store = stmt.as<Store>();
-    if (store != nullptr) dense = dense && facts.polynomial(store->offset).split(candidate.variable).first == Polynomial(1);
+    if (store != nullptr)
+      dense = dense && facts.polynomial(store->offset).split(candidate.variable).first == Polynomial(1);
   });
   return dense;
 }

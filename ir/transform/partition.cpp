@@ -26,7 +26,10 @@ std::vector<Polynomial> switches_of(Facts& facts, Expr node) {
 class Partitioner {
  public:
   Partitioner(Workspace& workspace, const For& loop, const Place& place)
-      : workspace_(workspace), facts_(workspace.facts), place_(place), shortest_vector_(contains<For>(loop.body) ? 0 : workspace.lanes(loop) / 2) {}
+      : workspace_(workspace),
+        facts_(workspace.facts),
+        place_(place),
+        shortest_vector_(contains<For>(loop.body) ? 0 : workspace.lanes(loop) / 2) {}
 
   int splits() const { return splits_; }
 
@@ -45,17 +48,20 @@ class Partitioner {
     const Stmt copy = copy_loop(workspace_.context, loop, begin, end, place_);
     Block simplified = simplify(workspace_, {copy});
     const For* still_a_loop = sole_loop(simplified);
-    return still_a_loop != nullptr && still_a_loop->variable == copy.as<For>()->variable ? split(*still_a_loop) : simplified;
+    return still_a_loop != nullptr && still_a_loop->variable == copy.as<For>()->variable ? split(*still_a_loop)
+                                                                                         : simplified;
   }
 
   /// Such a part runs as scalar code, where a condition costs little.
-  bool is_tiny(Expr begin, Expr end) { return shortest_vector_ > 0 && trip_range(facts_, For{nullptr, begin, end, {}}).high < shortest_vector_; }
+  bool is_tiny(Expr begin, Expr end) {
+    return shortest_vector_ > 0 && trip_range(facts_, For{nullptr, begin, end, {}}).high < shortest_vector_;
+  }
 
   /// The first point, or the last of those that are all close to the loop's start.
   Expr choose_point(const For& loop) {
     std::vector<Expr> points = find_points(loop);
     if (points.empty()) return nullptr;
-    std::ranges::stable_sort(points, {}, [&](Expr point) { return typical_value(facts_, point); });
+    std::ranges::sort(points, {}, [&](Expr point) { return std::pair(typical_value(facts_, point), point->id); });
     std::size_t chosen = 0;
     while (chosen + 1 < points.size() && is_tiny(loop.begin, points[chosen + 1])) ++chosen;
     used_.push_back(points[chosen]);
@@ -74,10 +80,12 @@ class Partitioner {
         if (!slope.is_constant() || slope.is_zero() || !rest.partition(changes).first.is_zero()) continue;
         const std::int64_t step = slope.constant();
         if (step == kLowest || !facts_.is_small(rest + step)) continue;
-        Expr point = simplifier(facts_.algebra().apply(Op::FloorDiv, step > 0 ? step - 1 - rest : rest - step, std::abs(step)));
+        Expr point =
+            simplifier(facts_.algebra().apply(Op::FloorDiv, step > 0 ? step - 1 - rest : rest - step, std::abs(step)));
         // A point that failed to settle its switch once would be found for ever.
         const bool is_new = std::ranges::find(points, point) == points.end() && std::ranges::count(used_, point) < 2;
-        if (is_new && !facts_.proves_at_most(point, loop.begin) && !facts_.proves_at_most(loop.end, point)) points.push_back(point);
+        if (is_new && !facts_.proves_at_most(point, loop.begin) && !facts_.proves_at_most(loop.end, point))
+          points.push_back(point);
       }
     });
     return points;
@@ -104,7 +112,8 @@ Block partition(Workspace& workspace, const Block& body) {
     if (partitioner.splits() == 0 || node_count(parts) > kMaxNodes) return std::nullopt;
     if (!is_cheaper(workspace, parts, {{loop, place}}, contains<For>(loop.body) ? 0.7 : 0.9)) return std::nullopt;
     nodes_left -= static_cast<std::int64_t>(node_count(parts)) - static_cast<std::int64_t>(size);
-    workspace.remark(place, fmt::format("the loop over {} was split into {} parts where its conditions change", loop.variable->name, partitioner.splits() + 1));
+    workspace.remark(place, fmt::format("the loop over {} was split into {} parts where its conditions change",
+                                        loop.variable->name, partitioner.splits() + 1));
     // A part of one iteration is no longer a loop, so the loops that were inside it are offered here.
     Block result;
     for (const Stmt& stmt : parts) {

@@ -130,7 +130,9 @@ Block rewrite_loops_downward(Workspace& workspace, const Block& block, const Loo
 }
 
 bool is_cheaper(Workspace& workspace, const Block& candidate, const Block& original, double share) {
-  const auto cost = [&](const Block& block) { return estimate_block(workspace.facts, block, workspace.options.prices); };
+  const auto cost = [&](const Block& block) {
+    return estimate_block(workspace.facts, block, workspace.options.prices);
+  };
   return cost(candidate) <= share * cost(original);
 }
 

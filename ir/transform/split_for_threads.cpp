@@ -18,8 +18,13 @@ constexpr std::int64_t kAdditionsPerElement = 4;
 class Splitter {
  public:
   Splitter(Workspace& workspace, const For& loop, const Place& place)
-      : workspace_(workspace), context_(workspace.context), algebra_(workspace.algebra), loop_(loop), place_(place),
-        trips_(algebra_.polynomial(loop.end) - algebra_.polynomial(loop.begin)), part_(context_.variable("part", Type::I64, Role::Loop)) {}
+      : workspace_(workspace),
+        context_(workspace.context),
+        algebra_(workspace.algebra),
+        loop_(loop),
+        place_(place),
+        trips_(algebra_.polynomial(loop.end) - algebra_.polynomial(loop.begin)),
+        part_(context_.variable("part", Type::I64, Role::Loop)) {}
 
   bool is_large() {
     Facts& facts = workspace_.facts;
@@ -38,7 +43,8 @@ class Splitter {
     for (std::size_t which = 0; which < own.size(); ++which) {
       Accumulate accumulate{fold.reductions[which].results[0], {}};
       for (Expr partial : own[which].results) {
-        const Buffer* saved = declare(partial->name + "_parts", partial->type, context_.integer(kMaxReductionParts), result);
+        const Buffer* saved =
+            declare(partial->name + "_parts", partial->type, context_.integer(kMaxReductionParts), result);
         each_part.push_back({Store{saved, part_, partial}, place_});
         accumulate.operands.push_back(read(saved, merge.variable, merge.body));
       }
@@ -52,18 +58,25 @@ class Splitter {
   /// Each part adds to a copy of its own.
   std::optional<Block> split_scatter(const Buffer* buffer) {
     Expr length = Simplifier(workspace_.facts)(algebra_.length(*buffer));
-    if (!workspace_.facts.is_small(algebra_.polynomial(length) * (kScatterParts * kAdditionsPerElement))) return std::nullopt;
-    Expr pays = Simplifier(workspace_.facts)(algebra_.apply(Op::Le, algebra_.polynomial(length) * (kScatterParts * kAdditionsPerElement), trips_ * inner_trips(loop_.body)));
+    if (!workspace_.facts.is_small(algebra_.polynomial(length) * (kScatterParts * kAdditionsPerElement)))
+      return std::nullopt;
+    Expr pays = Simplifier(workspace_.facts)(
+        algebra_.apply(Op::Le, algebra_.polynomial(length) * (kScatterParts * kAdditionsPerElement),
+                       trips_ * inner_trips(loop_.body)));
     if (is_false(pays)) return std::nullopt;
     cut(kScatterParts);
     Block split;
     Block each_part;
-    const Buffer* saved = declare(buffer->name + "_parts", buffer->type, context_.make(Op::Mul, {context_.integer(kScatterParts), length}), split);
+    const Buffer* saved = declare(buffer->name + "_parts", buffer->type,
+                                  context_.make(Op::Mul, {context_.integer(kScatterParts), length}), split);
     const Buffer* own = declare(buffer->name + "_part", buffer->type, length, each_part);
-    const auto saved_at = [&](Expr part, Expr element) { return context_.make(Op::Add, {context_.make(Op::Mul, {part, length}), element}); };
+    const auto saved_at = [&](Expr part, Expr element) {
+      return context_.make(Op::Add, {context_.make(Op::Mul, {part, length}), element});
+    };
     // Adding -0 changes no float, not even -0.
     Expr nothing = is_float(buffer->type) ? context_.real(-0.0, buffer->type) : context_.integer(0, buffer->type);
-    each_part.push_back(over("element", length, [&](Expr element, Block& body) { body.push_back({Store{own, element, nothing}, place_}); }));
+    each_part.push_back(over(
+        "element", length, [&](Expr element, Block& body) { body.push_back({Store{own, element, nothing}, place_}); }));
     append(each_part, Substitution(context_).replace(buffer, own)(Block{run_of_part()}));
     each_part.push_back(over("element", length, [&](Expr element, Block& body) {
       Expr sum = read(own, element, body);
@@ -85,7 +98,8 @@ class Splitter {
     constexpr std::int64_t kPlenty = 1 << 10;
     const For* inner = block.empty() ? nullptr : block.back().as<For>();
     if (inner == nullptr || as_integer(inner->begin) != 0) return 1;
-    return std::min(kPlenty, std::clamp<std::int64_t>(as_integer(inner->end).value_or(1), 1, kPlenty) * inner_trips(inner->body));
+    return std::min(
+        kPlenty, std::clamp<std::int64_t>(as_integer(inner->end).value_or(1), 1, kPlenty) * inner_trips(inner->body));
   }
 
   /// Chooses the parts' length: whole vectors, and enough work for a task.
@@ -94,17 +108,22 @@ class Splitter {
     const double per_unit = cost_ / typical_trips(workspace_.facts, loop_) * static_cast<double>(unit);
     const auto least_units = static_cast<std::int64_t>(std::ceil(kTaskCost / per_unit));
     Simplifier simplifier(workspace_.facts);
-    Expr units = context_.make(Op::Max, {algebra_.apply(Op::FloorDiv, trips_ + ((most_parts * unit) - 1), most_parts * unit), context_.integer(least_units)});
+    Expr units =
+        context_.make(Op::Max, {algebra_.apply(Op::FloorDiv, trips_ + ((most_parts * unit) - 1), most_parts * unit),
+                                context_.integer(least_units)});
     length_ = algebra_.polynomial(simplifier(units)) * unit;
     count_ = simplifier(algebra_.apply(Op::FloorDiv, trips_ + length_ - 1, length_));
   }
 
   Stmt run_of_part() {
     const Polynomial first = algebra_.polynomial(loop_.begin) + (length_ * Polynomial::of_atom(part_));
-    return copy_loop(context_, loop_, algebra_.expr(first), context_.make(Op::Min, {algebra_.expr(first + length_), loop_.end}), place_);
+    return copy_loop(context_, loop_, algebra_.expr(first),
+                     context_.make(Op::Min, {algebra_.expr(first + length_), loop_.end}), place_);
   }
 
-  Block simplify_parts(Block body) { return simplify(workspace_, {{For{part_, context_.integer(0), count_, std::move(body)}, place_}}); }
+  Block simplify_parts(Block body) {
+    return simplify(workspace_, {{For{part_, context_.integer(0), count_, std::move(body)}, place_}});
+  }
 
   const Buffer* declare(std::string name, Type type, Expr length, Block& block) {
     const Buffer* buffer = context_.buffer({std::move(name), type, BufferKind::Local, {length}});
@@ -162,7 +181,9 @@ Block split_for_threads(Workspace& workspace, const Block& body) {
   Block result;
   for (const Stmt& stmt : body) {
     auto parts = split(workspace, stmt);
-    if (parts) workspace.remark(stmt.place, "the loop was cut into parts that threads can take, and their results are merged in order");
+    if (parts)
+      workspace.remark(stmt.place,
+                       "the loop was cut into parts that threads can take, and their results are merged in order");
     append(result, parts ? std::move(*parts) : Block{stmt});
   }
   return result;

@@ -19,7 +19,8 @@ std::optional<Quotient> find_quotient(Workspace& workspace, const For& loop) {
   const int shortest = 2 * workspace.lanes(loop);
   std::optional<Quotient> best;
   for_each_node(loop.body, [&](Expr node) {
-    if ((node->op != Op::FloorDiv && node->op != Op::FloorMod) || node->type != Type::I64 || !is_index_like(node)) return;
+    if ((node->op != Op::FloorDiv && node->op != Op::FloorMod) || node->type != Type::I64 || !is_index_like(node))
+      return;
     Expr divisor = node->operand(1);
     const auto [slope, shift] = facts.polynomial(node->operand(0)).split(loop.variable);
     if (slope != Polynomial(1) || changes(divisor) || !shift.partition(changes).first.is_zero()) return;
@@ -27,7 +28,9 @@ std::optional<Quotient> find_quotient(Workspace& workspace, const For& loop) {
     if (run < shortest || (best && typical_value(facts, best->divisor) <= run)) return;
     const Facts::Scope scope(facts, facts.context().make(Op::Lt, {loop.begin, loop.end}), true);
     const auto is_small = [&](Expr expr) { return facts.is_small(facts.polynomial(expr)); };
-    if (facts.range(divisor).low > 0 && is_small(divisor) && is_small(loop.begin) && is_small(loop.end) && facts.is_small(shift)) best = {shift, divisor};
+    if (facts.range(divisor).low > 0 && is_small(divisor) && is_small(loop.begin) && is_small(loop.end) &&
+        facts.is_small(shift))
+      best = {shift, divisor};
   });
   return best;
 }
@@ -42,20 +45,28 @@ Block over_runs(Workspace& workspace, const For& loop, const Quotient& found, co
   const Polynomial first = algebra.polynomial(loop.begin) + found.shift;
   const Polynomial stop = algebra.polynomial(loop.end) + found.shift;
   Expr run_start = context.make(Op::Mul, {found.divisor, quotient});
-  const auto in_run = [&](const Polynomial& position) { return context.make(Op::Sub, {algebra.expr(position), run_start}); };
+  const auto in_run = [&](const Polynomial& position) {
+    return context.make(Op::Sub, {algebra.expr(position), run_start});
+  };
   Expr variable = context.make(Op::Sub, {remainder, in_run(found.shift)});
-  const For inner{remainder, context.make(Op::Max, {in_run(first), context.integer(0)}), context.make(Op::Min, {in_run(stop), found.divisor}),
+  const For inner{remainder, context.make(Op::Max, {in_run(first), context.integer(0)}),
+                  context.make(Op::Min, {in_run(stop), found.divisor}),
                   Substitution(context).replace(loop.variable, variable)(loop.body)};
-  const For outer{quotient, algebra.apply(Op::FloorDiv, first, divisor), algebra.apply(Op::FloorDiv, stop - 1 + divisor, divisor), {{inner, place}}};
+  const For outer{quotient,
+                  algebra.apply(Op::FloorDiv, first, divisor),
+                  algebra.apply(Op::FloorDiv, stop - 1 + divisor, divisor),
+                  {{inner, place}}};
   return simplify(workspace, {unless_empty(context, loop, {{outer, place}}, place)});
 }
 
 Block split_up_to(Workspace& workspace, const Block& body, int splits) {
   return rewrite_loops_upward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
-    if (splits == 0 || contains<For>(loop.body) || typical_trips(workspace.facts, loop) < 2 * workspace.lanes(loop)) return std::nullopt;
+    if (splits == 0 || contains<For>(loop.body) || typical_trips(workspace.facts, loop) < 2 * workspace.lanes(loop))
+      return std::nullopt;
     const auto found = find_quotient(workspace, loop);
     if (!found) return std::nullopt;
-    workspace.remark(place, "the loop over " + loop.variable->name + " was split into runs with one quotient by " + print(found->divisor));
+    workspace.remark(place, "the loop over " + loop.variable->name + " was split into runs with one quotient by " +
+                                print(found->divisor));
     workspace.has_runs = true;
     return split_up_to(workspace, over_runs(workspace, loop, *found, place), splits - 1);
   });
@@ -65,6 +76,8 @@ Block split_up_to(Workspace& workspace, const Block& body, int splits) {
 
 Block split_quotients(Workspace& workspace, const Block& body) { return split_up_to(workspace, body, kMaxSplits); }
 
-Block partition_runs(Workspace& workspace, const Block& body) { return workspace.has_runs ? partition(workspace, body) : body; }
+Block partition_runs(Workspace& workspace, const Block& body) {
+  return workspace.has_runs ? partition(workspace, body) : body;
+}
 
 }  // namespace lanewise::ir

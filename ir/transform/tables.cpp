@@ -10,7 +10,10 @@ constexpr std::int64_t kMaxEntries = std::int64_t{1} << 20;
 /// A table of more dimensions is read once for each outer iteration, so it must stay in the cache.
 constexpr std::int64_t kMaxPlaneEntries = std::int64_t{1} << 14;
 
-bool is_sum(Expr expr) { return expr->type == Type::I64 && (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg); }
+bool is_sum(Expr expr) {
+  return expr->type == Type::I64 &&
+         (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg);
+}
 
 }  // namespace
 
@@ -26,9 +29,16 @@ bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions) {
   return entries.high <= kMaxEntries || (is_sized && entries.high != kHighest && workspace.assumptions.allowed());
 }
 
-TableMaker::TableMaker(Workspace& workspace, const For& innermost, std::vector<For> dimensions, const Dependence& excluded, double least_cost)
-    : workspace_(workspace), context_(workspace.context), dimensions_(std::move(dimensions)), excluded_(excluded), innermost_(innermost.variable),
-      shapes_(workspace.facts, innermost), lanes_(workspace.lanes(innermost)), least_cost_(least_cost) {
+TableMaker::TableMaker(Workspace& workspace, const For& innermost, std::vector<For> dimensions,
+                       const Dependence& excluded, double least_cost)
+    : workspace_(workspace),
+      context_(workspace.context),
+      dimensions_(std::move(dimensions)),
+      excluded_(excluded),
+      innermost_(innermost.variable),
+      shapes_(workspace.facts, innermost),
+      lanes_(workspace.lanes(innermost)),
+      least_cost_(least_cost) {
   Algebra& algebra = workspace.algebra;
   Polynomial position;
   for (const For& dimension : dimensions_) {
@@ -65,7 +75,9 @@ Block TableMaker::rewrite(const Block& body, bool after_check) {
   return result;
 }
 
-bool TableMaker::can_move(Expr expr) { return !excluded_(expr) && (!after_check_ || needs_no_check(workspace_.facts, expr)); }
+bool TableMaker::can_move(Expr expr) {
+  return !excluded_(expr) && (!after_check_ || needs_no_check(workspace_.facts, expr));
+}
 
 Expr TableMaker::replace(Expr expr) {
   if (expr->arity == 0 || !innermost_(expr)) return expr;
@@ -78,7 +90,9 @@ Expr TableMaker::replace(Expr expr) {
   } else if (expr->op == Op::If) {
     // The load is safe only under its guard.
     Expr load = expr->operand(1);
-    result = context_.make(Op::If, {replace(expr->operand(0)), inherit(context_.load(load->buffer, replace(load->operand(0))), load), expr->operand(2)});
+    result = context_.make(
+        Op::If, {replace(expr->operand(0)), inherit(context_.load(load->buffer, replace(load->operand(0))), load),
+                 expr->operand(2)});
   } else {
     std::vector<Expr> operands;
     for (Expr operand : expr->operands()) operands.push_back(replace(operand));
@@ -94,11 +108,13 @@ Expr TableMaker::replace_terms(Expr sum) {
   Polynomial movable;
   for (const Term& term : whole.terms()) {
     const auto atoms = term.atoms();
-    if (std::ranges::any_of(atoms, innermost_) && std::ranges::all_of(atoms, [&](Expr atom) { return can_move(atom); })) movable = movable + Polynomial(term);
+    if (std::ranges::any_of(atoms, innermost_) && std::ranges::all_of(atoms, [&](Expr atom) { return can_move(atom); }))
+      movable = movable + Polynomial(term);
   }
   Polynomial result = whole.constant();
   Expr moved = algebra.expr(movable);
-  const bool is_linear = movable.partition([&](Expr atom) { return atom->arity > 0 && innermost_(atom); }).first.is_zero();
+  const bool is_linear =
+      movable.partition([&](Expr atom) { return atom->arity > 0 && innermost_(atom); }).first.is_zero();
   if (!is_linear && is_worth_a_table(moved)) {
     const auto [entry, is_new] = replaced_.try_emplace(moved, nullptr);
     if (is_new) entry->second = read_table(moved);
@@ -125,8 +141,11 @@ bool TableMaker::is_worth_a_table(Expr expr) {
   const std::function<void(Expr)> add = [&](Expr node) {
     if (node->arity == 0 || !innermost_(node) || cost >= least_cost_ || !seen.insert(node).second) return;
     if (node->op == Op::Load) {
-      const Access access = classify_load(shapes_, {lanes_, lanes_, lanes_, 0}, workspace_.options.prices.rules, node, false);
-      cost += access.kind == AccessKind::Contiguous ? 1 : access.kind == AccessKind::Shuffled ? 2.0 * static_cast<double>(access.pieces.size()) - 1 : lanes_;
+      const Access access =
+          classify_load(shapes_, {lanes_, lanes_, lanes_, 0}, workspace_.options.prices.rules, node, false);
+      cost += access.kind == AccessKind::Contiguous ? 1
+              : access.kind == AccessKind::Shuffled ? 2.0 * static_cast<double>(access.pieces.size()) - 1
+                                                    : lanes_;
       if (access.kind != AccessKind::Scattered) return;
     }
     cost += is_sum(node) ? 0.5 : info(node->op).cost;
@@ -140,7 +159,8 @@ Expr TableMaker::read_table(Expr expr) {
   const bool narrows = expr->type == Type::I64 && workspace_.facts.fits_32_bits(expr);
   const Type type = narrows ? Type::I32 : expr->type;
   const std::string name = expr->name.empty() ? "entry" : expr->name;
-  const Buffer* table = context_.buffer({name + "_table", type, BufferKind::Local, extents_, is_integer(type) ? shapes_.slope(expr) : std::nullopt});
+  const Buffer* table = context_.buffer(
+      {name + "_table", type, BufferKind::Local, extents_, is_integer(type) ? shapes_.slope(expr) : std::nullopt});
   tables_.push_back(table);
   fill_.push_back({Store{table, position_, narrows ? context_.cast(type, expr) : expr}, place_});
   Expr entry = context_.variable(name, type, Role::Value);
@@ -153,7 +173,8 @@ Expr TableMaker::read_table(Expr expr) {
 Block TableMaker::filling(Expr condition, const Place& place) const {
   Block result;
   for (const Buffer* table : tables_) result.push_back({Local{table}, place});
-  if (extents_[0]->op != Op::Constant) workspace_.assumptions.assume(context_.make(Op::Le, {extents_[0], context_.integer(kMaxEntries)}));
+  if (extents_[0]->op != Op::Constant)
+    workspace_.assumptions.assume(context_.make(Op::Le, {extents_[0], context_.integer(kMaxEntries)}));
   Block nest = fill_;
   for (auto dimension = dimensions_.rbegin(); dimension != dimensions_.rend(); ++dimension) {
     nest = {{For{dimension->variable, dimension->begin, dimension->end, std::move(nest)}, place}};

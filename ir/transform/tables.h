@@ -11,9 +11,11 @@ class TableMaker {
  public:
   /// The tables are indexed by `dimensions`, which end with the innermost loop and whose bounds hold sizes only.
   /// A value that holds a variable in `excluded` cannot be tabulated. The facts are those inside the innermost loop.
-  TableMaker(Workspace& workspace, const For& innermost, std::vector<For> dimensions, const Dependence& excluded, double least_cost);
+  TableMaker(Workspace& workspace, const For& innermost, std::vector<For> dimensions, const Dependence& excluded,
+             double least_cost);
 
-  /// The body, reading from tables. `after_check` says that a check between the outer loop and this one may guard a load.
+  /// The body, reading from tables. `after_check` says that a check between the outer loop and this one may guard a
+  /// load.
   Block rewrite(const Block& body, bool after_check);
   bool is_worthwhile() const { return !tables_.empty(); }
   std::size_t table_count() const { return tables_.size(); }

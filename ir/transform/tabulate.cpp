@@ -44,7 +44,8 @@ class Tabulator {
  private:
   void tabulate(For& loop, const Place& place, const std::vector<For>& dimensions, bool after_check) {
     double reuse = typical_trips(facts_, outer_);
-    for (std::size_t level = 0; level + dimensions.size() < chain_.size(); ++level) reuse *= typical_trips(facts_, chain_[level]);
+    for (std::size_t level = 0; level + dimensions.size() < chain_.size(); ++level)
+      reuse *= typical_trips(facts_, chain_[level]);
     if (reuse < kLeastReuse || !can_tabulate(workspace_, dimensions)) return;
     Dependence excluded = Dependence::on_loop(outer_);
     for (const For& dimension : dimensions) excluded.remove(dimension.variable);
@@ -56,9 +57,11 @@ class Tabulator {
     if (!maker.is_worthwhile()) return;
     loop.body = std::move(body);
     Expr runs = workspace_.context.make(Op::Lt, {outer_.begin, outer_.end});
-    for (const For& level : chain_) runs = workspace_.algebra.both(runs, workspace_.context.make(Op::Lt, {level.begin, level.end}));
+    for (const For& level : chain_)
+      runs = workspace_.algebra.both(runs, workspace_.context.make(Op::Lt, {level.begin, level.end}));
     append(fillings_, maker.filling(runs, place));
-    workspace_.remark(place, fmt::format("{} values that do not depend on {} are computed ahead of it, in tables", maker.table_count(), outer_.variable->name));
+    workspace_.remark(place, fmt::format("{} values that do not depend on {} are computed ahead of it, in tables",
+                                         maker.table_count(), outer_.variable->name));
   }
 
   Workspace& workspace_;
@@ -72,20 +75,21 @@ class Tabulator {
 
 Block tabulate(Workspace& workspace, const Block& body) {
   bool changed = false;
-  const Block result = rewrite_loops_downward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
-    if (!contains<For>(loop.body)) return std::nullopt;
-    For rewritten = loop;
-    Tabulator tabulator(workspace, loop);
-    {
-      const Facts::Scope scope(workspace.facts, loop);
-      tabulator.visit(rewritten.body, false);
-    }
-    Block block = tabulator.take_fillings();
-    if (block.empty()) return std::nullopt;
-    changed = true;
-    block.push_back({std::move(rewritten), place});
-    return block;
-  });
+  const Block result =
+      rewrite_loops_downward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
+        if (!contains<For>(loop.body)) return std::nullopt;
+        For rewritten = loop;
+        Tabulator tabulator(workspace, loop);
+        {
+          const Facts::Scope scope(workspace.facts, loop);
+          tabulator.visit(rewritten.body, false);
+        }
+        Block block = tabulator.take_fillings();
+        if (block.empty()) return std::nullopt;
+        changed = true;
+        block.push_back({std::move(rewritten), place});
+        return block;
+      });
   return changed ? simplify(workspace, result) : body;
 }
 

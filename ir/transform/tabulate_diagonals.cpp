@@ -13,7 +13,8 @@ constexpr double kLeastTrips = 8;
 std::int64_t diagonal_direction(Facts& facts, const For& outer, const For& inner) {
   std::int64_t direction = 0;
   for_each_node(inner.body, [&](Expr node) {
-    const bool is_opaque = node->op == Op::Cast || node->op == Op::Abs || node->op == Op::Min || node->op == Op::Max || is_integer_division(node->op);
+    const bool is_opaque = node->op == Op::Cast || node->op == Op::Abs || node->op == Op::Min || node->op == Op::Max ||
+                           is_integer_division(node->op);
     if (!is_opaque || node->operand(0)->type != Type::I64) return;
     const Polynomial along = facts.polynomial(node->operand(0)).split(inner.variable).first;
     const Polynomial across = facts.polynomial(node->operand(0)).split(outer.variable).first;
@@ -27,7 +28,9 @@ Block tabulate_diagonal(Workspace& workspace, const For& outer, For& inner, cons
   Facts& facts = workspace.facts;
   Algebra& algebra = workspace.algebra;
   const std::int64_t direction = diagonal_direction(facts, outer, inner);
-  if (direction == 0 || !is_fixed_at_entry(inner.begin) || !is_fixed_at_entry(inner.end) || typical_trips(facts, inner) < kLeastTrips) return {};
+  if (direction == 0 || !is_fixed_at_entry(inner.begin) || !is_fixed_at_entry(inner.end) ||
+      typical_trips(facts, inner) < kLeastTrips)
+    return {};
   for (Expr bound : {outer.begin, outer.end, inner.begin, inner.end}) {
     if (!facts.is_small(facts.polynomial(bound))) return {};
   }
@@ -35,13 +38,20 @@ Block tabulate_diagonal(Workspace& workspace, const For& outer, For& inner, cons
   const Polynomial shift = Polynomial::of_atom(outer.variable) * direction;
   const Polynomial first_shift = facts.polynomial(outer.begin) * direction;
   const Polynomial last_shift = (facts.polynomial(outer.end) - 1) * direction;
-  const For all_diagonals{diagonal, algebra.expr(facts.polynomial(inner.begin) + (direction > 0 ? first_shift : last_shift)),
-                          algebra.expr(facts.polynomial(inner.end) + (direction > 0 ? last_shift : first_shift)), {}};
+  const For all_diagonals{diagonal,
+                          algebra.expr(facts.polynomial(inner.begin) + (direction > 0 ? first_shift : last_shift)),
+                          algebra.expr(facts.polynomial(inner.end) + (direction > 0 ? last_shift : first_shift)),
+                          {}};
   if (!can_tabulate(workspace, {all_diagonals})) return {};
 
-  For skewed{diagonal, algebra.expr(facts.polynomial(inner.begin) + shift), algebra.expr(facts.polynomial(inner.end) + shift), {}};
+  For skewed{diagonal,
+             algebra.expr(facts.polynomial(inner.begin) + shift),
+             algebra.expr(facts.polynomial(inner.end) + shift),
+             {}};
   const Facts::Scope scope(facts, skewed);
-  skewed.body = simplify(workspace, Substitution(workspace.context).replace(inner.variable, algebra.expr(Polynomial::of_atom(diagonal) - shift))(inner.body));
+  skewed.body = simplify(workspace,
+                         Substitution(workspace.context)
+                             .replace(inner.variable, algebra.expr(Polynomial::of_atom(diagonal) - shift))(inner.body));
   Dependence excluded = Dependence::on_loop(outer);
   for_each_stmt(skewed.body, [&](const Stmt& stmt) {
     if (const auto* let = stmt.as<Let>()) excluded.add(let->variable);
@@ -49,9 +59,14 @@ Block tabulate_diagonal(Workspace& workspace, const For& outer, For& inner, cons
   TableMaker maker(workspace, skewed, {all_diagonals}, excluded, kLeastCost);
   const Block body = maker.rewrite(skewed.body, after_check);
   if (!maker.is_worthwhile()) return {};
-  inner.body = Substitution(workspace.context).replace(diagonal, algebra.expr(Polynomial::of_atom(inner.variable) + shift))(body);
-  workspace.remark(place, fmt::format("{} values that depend only on {} {} {} are computed ahead, in tables", maker.table_count(), inner.variable->name, direction > 0 ? '+' : '-', outer.variable->name));
-  return maker.filling(algebra.both(workspace.context.make(Op::Lt, {outer.begin, outer.end}), workspace.context.make(Op::Lt, {inner.begin, inner.end})), place);
+  inner.body = Substitution(workspace.context)
+                   .replace(diagonal, algebra.expr(Polynomial::of_atom(inner.variable) + shift))(body);
+  workspace.remark(
+      place, fmt::format("{} values that depend only on {} {} {} are computed ahead, in tables", maker.table_count(),
+                         inner.variable->name, direction > 0 ? '+' : '-', outer.variable->name));
+  return maker.filling(algebra.both(workspace.context.make(Op::Lt, {outer.begin, outer.end}),
+                                    workspace.context.make(Op::Lt, {inner.begin, inner.end})),
+                       place);
 }
 
 void visit(Workspace& workspace, const For& outer, Block& block, bool after_check, Block& fillings) {
@@ -59,7 +74,8 @@ void visit(Workspace& workspace, const For& outer, Block& block, bool after_chec
     if (auto* fold = stmt.as<Fold>()) visit(workspace, outer, fold->body, after_check, fillings);
     after_check = after_check || stmt.as<Check>() != nullptr;
     auto* inner = stmt.as<For>();
-    if (inner != nullptr && !contains<For>(inner->body)) append(fillings, tabulate_diagonal(workspace, outer, *inner, stmt.place, after_check));
+    if (inner != nullptr && !contains<For>(inner->body))
+      append(fillings, tabulate_diagonal(workspace, outer, *inner, stmt.place, after_check));
   }
 }
 

@@ -14,10 +14,12 @@ std::size_t unrolled_size(const Block& block) {
     if (const auto* loop = stmt.as<For>()) {
       const auto begin = as_integer(loop->begin);
       const auto end = as_integer(loop->end);
-      if (!begin || !end || *begin < -kMaxTrips || *begin > *end || *end > kMaxSize || *end - *begin > kMaxTrips) return kMaxNodes + 1;
+      if (!begin || !end || *begin < -kMaxTrips || *begin > *end || *end > kMaxSize || *end - *begin > kMaxTrips)
+        return kMaxNodes + 1;
       copies = *end - *begin;
     }
-    for (const Block* inner : blocks_of(stmt)) size += (static_cast<std::size_t>(copies) * unrolled_size(*inner)) - node_count(*inner);
+    for (const Block* inner : blocks_of(stmt))
+      size += (static_cast<std::size_t>(copies) * unrolled_size(*inner)) - node_count(*inner);
     if (size > kMaxNodes) break;
   }
   return size;
@@ -44,7 +46,8 @@ Block unrolled(Context& context, const Block& block) {
 Block unroll_short_loops(Workspace& workspace, const Block& body) {
   return rewrite_loops_downward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
     if (!contains<For>(loop.body) || unrolled_size(loop.body) > kMaxNodes) return std::nullopt;
-    Block flat = simplify(workspace, {{For{loop.variable, loop.begin, loop.end, unrolled(workspace.context, loop.body)}, place}});
+    Block flat = simplify(workspace,
+                          {{For{loop.variable, loop.begin, loop.end, unrolled(workspace.context, loop.body)}, place}});
     if (!is_cheaper(workspace, flat, {{loop, place}}, 0.9)) return std::nullopt;
     workspace.remark(place, "the short loops inside the loop over " + loop.variable->name + " were unrolled");
     return flat;
