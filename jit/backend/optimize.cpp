@@ -140,6 +140,12 @@ class WrapperInliner {
   FunctionSet finished_;
 };
 
+/// Objects for different ISAs may meet in one program, where none must call another's copy of a function.
+void make_internal(llvm::GlobalObject& object) {
+  object.setLinkage(llvm::GlobalValue::InternalLinkage);
+  object.setComdat(nullptr);
+}
+
 /// Adds the functions of `bitcode` that `module` calls, and returns them. The bodies of the others are never read.
 FunctionSet link_needed(llvm::Module& module, std::string_view bitcode) {
   const auto is_missing = [](const llvm::Function& function) {
@@ -160,9 +166,7 @@ FunctionSet link_needed(llvm::Module& module, std::string_view bitcode) {
   FunctionSet linked;
   for (llvm::Function& function : module) {
     if (function.isDeclaration() || own.contains(&function)) continue;
-    // Two objects that use the same function must be able to meet in one program.
-    function.setLinkage(llvm::GlobalValue::InternalLinkage);
-    function.setComdat(nullptr);
+    make_internal(function);
     linked.insert(&function);
   }
   return linked;
@@ -234,6 +238,9 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
   const FunctionSet math = link_needed(module, job.prelude.math);
   retarget(module, job, machine);
   inline_math(module, math);
+  for (llvm::GlobalObject& object : module.global_objects()) {
+    if (object.hasLinkOnceLinkage()) make_internal(object);
+  }
   runner.run_on_all(kKernelPasses, module, /*except=*/math);
   runner.remove_unused(module);
 }

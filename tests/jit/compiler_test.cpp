@@ -121,6 +121,14 @@ TEST(Compiler, LeavesNoinlineAndRecursiveFunctionsAsCalls) {
   EXPECT_THAT(run(load(source), {6}), ElementsAre(16));
 }
 
+TEST(Compiler, SharesNoSymbolButTheEntry) {
+  const std::string source = kernel("x[0] = sin(twice(x[0])) + kTable[int(x[1])];", R"(
+    inline constexpr float kTable[] = {1, 5, 2};
+    [[gnu::noinline]] inline float twice(float a) { return a + a; })");
+  EXPECT_THAT(assembly(source, Isa::Avx2),
+              AllOf(HasSubstr("kTable"), Not(HasSubstr(".weak")), Not(ContainsRegex("\\.globl.*\\.globl"))));
+}
+
 TEST(Compiler, GivesTheSameObjectEveryTime) {
   const std::string source = kernel("x[0] *= 3;");
   EXPECT_EQ(compile(source, {}, Output::Object), compile(source, {}, Output::Object));
