@@ -45,6 +45,10 @@ def atanh_ratio(z: Any) -> Any:
     return 2 * mp.atanh(mp.sqrt(z)) / mp.sqrt(z)
 
 
+def scaled_erfc(x: Any) -> Any:
+    return mp.erfc(x) * mp.exp(x * x)
+
+
 def erfinv_ratio(t: Any) -> Any:
     x = mp.sqrt(-mp.expm1(-t * t))
     return mp.erfinv(x) / x
@@ -69,7 +73,9 @@ def shared_tables(single: bool) -> Iterator[Table]:
     yield Table("Tanh", "tanh r = r + r^3 P(r^2)", odd(mp.tanh, EXP_RANGE / 2), pick(1, 5))
     yield Table("Sinh", "sinh x = x + x^3 P(x^2)", odd(mp.sinh, 1), pick(2, 6))
     yield Table("Sin", "sin r = r + r^3 P(r^2)", odd(mp.sin, math.pi / 2 + 0.01), pick(3, 7))
-    problem = Problem(precise(lambda x: mp.erfc(x) * mp.exp(x * x)), 0, 10.1 if single else 27.3)
+    # The extra weight at the start makes erfc 0 exactly 1.
+    weight = precise(lambda x: (1 + 8 * mp.exp(-50 * x)) / scaled_erfc(x))
+    problem = Problem(precise(scaled_erfc), 0, 10.1 if single else 27.3, weight)
     yield Table("Erfc", "erfc x = e^(-x^2) P(x) / Q(x)", problem, pick(4, 9), pick(5, 10))
     problem = Problem(precise(erfinv_ratio), 0, 4 if single else 6.02)
     yield Table("Erfinv", "erfinv x = x P(t) / Q(t), t^2 = -log(1 - x^2)", problem, pick(6, 7), 6)
@@ -80,9 +86,9 @@ def f32_tables() -> Iterator[Table]:
     problem = correction(mp.log1p, lambda f: f, lambda f: f * f, math.sqrt(0.5) - 1, math.sqrt(2) - 1)
     yield Table("Log", "log(1 + f) = f + f^2 P(f)", problem, 7)
     # The weight grows toward the end, so that the quotient reaches 1 and never passes it.
-    weight = precise(lambda x: x / mp.erf(x) * (1 + 4 * (x / 3.9) ** 12))
+    weight = precise(lambda x: x / mp.erf(x) * (1 + 1.5 * (x / 3.9) ** 12))
     problem = Problem(precise(lambda x: mp.erf(x) / x), 0, 3.92, weight, coupling=lambda x: x, q0=0.859375)
-    yield Table("Erf", "erf x = x P(x) / (x P(x) + Q(x))", problem, 7, 5)
+    yield Table("Erf", "erf x = x P(x) / (x P(x) + Q(x))", problem, 8, 5)
 
 
 def f64_tables() -> Iterator[Table]:

@@ -24,10 +24,9 @@ LANEWISE_INLINE Batch<T> erfc(Batch<T> x) {
 
 /// In the form A / (A + B), the rounding errors of both polynomials fade as the result nears 1.
 LANEWISE_INLINE Batch<f32> erf(Batch<f32> x) {
-  x = clamp_magnitude(x, 3.92f);
-  const Batch<f32> size = xsimd::abs(x);
-  const Batch<f32> p = polynomial(size, Coefficients<f32>::kErfP);
-  return x * p / mul_add(size, p, polynomial(size, Coefficients<f32>::kErfQ));
+  const Batch<f32> size = at_most(xsimd::abs(x), 3.92f);
+  const Batch<f32> a = size * polynomial(size, Coefficients<f32>::kErfP);
+  return (a / (a + polynomial(size, Coefficients<f32>::kErfQ))) | sign_bit(x);
 }
 
 LANEWISE_INLINE Batch<f64> erf(Batch<f64> x) {
