@@ -18,9 +18,11 @@ W inverse_erf(W x) {
   const W size = std::abs(x);
   if (!(size < 1)) return size == 1 ? x * std::numeric_limits<W>::infinity() : std::numeric_limits<W>::quiet_NaN();
   W y = size < 0.5 ? size : std::sqrt(-std::log(1 - size));
-  for (W step = y; std::abs(step) > y * 1e-11; y -= step) {
+  W step = y;
+  while (std::abs(step) > y * 1e-11) {
     const W slope = 2 * std::numbers::inv_sqrtpi_v<W> * std::exp(-y * y);
     step = (size < 0.5 ? std::erf(y) - size : std::log((1 - size) / std::erfc(y)) * std::erfc(y)) / slope;
+    y -= step;
   }
   return std::copysign(y, x);
 }

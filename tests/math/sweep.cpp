@@ -47,9 +47,11 @@ std::optional<Options> parse(std::span<char*> arguments) {
     } else if (count == nullptr) {
       std::fprintf(stderr, "'%s' is no option or function\n", arguments[i]);
       return std::nullopt;
-    } else if (i + 1 == arguments.size() || !parse_count(arguments[++i], *count)) {
+    } else if (i + 1 == arguments.size() || !parse_count(arguments[i + 1], *count)) {
       std::fprintf(stderr, "%s needs a positive 32-bit number\n", std::string(word).c_str());
       return std::nullopt;
+    } else {
+      ++i;
     }
   }
   if (options.core_stride == 0) options.core_stride = options.stride;

@@ -2,6 +2,12 @@
 
 // What the math functions are built from: one register of floats, its bits, and polynomials over it.
 
+// The AVX-512 headers of g++ 12 warn about themselves.
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
+
 #include <array>
 #include <bit>
 #include <limits>
@@ -97,6 +103,12 @@ LANEWISE_INLINE Batch<T> clamp_magnitude(Batch<T> x, Same<T> limit) {
 template <class T>
 LANEWISE_INLINE Batch<T> sign_bit(Batch<T> x) {
   return x & Batch<T>(T(-0.0));
+}
+
+/// On AVX-512, xsimd's `-x` is `0 - x`, which loses the sign of a zero and cannot join a fused operation.
+template <class T>
+LANEWISE_INLINE Batch<T> negate(Batch<T> x) {
+  return -x.data;
 }
 
 /// 2^(n - bias), given `n + kRounder`; 0 for n = 0.

@@ -85,7 +85,7 @@ LANEWISE_INLINE Batch<T> sigmoid(Batch<T> x) {
   const Batch<T> square = r * r;
   const Batch<T> slope = mul_add(polynomial(square, Coefficients<T>::kHalfTanh), square, 1);
   const Batch<T> rising = mul_add(slope, r, 2) * exponent_field(rounded);
-  return rising / mul_add(mul_add(slope, -r, 2), kTwoTo<T, kLift<T>>, rising);
+  return rising / mul_add(mul_add(slope, negate(r), 2), kTwoTo<T, kLift<T>>, rising);
 }
 
 }  // namespace lanewise::vec::math

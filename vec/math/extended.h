@@ -31,7 +31,7 @@ template <class T>
 LANEWISE_INLINE Extended<T> exact_product(Batch<T> a, Same<Batch<T>> b) {
   const Batch<T> product = a * b;
   if constexpr (kHasFma) {
-    return {product, mul_add(a, b, -product)};
+    return {product, mul_add(a, b, negate(product))};
   } else {
     const auto [a_high, a_low] = split_digits(a);
     const auto [b_high, b_low] = split_digits(b);

@@ -19,7 +19,7 @@ LANEWISE_INLINE Batch<T> tanh(Batch<T> x) {
   const Batch<T> t = odd_series(mul_add(rounded - kBiasingRounder, -kLn2<T> / 2, x), Coefficients<T>::kTanh);
   const Batch<T> power = exponent_field(rounded);
   const Batch<T> sum = power + T(1);
-  const Batch<T> difference = -(T(1) - power);  // -0 for n = 0, which keeps the sign of a zero.
+  const Batch<T> difference = negate(T(1) - power);  // -0 for n = 0, which keeps the sign of a zero.
   return mul_add(sum, t, difference) / mul_add(difference, t, sum);
 }
 

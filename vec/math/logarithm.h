@@ -51,7 +51,7 @@ LANEWISE_INLINE Batch<T> log_near_one(Batch<T> f) {
     // Since 2s = f - s f, the rounding of s reaches only the smaller term.
     const Batch<T> s = f / (f + T(2));
     const Batch<T> square = s * s;
-    return mul_add(s, mul_add(polynomial(square, Coefficients<T>::kLog), square, -f), f);
+    return mul_add(s, mul_add(polynomial(square, Coefficients<T>::kLog), square, negate(f)), f);
   }
 }
 
