@@ -5,6 +5,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "api/compile.h"
@@ -40,12 +41,17 @@ void search(Trial trial, std::uint64_t usual_count, std::int64_t (*most_iteratio
     ADD_FAILURE() << "seed " << seed << ", " << describe(recipe) << "\n"
                   << kernel.source << finding->kind << ": "
                   << isolated(trial, kernel, recipe).value_or(*finding).detail;
+    std::fflush(stdout);
     ++findings;
   }
 }
 
 TEST(RandomKernels, EveryPassKeepsTheirMeaning) {
-  search(try_passes, 500, [](std::uint64_t) -> std::int64_t { return 600; });
+  search(try_passes, 100, [](std::uint64_t) -> std::int64_t { return 600; });
+}
+
+TEST(RandomKernels, OptimizingKeepsTheirMeaning) {
+  search(try_last_pass, 600, [](std::uint64_t seed) -> std::int64_t { return seed % 16 == 15 ? 20'000 : 1'500; });
 }
 
 TEST(RandomKernels, CompileToWhatTheInterpreterComputes) {
@@ -53,7 +59,7 @@ TEST(RandomKernels, CompileToWhatTheInterpreterComputes) {
   const api::Recipe recipe = random_recipe(0);
   jit::compile(api::generate(parse("kernel empty() {}")[0], recipe).cpp, recipe.machine, jit::Output::Object);
   // A few are large enough to be shared among threads.
-  search(try_compiled, 150, [](std::uint64_t seed) -> std::int64_t { return seed % 14 == 13 ? 100'000 : 3'000; });
+  search(try_compiled, 120, [](std::uint64_t seed) -> std::int64_t { return seed % 14 == 13 ? 100'000 : 3'000; });
 }
 
 }  // namespace

@@ -59,12 +59,11 @@ class Oracle {
   api::Recipe recipe_;
 };
 
-}  // namespace
-
-std::optional<Finding> try_passes(const RandomKernel& kernel, const api::Recipe& recipe) {
+std::optional<Finding> try_after_each(const std::vector<std::string_view>& passes, const RandomKernel& kernel,
+                                      const api::Recipe& recipe) {
   const Oracle oracle(kernel, recipe);
   std::string text;
-  for (const std::string_view pass : codegen::pass_names()) {
+  for (const std::string_view pass : passes) {
     const std::string stage = fmt::format("pass '{}'", pass);
     try {
       const ir::Kernel changed =
@@ -79,6 +78,18 @@ std::optional<Finding> try_passes(const RandomKernel& kernel, const api::Recipe&
     }
   }
   return oracle.judge("the printed IR", ir::parse(text, "printed.loop")[0]);
+}
+
+}  // namespace
+
+std::optional<Finding> try_passes(const RandomKernel& kernel, const api::Recipe& recipe) {
+  return try_after_each(codegen::pass_names(), kernel, recipe);
+}
+
+std::optional<Finding> try_last_pass(const RandomKernel& kernel, const api::Recipe& recipe) {
+  const bool is_right = !try_after_each({codegen::pass_names().back()}, kernel, recipe);
+  // To name the pass that is at fault.
+  return is_right ? std::nullopt : try_passes(kernel, recipe);
 }
 
 std::optional<Finding> try_compiled(const RandomKernel& kernel, const api::Recipe& recipe) {

@@ -20,6 +20,8 @@ using Trial = std::optional<Finding> (*)(const RandomKernel& kernel, const api::
 
 /// After each pass, the IR must verify and give the same outcome. So must the last one's text.
 std::optional<Finding> try_passes(const RandomKernel& kernel, const api::Recipe& recipe);
+/// The same for the last pass alone, which is several times quicker.
+std::optional<Finding> try_last_pass(const RandomKernel& kernel, const api::Recipe& recipe);
 /// The machine code must give the same outcome, against either guard page.
 std::optional<Finding> try_compiled(const RandomKernel& kernel, const api::Recipe& recipe);
 
