@@ -93,7 +93,7 @@ constexpr Reference kReferences[] = {
     unary("acosh", 4, 10, FROM_LIBM(acosh)),
     unary("atanh", 4, 1, FROM_LIBM(atanh)),
     unary("erfc", 16, 28, FROM_LIBM(erfc)),
-    unary("erfinv", 10, 1, [](auto x) { return inverse_erf(x); }),
+    unary("erfinv", 16, 1, [](auto x) { return inverse_erf(x); }),
     unary("lgamma", 16, 40, FROM_LIBM(lgamma)),
     binary("hypot", 2, 10, FROM_LIBM(hypot)),
     binary("fmod", 0, 1e4, FROM_LIBM(fmod)),
