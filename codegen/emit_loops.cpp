@@ -47,7 +47,9 @@ void Emitter::emit(const ir::For& loop, const ir::Place& place) {
   if (is_innermost) start_loop_report(loop, place);
 
   scopes_.open(may_be_empty ? ScopeKind::Branch : ScopeKind::Preamble);
-  if (is_vector) {
+  if (is_vector && planned->second.transposes) {
+    emit_transposing_copy(loop, planned->second, place);
+  } else if (is_vector) {
     emit_vector_loop(loop, planned->second);
   } else if (const auto threads = plan_.threads.find(&loop); threads != plan_.threads.end()) {
     emit_shared_nest(loop, threads->second);

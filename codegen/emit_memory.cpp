@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "codegen/emitter.h"
+#include "ir/analysis/transposition.h"
 
 namespace lanewise::codegen {
 namespace {
@@ -222,6 +223,18 @@ void Emitter::emit_vector_store(const ir::Store& store, const ir::Access& access
     add(call(store.adds ? "scatter_add" : "scatter",
              active ? std::vector{base, offsets, stored, *active} : std::vector{base, offsets, stored}));
   }
+}
+
+void Emitter::emit_transposing_copy(const ir::For& rows, const heuristics::LoopPlan& plan, const ir::Place& place) {
+  const ir::TransposingCopy copy = as_transposing_copy(facts_, rows).value_or(ir::TransposingCopy{});
+  start_loop_report(*copy.columns, place);
+  const auto count = [&](const ir::For& loop) { return scalar(facts_.polynomial(loop.end)); };
+  const Text statement = call(fmt::format("transpose_copy<{}>", plan.lanes), {address(copy.load->buffer, copy.source), scalar(copy.source_stride), address(copy.store->buffer, copy.target), scalar(copy.target_stride), count(rows), count(*copy.columns)});
+  scopes_.add({statement.text + ";"});
+  if (reporting_) {
+    report_.loops.back().accesses = {{place.line, copy.load->buffer->name, "load", "shuffled"}, {place.line, copy.store->buffer->name, "store", "contiguous"}};
+  }
+  in_innermost_loop_ = false;
 }
 
 void Emitter::report_access(int line, const ir::Buffer& buffer, std::string_view action, const ir::Access& access,

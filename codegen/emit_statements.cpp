@@ -31,7 +31,7 @@ std::string summary_of(const ir::Check& check) {
     case CheckKind::Index: return "an index's range";
     case CheckKind::Division: return "a divisor of zero";
     case CheckKind::RandomRange: return "randint's range";
-    default: return check.subject.empty() ? "a check" : "the check \"" + check.subject + "\"";
+    default: return check.subject.empty() ? "the kernel's own condition" : "\"" + check.subject + "\"";
   }
 }
 

@@ -29,6 +29,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"split_quotients", ir::split_quotients},
     {"partition_runs", ir::partition_runs},
     {"tabulate", ir::tabulate},
+    {"tile", ir::tile_transposes},
     {"split_for_threads", ir::split_for_threads},
 });
 

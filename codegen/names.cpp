@@ -18,7 +18,7 @@ constexpr std::string_view kReserved =
     "switch template this thread_local throw true try typedef typeid typename typeof union unsigned using virtual "
     "void volatile wchar_t while xor xor_eq linux unix i386 errno assert "
     "lanewise arguments runtime failure fail parallel_for any all first_lane last_lane shuffle permute transpose "
-    "gather gather_near load_lanes load_strided store_strided scatter scatter_add "
+    "transpose_copy gather gather_near load_lanes load_strided store_strided scatter scatter_add "
     "Vec Mask Status Runtime Failure Scratch Divider Sum CascadedSum Prod Min Max Any Xor ArgMin ArgMax Welford "
     "kOk kOutOfMemory kUnusualSizes kInf kNan";
 

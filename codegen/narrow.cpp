@@ -58,23 +58,29 @@ Expr Narrower::narrow_operation(Expr expr) {
   }
 }
 
-/// The uniform terms are summed as scalars, and join the vector once.
+/// Uniform terms and factors are combined as scalars, and each meets a vector once.
 Expr Narrower::narrow_sum(Expr expr) {
-  const auto [varying, uniform] = shapes_.split(expr);
-  Expr sum = uniform.is_zero() && !varying.is_zero() ? nullptr : low_bits(facts_.algebra().expr(uniform));
+  auto [varying, uniform] = shapes_.split(expr);
+  std::vector<std::pair<ir::Term, ir::Polynomial>> scaled;
   for (const ir::Term& term : varying.terms()) {
+    ir::Term product;
     ir::Term scale = term;
-    Expr product = nullptr;
     for (Expr atom : term.atoms()) {
       if (!shapes_.varies(atom)) continue;
       scale = scale.without(atom).value_or(scale);
-      product = product == nullptr ? low_bits(atom) : context_.make(Op::Mul, {product, low_bits(atom)});
+      product.factors[product.degree++] = atom;
     }
-    const ir::Polynomial factor(scale);
-    const bool subtracts = sum != nullptr && factor == ir::Polynomial(-1);
-    if (!subtracts && factor != ir::Polynomial(1))
-      product = context_.make(Op::Mul, {product, low_bits(facts_.algebra().expr(factor))});
-    sum = sum == nullptr ? product : context_.make(subtracts ? Op::Sub : Op::Add, {sum, product});
+    auto same = std::ranges::find(scaled, product, &std::pair<ir::Term, ir::Polynomial>::first);
+    if (same == scaled.end()) same = scaled.emplace(same, product, 0);
+    same->second = same->second + ir::Polynomial(scale);
+  }
+  Expr sum = uniform.is_zero() && !varying.is_zero() ? nullptr : low_bits(facts_.algebra().expr(uniform));
+  for (const auto& [term, scale] : scaled) {
+    Expr product = low_bits(term.factors[0]);
+    for (Expr atom : term.atoms().subspan(1)) product = context_.make(Op::Mul, {product, low_bits(atom)});
+    const bool subtracts = sum != nullptr && scale == ir::Polynomial(-1);
+    if (!subtracts && scale != ir::Polynomial(1)) product = context_.make(Op::Mul, {product, low_bits(facts_.algebra().expr(scale))});
+    sum = sum == nullptr ? product : subtracts ? context_.make(Op::Sub, {sum, product}) : context_.make(Op::Add, {product, sum});
   }
   return sum;
 }

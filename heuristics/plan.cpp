@@ -8,6 +8,7 @@
 #include "heuristics/rules.h"
 #include "heuristics/threads.h"
 #include "ir/analysis/independence.h"
+#include "ir/analysis/transposition.h"
 #include "ir/analysis/work.h"
 
 namespace lanewise::heuristics {
@@ -66,6 +67,13 @@ class Planner {
 
   Estimate plan_loop(const For& loop) {
     if (!ir::contains<For>(loop.body)) return plan_innermost(loop);
+    if (const auto copy = settings_.vectorize != Vectorize::Never ? as_transposing_copy(facts_, loop) : std::nullopt) {
+      const int lanes = tile_side(copy->load->type, target_.prices.rules.register_bytes);
+      plan_.loops[&loop] = {.lanes = lanes, .transposes = true, .reason = fmt::format("a copy in transposed tiles of {0} by {0}", lanes)};
+      const double rows = typical_trips(facts_, loop);
+      const Facts::Scope scope(facts_, loop);
+      return {rows * typical_trips(facts_, *copy->columns) * 5 / lanes, true, 2};
+    }
     Estimate inside;
     {
       const double trips = typical_trips(facts_, loop);

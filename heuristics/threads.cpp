@@ -53,6 +53,7 @@ std::vector<const For*> sized_loops(const ir::Block& block) {
 
 std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double cost, const Plan& plan,
                                        const Settings& settings) {
+  if (const auto own = plan.loops.find(&loop); own != plan.loops.end() && own->second.transposes) return std::nullopt;
   const std::vector<const For*> all_sized = sized_loops(loop.body);
   if (has_constant_bounds(loop) && all_sized.empty() && cost < 2 * ir::kTaskCost) return std::nullopt;
   if (!can_share(facts, loop, settings)) return std::nullopt;

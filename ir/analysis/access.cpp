@@ -78,8 +78,11 @@ std::vector<Piece> cover(const std::vector<Polynomial>& distances, int lanes, in
       for (; next != stop && next->first < start + width; ++next)
         piece.sources[next->second] = static_cast<int>(next->first - start);
       pieces.push_back(std::move(piece));
-    }
+        }
   }
+  // Spare lanes repeat an element, since a lane that is left undefined would poison a mask made from it.
+  std::vector<int>& first = pieces.front().sources;
+  std::fill(first.begin() + std::ssize(distances), first.end(), *std::ranges::max_element(first));
   return pieces;
 }
 
@@ -113,11 +116,12 @@ bool is_always_inside(Facts& facts, Expr load) {
   return is_index_like(load->operand(0)) && facts.proves_inside(*load->buffer, load->operand(0));
 }
 
-std::int64_t period_of(LaneShapes& shapes, Expr offset) {
+std::optional<std::int64_t> period_of(LaneShapes& shapes, Expr offset) {
+  const auto terms = periodic_terms(shapes, shapes.split(offset).first);
+  if (!terms) return std::nullopt;
+  constexpr std::int64_t kFar = 1 << 20;
   std::int64_t period = 1;
-  if (const auto terms = periodic_terms(shapes, shapes.split(offset).first)) {
-    for (const PeriodicTerm& term : *terms) period = std::lcm(period, term.period);
-  }
+  for (const PeriodicTerm& term : *terms) period = std::min(kFar, std::lcm(period, term.period));
   return period;
 }
 

@@ -64,7 +64,7 @@ Access classify_store(LaneShapes& shapes, const LaneGroup& group, const AccessRu
 /// Whether a load needs no mask, since the offset of every iteration is in bounds.
 bool is_always_inside(Facts& facts, Expr load);
 
-/// After how many iterations the distances between the lanes' offsets repeat; 1 if they never do.
-std::int64_t period_of(LaneShapes& shapes, Expr offset);
+/// After how many iterations the distances between the lanes' offsets repeat, if they do.
+std::optional<std::int64_t> period_of(LaneShapes& shapes, Expr offset);
 
 }  // namespace lanewise::ir

@@ -223,7 +223,7 @@ int loop_period(Facts& facts, const For& loop, int lanes) {
   std::int64_t period = 1;
   for_each_node(loop.body, [&](Expr node) {
     if (node->op != Op::Load) return;
-    const std::int64_t joint = std::lcm(period, period_of(shapes, node->operand(0)));
+    const std::int64_t joint = std::lcm(period, period_of(shapes, node->operand(0)).value_or(1));
     const bool knows_start = facts.polynomial(loop.begin).content() % joint == 0;
     if (knows_start && std::lcm(joint, lanes) <= copies * lanes) period = joint;
   });

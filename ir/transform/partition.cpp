@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/transform/rewrite.h"
 #include "ir/transform/simplifier.h"
@@ -72,20 +73,26 @@ class Partitioner {
   std::vector<Expr> find_points(const For& loop) {
     const Dependence changes = Dependence::on_loop(loop);
     Simplifier simplifier(facts_);
+    const auto point_of = [&](const Polynomial& value) -> Expr {
+      const auto [slope, rest] = value.split(loop.variable);
+      if (!slope.is_constant() || slope.is_zero() || !rest.partition(changes).first.is_zero()) return nullptr;
+      const std::int64_t step = slope.constant();
+      if (step == kLowest || !facts_.is_small(rest + step)) return nullptr;
+      return simplifier(facts_.algebra().apply(Op::FloorDiv, step > 0 ? step - 1 - rest : rest - step, std::abs(step)));
+    };
+    const double middle = static_cast<double>(typical_value(facts_, loop.begin)) + (typical_trips(facts_, loop) / 2);
+    const auto from_middle = [&](Expr point) { return std::abs(static_cast<double>(typical_value(facts_, point)) - middle); };
     std::vector<Expr> points;
     for_each_node(loop.body, [&](Expr node) {
       if (!changes(node)) return;
       for (const Polynomial& value : switches_of(facts_, node)) {
-        const auto [slope, rest] = value.split(loop.variable);
-        if (!slope.is_constant() || slope.is_zero() || !rest.partition(changes).first.is_zero()) continue;
-        const std::int64_t step = slope.constant();
-        if (step == kLowest || !facts_.is_small(rest + step)) continue;
-        Expr point =
-            simplifier(facts_.algebra().apply(Op::FloorDiv, step > 0 ? step - 1 - rest : rest - step, std::abs(step)));
+        Expr point = point_of(value);
+        if (point == nullptr) continue;
+        // Where the two sides of a clamp tie, either will do: the longer middle part is better.
+        if (Expr other = is_comparison(node->op) ? nullptr : point_of(value - 1); other != nullptr && from_middle(other) > from_middle(point)) point = other;
         // A point that failed to settle its switch once would be found for ever.
         const bool is_new = std::ranges::find(points, point) == points.end() && std::ranges::count(used_, point) < 2;
-        if (is_new && !facts_.proves_at_most(point, loop.begin) && !facts_.proves_at_most(loop.end, point))
-          points.push_back(point);
+        if (is_new && !facts_.proves_at_most(point, loop.begin) && !facts_.proves_at_most(loop.end, point)) points.push_back(point);
       }
     });
     return points;

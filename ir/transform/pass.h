@@ -78,6 +78,8 @@ Block split_quotients(Workspace& workspace, const Block& body);
 Block partition_runs(Workspace& workspace, const Block& body);
 /// Computes in advance what does not depend on an outer loop.
 Block tabulate(Workspace& workspace, const Block& body);
+/// Reads what a nest would read down columns from a small transposed copy instead.
+Block tile_transposes(Workspace& workspace, const Block& body);
 /// Cuts a reduction or scatter-add over an outermost loop into parts that threads can take.
 Block split_for_threads(Workspace& workspace, const Block& body);
 

@@ -14,6 +14,16 @@ std::size_t division_count(const Polynomial& polynomial) {
   return polynomial.partition(is_division).first.terms().size();
 }
 
+std::unordered_set<Expr> quotients_in(const Polynomial& polynomial) {
+  std::unordered_set<Expr> quotients;
+  for (const Term& term : polynomial.terms()) {
+    for (Expr atom : term.atoms()) {
+      if (atom->op == Op::FloorDiv) quotients.insert(atom);
+    }
+  }
+  return quotients;
+}
+
 /// The proper factors of `divisor` that some term of `dividend` shares.
 std::vector<Polynomial> shared_factors(const Polynomial& dividend, const Polynomial& divisor) {
   std::vector<Polynomial> factors;
@@ -134,7 +144,9 @@ Polynomial Simplifier::without_inner_remainders(const Polynomial& dividend, cons
 /// `d * (x // d) + x % d` is `x`. Remainders are written out as `x - d * (x // d)`, to see whether that cancels any.
 Polynomial Simplifier::recombine(const Polynomial& sum) {
   if (division_count(sum) < 2) return sum;
-  std::vector<Polynomial> changes;
+  Polynomial best = sum;
+  Polynomial all_written_out = sum;
+  std::unordered_set<Expr> quotients = quotients_in(sum);
   for (const Term& term : sum.terms()) {
     const auto found = std::ranges::find(term.atoms(), Op::FloorMod, &Node::op);
     if (found == term.atoms().end() || facts_.range((*found)->operand(1)).low <= 0) continue;
@@ -142,15 +154,14 @@ Polynomial Simplifier::recombine(const Polynomial& sum) {
     const Polynomial& divisor = facts_.polynomial((*found)->operand(1));
     if (!facts_.is_small(dividend) || !facts_.is_small(divisor)) continue;
     const Polynomial written_out = dividend - (divisor * divide(dividend, divisor).quotient);
-    changes.push_back((Polynomial(term).split(*found).first * written_out) - Polynomial(term));
+    const Polynomial change = (Polynomial(term).split(*found).first * written_out) - Polynomial(term);
+    if (change.overflowed()) continue;
+    quotients.merge(quotients_in(change));
+    all_written_out = all_written_out + change;
+    if (quotients_in(best + change).size() < quotients_in(best).size()) best = best + change;
   }
-  Polynomial best = sum;
-  const auto consider = [&](const Polynomial& candidate) {
-    if (!candidate.overflowed() && division_count(candidate) < division_count(best)) best = candidate;
-  };
-  for (const Polynomial& change : changes) consider(best + change);
-  consider(std::accumulate(changes.begin(), changes.end(), sum));
-  return best;
+  const bool cancels = quotients_in(all_written_out).size() < quotients.size();
+  return cancels && division_count(all_written_out) < division_count(best) ? all_written_out : best;
 }
 
 }  // namespace lanewise::ir

@@ -135,7 +135,8 @@ bool TableMaker::is_worth_a_table(Expr expr) {
   // Lanes that repeat within a few vectors are constants or shuffles anyway.
   constexpr std::int64_t kMaxCopies = 7;
   const auto periodicity = shapes_.periodicity(expr);
-  if (periodicity && std::lcm(periodicity->period, lanes_) <= kMaxCopies * lanes_) return false;
+  const auto period = periodicity ? periodicity->period : is_sum(expr) ? period_of(shapes_, expr) : std::nullopt;
+  if (period && std::lcm(*period, lanes_) <= kMaxCopies * lanes_) return false;
   double cost = expr->type == Type::Bool ? -2 : 0;
   std::unordered_set<Expr> seen;
   const std::function<void(Expr)> add = [&](Expr node) {

@@ -1,0 +1,101 @@
+#include "ir/analysis/independence.h"
+#include "ir/analysis/transposition.h"
+#include "ir/transform/rewrite.h"
+
+namespace lanewise::ir {
+namespace {
+
+/// A block's rows use whole cache lines of the source, and its copies stay in the first cache.
+constexpr std::int64_t kBlockRows = 16;
+constexpr std::int64_t kBlockBytes = 16 << 10;
+constexpr std::size_t kMaxLoads = 4;
+
+/// The transposed loads that every iteration makes.
+std::vector<Expr> transposed_loads(Facts& facts, const For& rows, const For& columns) {
+  std::vector<Expr> loads;
+  std::unordered_set<Expr> seen;
+  const std::function<void(Expr)> visit = [&](Expr node) {
+    if (node->op == Op::If || (node->sources & kFromLoads) == 0 || !seen.insert(node).second) return;
+    if (transposed_stride(facts, node, rows, columns)) loads.push_back(node);
+    for (Expr operand : node->operands()) visit(operand);
+  };
+  for (const Stmt& stmt : columns.body) {
+    if (stmt.as<Check>() != nullptr) break;
+    if (stmt.as<Store>() == nullptr && stmt.as<Accumulate>() == nullptr) continue;
+    for (Expr expr : exprs_of(stmt)) visit(expr);
+  }
+  return loads;
+}
+
+/// One loop cut into blocks: `variable == begin + size * block + place`.
+struct Blocked {
+  Blocked(Workspace& workspace, const For& loop, std::int64_t size)
+      : block(workspace.context.variable(loop.variable->name + "_block", Type::I64, Role::Loop)), place(variable_like(workspace.context, loop.variable)) {
+    Algebra& algebra = workspace.algebra;
+    const Polynomial trips = algebra.polynomial(loop.end) - algebra.polynomial(loop.begin);
+    const Polynomial done = Polynomial::of_atom(block) * size;
+    blocks = algebra.apply(Op::FloorDiv, trips + size - 1, size);
+    places = algebra.apply(Op::Min, trips - done, size);
+    variable = algebra.expr(algebra.polynomial(loop.begin) + done + Polynomial::of_atom(place));
+  }
+
+  Expr block;
+  Expr place;
+  Expr blocks;
+  Expr places;
+  Expr variable;
+};
+
+Block tiled(Workspace& workspace, const For& rows, const For& columns, const std::vector<Expr>& loads, const Place& place) {
+  Context& context = workspace.context;
+  std::int64_t bytes = 0;
+  for (Expr load : loads) bytes += size_of(load->type);
+  constexpr std::int64_t kWholeVectors = 32;
+  const std::int64_t most = kBlockBytes / kBlockRows / bytes / kWholeVectors * kWholeVectors;
+  // Equal blocks leave no narrow last one.
+  const std::int64_t trips = std::max<std::int64_t>(as_integer(columns.end).value_or(most), 1);
+  const std::int64_t width = ceil_div(ceil_div(trips, ceil_div(trips, most)), kWholeVectors) * kWholeVectors;
+  const Blocked row(workspace, rows, kBlockRows);
+  const Blocked column(workspace, columns, width);
+  const auto over = [&](Expr variable, Expr count, Block body) { return Stmt{For{variable, context.integer(0), count, std::move(body)}, place}; };
+  const auto over_block = [&](const Block& body) {
+    const Block in_block = Substitution(context).replace(rows.variable, row.variable).replace(columns.variable, column.variable)(body);
+    return Substitution(context)(Block{over(row.place, row.places, {over(column.place, column.places, in_block)})});
+  };
+
+  Expr position = workspace.algebra.expr((Polynomial::of_atom(row.place) * width) + Polynomial::of_atom(column.place));
+  Block each_block;
+  Block body;
+  Substitution from_copies(context);
+  for (Expr load : loads) {
+    const Buffer* copy = context.buffer({load->buffer->name + "_transposed", load->type, BufferKind::Local, {context.integer(kBlockRows * width)}});
+    each_block.push_back({Local{copy}, place});
+    append(each_block, over_block({{Store{copy, position, load}, place}}));
+    Expr value = context.variable(load->name, load->type, Role::Value);
+    body.push_back({Let{value, inherit(context.load(copy, position), load)}, place});
+    from_copies.replace(load, value);
+  }
+  append(body, from_copies(columns.body));
+  append(each_block, over_block(body));
+  return simplify(workspace, {over(row.block, row.blocks, {over(column.block, column.blocks, std::move(each_block))})});
+}
+
+}  // namespace
+
+Block tile_transposes(Workspace& workspace, const Block& body) {
+  Facts& facts = workspace.facts;
+  return rewrite_loops_upward(workspace, body, [&](const For& rows, const Place& place) -> std::optional<Block> {
+    const For* columns = sole_loop(rows.body);
+    if (columns == nullptr || contains<For>(columns->body)) return std::nullopt;
+    const std::vector<Expr> loads = transposed_loads(facts, rows, *columns);
+    if (loads.empty() || loads.size() > kMaxLoads || as_integer(columns->begin) != 0) return std::nullopt;
+    for (Expr bound : {rows.begin, rows.end, columns->end}) {
+      if (!is_fixed_at_entry(bound) || !facts.is_small(facts.polynomial(bound))) return std::nullopt;
+    }
+    if (workspace.options.deterministic && !contended_buffers(facts, rows, true).empty()) return std::nullopt;
+    workspace.remark(place, loads[0]->buffer->name + " is read down its columns, so it is transposed in blocks first");
+    return tiled(workspace, rows, *columns, loads, place);
+  });
+}
+
+}  // namespace lanewise::ir
