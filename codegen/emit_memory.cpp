@@ -229,10 +229,14 @@ void Emitter::emit_transposing_copy(const ir::For& rows, const heuristics::LoopP
   const ir::TransposingCopy copy = as_transposing_copy(facts_, rows).value_or(ir::TransposingCopy{});
   start_loop_report(*copy.columns, place);
   const auto count = [&](const ir::For& loop) { return scalar(facts_.polynomial(loop.end)); };
-  const Text statement = call(fmt::format("transpose_copy<{}>", plan.lanes), {address(copy.load->buffer, copy.source), scalar(copy.source_stride), address(copy.store->buffer, copy.target), scalar(copy.target_stride), count(rows), count(*copy.columns)});
+  const Text statement =
+      call(fmt::format("transpose_copy<{}>", plan.lanes),
+           {address(copy.load->buffer, copy.source), scalar(copy.source_stride),
+            address(copy.store->buffer, copy.target), scalar(copy.target_stride), count(rows), count(*copy.columns)});
   scopes_.add({statement.text + ";"});
   if (reporting_) {
-    report_.loops.back().accesses = {{place.line, copy.load->buffer->name, "load", "shuffled"}, {place.line, copy.store->buffer->name, "store", "contiguous"}};
+    report_.loops.back().accesses = {{place.line, copy.load->buffer->name, "load", "shuffled"},
+                                     {place.line, copy.store->buffer->name, "store", "contiguous"}};
   }
   in_innermost_loop_ = false;
 }

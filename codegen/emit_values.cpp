@@ -73,7 +73,8 @@ Value Emitter::settle(Expr expr, Form form, Value computed, bool loads) {
       (is_index_sum(expr) || (expr->op == Op::Cast && is_integer(expr->type) && is_integer(expr->operand(0)->type)));
   if (is_name || (is_trivial && computed.text.text.size() <= 2 * kMaxInlineLength)) {
     // Such text is as cheap as a name, and LLVM moves it out of loops by itself.
-  } else if (used_once && is_short && !(form == Form::Scalar && expr->type == Type::I64) && expr->name.empty() && place == scopes_.innermost()) {
+  } else if (used_once && is_short && !(form == Form::Scalar && expr->type == Type::I64) && expr->name.empty() &&
+             place == scopes_.innermost()) {
     computed.level = place;
   } else {
     const std::string type = type_name(expr->type, form == Form::Vector ? lane_count() : 1);
@@ -199,8 +200,9 @@ Text Emitter::division(Expr expr, Form form) {
   // LLVM itself multiplies in place of a scalar division by a constant.
   const bool multiplies =
       form == Form::Vector && !varies(divisor) && is_enabled(settings_, technique::kMultiplyToDivide);
-  return convert(expr->type,
-                 call(function, {numerator, multiplies ? divider(divisor, type) : constant > 0 ? operand(context_.integer(constant, type)) : convert(type, operand(divisor))}));
+  return convert(expr->type, call(function, {numerator, multiplies     ? divider(divisor, type)
+                                                        : constant > 0 ? operand(context_.integer(constant, type))
+                                                                       : convert(type, operand(divisor))}));
 }
 
 Text Emitter::divider(Expr divisor, Type type) {

@@ -79,8 +79,11 @@ Expr Narrower::narrow_sum(Expr expr) {
     Expr product = low_bits(term.factors[0]);
     for (Expr atom : term.atoms().subspan(1)) product = context_.make(Op::Mul, {product, low_bits(atom)});
     const bool subtracts = sum != nullptr && scale == ir::Polynomial(-1);
-    if (!subtracts && scale != ir::Polynomial(1)) product = context_.make(Op::Mul, {product, low_bits(facts_.algebra().expr(scale))});
-    sum = sum == nullptr ? product : subtracts ? context_.make(Op::Sub, {sum, product}) : context_.make(Op::Add, {product, sum});
+    if (!subtracts && scale != ir::Polynomial(1))
+      product = context_.make(Op::Mul, {product, low_bits(facts_.algebra().expr(scale))});
+    sum = sum == nullptr ? product
+          : subtracts    ? context_.make(Op::Sub, {sum, product})
+                         : context_.make(Op::Add, {product, sum});
   }
   return sum;
 }

@@ -69,7 +69,8 @@ class Planner {
     if (!ir::contains<For>(loop.body)) return plan_innermost(loop);
     if (const auto copy = settings_.vectorize != Vectorize::Never ? as_transposing_copy(facts_, loop) : std::nullopt) {
       const int lanes = tile_side(copy->load->type, target_.prices.rules.register_bytes);
-      plan_.loops[&loop] = {.lanes = lanes, .transposes = true, .reason = fmt::format("a copy in transposed tiles of {0} by {0}", lanes)};
+      plan_.loops[&loop] = {
+          .lanes = lanes, .transposes = true, .reason = fmt::format("a copy in transposed tiles of {0} by {0}", lanes)};
       const double rows = typical_trips(facts_, loop);
       const Facts::Scope scope(facts_, loop);
       return {rows * typical_trips(facts_, *copy->columns) * 5 / lanes, true, 2};

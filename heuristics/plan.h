@@ -26,7 +26,7 @@ struct LoopPlan {
   int copies = 1;  ///< The main loop holds this many vectors, to span the period of an access.
   Tail tail = Tail::None;
   bool tests_length = false;  ///< The short-dimension rule is applied at run time.
-  bool transposes = false;  ///< The loop and the one in it are a transposing copy, done in square tiles.
+  bool transposes = false;    ///< The loop and the one in it are a transposing copy, done in square tiles.
   Rule rule = Rule::None;
   std::string reason;
 

@@ -24,7 +24,8 @@ template <int N, class T>
 LANEWISE_INLINE void transpose_copy(const T* from, i64 from_stride, T* to, i64 to_stride, i64 rows, i64 columns) {
   if (rows < N || columns < N) {
     for (i64 row = 0; row < rows; ++row) {
-      for (i64 column = 0; column < columns; ++column) to[(row * to_stride) + column] = from[(column * from_stride) + row];
+      for (i64 column = 0; column < columns; ++column)
+        to[(row * to_stride) + column] = from[(column * from_stride) + row];
     }
     return;
   }
@@ -32,7 +33,8 @@ LANEWISE_INLINE void transpose_copy(const T* from, i64 from_stride, T* to, i64 t
     const i64 column = next_column < columns - N ? next_column : columns - N;
     for (i64 next_row = 0; next_row < rows; next_row += N) {
       const i64 row = next_row < rows - N ? next_row : rows - N;
-      detail::transpose_tile(from + (column * from_stride) + row, from_stride, to + (row * to_stride) + column, to_stride, detail::Iota<N>{});
+      detail::transpose_tile(from + (column * from_stride) + row, from_stride, to + (row * to_stride) + column,
+                             to_stride, detail::Iota<N>{});
     }
   }
 }

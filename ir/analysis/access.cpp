@@ -78,7 +78,7 @@ std::vector<Piece> cover(const std::vector<Polynomial>& distances, int lanes, in
       for (; next != stop && next->first < start + width; ++next)
         piece.sources[next->second] = static_cast<int>(next->first - start);
       pieces.push_back(std::move(piece));
-        }
+    }
   }
   // Spare lanes repeat an element, since a lane that is left undefined would poison a mask made from it.
   std::vector<int>& first = pieces.front().sources;

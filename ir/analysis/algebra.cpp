@@ -23,7 +23,8 @@ bool worth_multiplying_out(const Polynomial& a, const Polynomial& b) {
   const auto parts = [](const Polynomial& p) { return p.terms().size() + (p.constant() != 0 ? 1 : 0); };
   if (a.degree() + b.degree() > Term::kMaxDegree || parts(a) * parts(b) > kMaxTerms) return false;
   if (data_terms(a) > 1 || data_terms(b) > 1) return false;
-  return (parts(a) <= 1 && data_terms(b) == 0) || (parts(b) <= 1 && data_terms(a) == 0) || (parts(a) <= 1 && parts(b) <= 1) || has_only_sizes(a) || has_only_sizes(b);
+  return (parts(a) <= 1 && data_terms(b) == 0) || (parts(b) <= 1 && data_terms(a) == 0) ||
+         (parts(a) <= 1 && parts(b) <= 1) || has_only_sizes(a) || has_only_sizes(b);
 }
 
 bool is_nonnegative_by_form(Expr expr) {

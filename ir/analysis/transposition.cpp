@@ -14,7 +14,8 @@ std::optional<std::pair<Polynomial, Polynomial>> as_grid(Facts& facts, Expr offs
   moves.add(across);
   const auto [step, rest] = facts.polynomial(offset).split(along);
   auto grid = rest.split(across);
-  const bool is_grid = step == Polynomial(1) && grid.first.partition(moves).first.is_zero() && grid.second.partition(moves).first.is_zero();
+  const bool is_grid = step == Polynomial(1) && grid.first.partition(moves).first.is_zero() &&
+                       grid.second.partition(moves).first.is_zero();
   return is_grid ? std::optional(std::move(grid)) : std::nullopt;
 }
 
@@ -31,11 +32,14 @@ std::optional<Polynomial> transposed_stride(Facts& facts, Expr load, const For& 
 std::optional<TransposingCopy> as_transposing_copy(Facts& facts, const For& rows) {
   const For* columns = sole_loop(rows.body);
   const Store* store = columns != nullptr && columns->body.size() == 1 ? columns->body[0].as<Store>() : nullptr;
-  if (store == nullptr || store->adds || as_integer(rows.begin) != 0 || as_integer(columns->begin) != 0) return std::nullopt;
-  if (Dependence(rows.variable)(columns->end) || !transposed_stride(facts, store->value, rows, *columns)) return std::nullopt;
+  if (store == nullptr || store->adds || as_integer(rows.begin) != 0 || as_integer(columns->begin) != 0)
+    return std::nullopt;
+  if (Dependence(rows.variable)(columns->end) || !transposed_stride(facts, store->value, rows, *columns))
+    return std::nullopt;
   const auto source = as_grid(facts, store->value->operand(0), rows.variable, columns->variable);
   const auto target = as_grid(facts, store->offset, columns->variable, rows.variable);
-  if (!source || !target || !facts.proves_at_most(columns->end, facts.algebra().expr(target->first))) return std::nullopt;
+  if (!source || !target || !facts.proves_at_most(columns->end, facts.algebra().expr(target->first)))
+    return std::nullopt;
   return TransposingCopy{columns, store, store->value, source->second, source->first, target->second, target->first};
 }
 

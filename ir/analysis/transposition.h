@@ -6,7 +6,8 @@
 
 namespace lanewise::ir {
 
-/// `for row < n, column < m { to[target + row * target_stride + column] = from[source + column * source_stride + row] }`
+/// `for row < n, column < m { to[target + row * target_stride + column] = from[source + column * source_stride + row]
+/// }`
 struct TransposingCopy {
   const For* columns = nullptr;
   const Store* store = nullptr;

@@ -81,7 +81,9 @@ class Partitioner {
       return simplifier(facts_.algebra().apply(Op::FloorDiv, step > 0 ? step - 1 - rest : rest - step, std::abs(step)));
     };
     const double middle = static_cast<double>(typical_value(facts_, loop.begin)) + (typical_trips(facts_, loop) / 2);
-    const auto from_middle = [&](Expr point) { return std::abs(static_cast<double>(typical_value(facts_, point)) - middle); };
+    const auto from_middle = [&](Expr point) {
+      return std::abs(static_cast<double>(typical_value(facts_, point)) - middle);
+    };
     std::vector<Expr> points;
     for_each_node(loop.body, [&](Expr node) {
       if (!changes(node)) return;
@@ -89,10 +91,13 @@ class Partitioner {
         Expr point = point_of(value);
         if (point == nullptr) continue;
         // Where the two sides of a clamp tie, either will do: the longer middle part is better.
-        if (Expr other = is_comparison(node->op) ? nullptr : point_of(value - 1); other != nullptr && from_middle(other) > from_middle(point)) point = other;
+        if (Expr other = is_comparison(node->op) ? nullptr : point_of(value - 1);
+            other != nullptr && from_middle(other) > from_middle(point))
+          point = other;
         // A point that failed to settle its switch once would be found for ever.
         const bool is_new = std::ranges::find(points, point) == points.end() && std::ranges::count(used_, point) < 2;
-        if (is_new && !facts_.proves_at_most(point, loop.begin) && !facts_.proves_at_most(loop.end, point)) points.push_back(point);
+        if (is_new && !facts_.proves_at_most(point, loop.begin) && !facts_.proves_at_most(loop.end, point))
+          points.push_back(point);
       }
     });
     return points;

@@ -30,7 +30,8 @@ std::vector<Expr> transposed_loads(Facts& facts, const For& rows, const For& col
 /// One loop cut into blocks: `variable == begin + size * block + place`.
 struct Blocked {
   Blocked(Workspace& workspace, const For& loop, std::int64_t size)
-      : block(workspace.context.variable(loop.variable->name + "_block", Type::I64, Role::Loop)), place(variable_like(workspace.context, loop.variable)) {
+      : block(workspace.context.variable(loop.variable->name + "_block", Type::I64, Role::Loop)),
+        place(variable_like(workspace.context, loop.variable)) {
     Algebra& algebra = workspace.algebra;
     const Polynomial trips = algebra.polynomial(loop.end) - algebra.polynomial(loop.begin);
     const Polynomial done = Polynomial::of_atom(block) * size;
@@ -46,7 +47,8 @@ struct Blocked {
   Expr variable;
 };
 
-Block tiled(Workspace& workspace, const For& rows, const For& columns, const std::vector<Expr>& loads, const Place& place) {
+Block tiled(Workspace& workspace, const For& rows, const For& columns, const std::vector<Expr>& loads,
+            const Place& place) {
   Context& context = workspace.context;
   std::int64_t bytes = 0;
   for (Expr load : loads) bytes += size_of(load->type);
@@ -57,9 +59,12 @@ Block tiled(Workspace& workspace, const For& rows, const For& columns, const std
   const std::int64_t width = ceil_div(ceil_div(trips, ceil_div(trips, most)), kWholeVectors) * kWholeVectors;
   const Blocked row(workspace, rows, kBlockRows);
   const Blocked column(workspace, columns, width);
-  const auto over = [&](Expr variable, Expr count, Block body) { return Stmt{For{variable, context.integer(0), count, std::move(body)}, place}; };
+  const auto over = [&](Expr variable, Expr count, Block body) {
+    return Stmt{For{variable, context.integer(0), count, std::move(body)}, place};
+  };
   const auto over_block = [&](const Block& body) {
-    const Block in_block = Substitution(context).replace(rows.variable, row.variable).replace(columns.variable, column.variable)(body);
+    const Block in_block =
+        Substitution(context).replace(rows.variable, row.variable).replace(columns.variable, column.variable)(body);
     return Substitution(context)(Block{over(row.place, row.places, {over(column.place, column.places, in_block)})});
   };
 
@@ -68,7 +73,8 @@ Block tiled(Workspace& workspace, const For& rows, const For& columns, const std
   Block body;
   Substitution from_copies(context);
   for (Expr load : loads) {
-    const Buffer* copy = context.buffer({load->buffer->name + "_transposed", load->type, BufferKind::Local, {context.integer(kBlockRows * width)}});
+    const Buffer* copy = context.buffer(
+        {load->buffer->name + "_transposed", load->type, BufferKind::Local, {context.integer(kBlockRows * width)}});
     each_block.push_back({Local{copy}, place});
     append(each_block, over_block({{Store{copy, position, load}, place}}));
     Expr value = context.variable(load->name, load->type, Role::Value);
