@@ -127,13 +127,18 @@ void Emitter::emit(const ir::If& branch, const ir::Place& /*place*/) {
     emit_masked_side(branch.else_body, prefix("~", condition));
     return;
   }
+  // Neither side is added until both are written, since the second may declare an accumulator ahead of itself.
+  Lines sides;
   const auto emit_side = [&](const std::string& head, bool truth) {
     const ir::Facts::Scope scope(facts_, branch.condition, truth);
-    emit_braced(head, ScopeKind::Branch, [&] { emit_block(truth ? branch.then_body : branch.else_body); });
+    scopes_.open(ScopeKind::Branch);
+    emit_block(truth ? branch.then_body : branch.else_body);
+    sides.push_back(block(head, scopes_.close()));
     if (lanes_ != nullptr) lanes_->narrower.forget();
   };
   emit_side(fmt::format("if ({})", condition.text), true);
   if (!branch.else_body.empty()) emit_side("else", false);
+  scopes_.add_all(std::move(sides));
 }
 
 void Emitter::emit_masked_side(const ir::Block& body, const Text& condition) {

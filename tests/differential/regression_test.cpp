@@ -29,5 +29,12 @@ TEST(Regression, ADividerOfACastSizeIsNotAFunctionDeclaration) {
     kernel k(size n, in x: u32[40], out y: u32[40]) { for i < 40 { y[i] = x[i] % u32(n) } })");
 }
 
+TEST(Regression, AnAccumulatorIsNotDeclaredBetweenIfAndElse) {
+  expect_right(R"(kernel k(c: bool, in x: i32[1], out y: i32[2]) {
+      for i < 1 { if c { a = reduce_sum(x[i]) } else { b = reduce_max(x[i]) } }
+      y[0] = a; y[1] = b
+    })");
+}
+
 }  // namespace
 }  // namespace lanewise::testing

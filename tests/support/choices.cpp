@@ -15,6 +15,14 @@ class Shrinker {
       : best_(std::move(failing)), fails_(fails), attempts_(attempts) {}
 
   Tape run() {
+    // Deleting large parts gains the most for each attempt.
+    for (const std::size_t least : {64, 16}) {
+      for (std::size_t index = best_.spans().size(); index-- > 0;) {
+        if (index >= best_.spans().size()) continue;
+        const Choices::Span span = best_.spans()[index];
+        if (span.end - span.begin >= least && !try_replacing(span, {})) try_replacing(span, {0, 0});
+      }
+    }
     for (Tape before; before != best_.tape() && attempts_ > 0;) {
       before = best_.tape();
       for (std::size_t index = 0; index < best_.spans().size(); ++index) {

@@ -103,6 +103,7 @@ class Generator {
   std::string literal(Type type);
   std::string load(Type type);
   std::string padded_load(Type type);
+  std::string diagonal_value(Type type);
   std::string condition(int depth);
   std::string expand(std::string_view pattern, Type type, int depth);
   std::string summand(Type type);

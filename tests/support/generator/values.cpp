@@ -95,12 +95,13 @@ std::string Generator::expand(std::string_view pattern, Type type, int depth) {
 }
 
 std::string Generator::leaf(Type type) {
-  switch (choose_.weighted({8, 42, values_.empty() ? 0 : 30, 12, 8, 3})) {
+  switch (choose_.weighted({8, 42, values_.empty() ? 0 : 30, 12, 8, 3, loops_.size() < 2 ? 0 : 8})) {
     case 0: return literal(type);
     case 1: return load(type);
     case 2: return cast(choose_.chance(50) ? choose_.pick(values_) : values_.back(), type);
     case 3: return cast({fill("i64(%1)", {coordinate(2).text}), Type::I64}, type);
     case 4: return padded_load(type);
+    case 6: return diagonal_value(type);
     default: {
       const std::string name = new_name("s");
       parameters_ += fill("\n    %1: %2,", {name, text_of(type)});
@@ -159,6 +160,15 @@ std::string Generator::padded_load(Type type) {
     guard += fill("(%1 >= 0) & (%1 < %2) & ", {at.back().text, core.text});
   }
   return fill("(if %1true { %2 } else { %3 })", {guard, new_input(type, at), literal(type)});
+}
+
+/// A costly function of the sum or difference of two loop variables, as a relative position's bias is.
+std::string Generator::diagonal_value(Type type) {
+  const std::string distance =
+      fill("abs(%1 %2 %3)", {loops_.back().text, choose_.pick({"-", "+"}), loops_[loops_.size() - 2].text});
+  const Extent buckets = positive_extent();
+  const Coordinate bucket{fill("min(i64(sqrt(f32(%1) / 3.0) * 2.5), %2 - 1)", {distance, buckets.text}), buckets};
+  return choose_.chance(50) ? new_input(type, {bucket}) : cast({bucket.text, Type::I64}, type);
 }
 
 std::string Generator::condition(int depth) {
