@@ -72,8 +72,10 @@ void Facts::learn(const Stmt& stmt) {
 
 void Facts::assume(Expr condition, bool truth) {
   for (Expr part : flatten(truth ? Op::And : Op::Or, condition)) {
+    // Conditions share their parts, so following each of them every time would take exponential time.
+    const bool is_new = !frames_.back().limits.contains(part);
     limit(part, truth ? Interval{1, 1} : Interval{0, 0});
-    if (part->op == Op::Not) assume(part->operand(0), !truth);
+    if (part->op == Op::Not && is_new) assume(part->operand(0), !truth);
     if (!is_comparison(part->op)) continue;
     Expr a = part->operand(0);
     Expr b = part->operand(1);

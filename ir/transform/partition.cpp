@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/analysis/independence.h"
 #include "ir/transform/rewrite.h"
 #include "ir/transform/simplifier.h"
 
@@ -116,7 +117,14 @@ class Partitioner {
 Block partition(Workspace& workspace, const Block& body) {
   // Parts of an outer loop are split again inside, so the whole kernel has a budget too.
   auto nodes_left = static_cast<std::int64_t>((2 * kMaxNodes) + node_count(body));
+  // Short parts become copies of a store, whose order the vectors of an outer loop would not keep.
+  BufferSet in_order;
   return rewrite_loops_downward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
+    if (workspace.options.deterministic && contains<For>(loop.body)) {
+      for (const Buffer* buffer : contended_buffers(workspace.facts, loop, true)) in_order.insert(buffer);
+    }
+    const auto is_in_order = [&](const Buffer* buffer) { return in_order.contains(buffer); };
+    if (!in_order.empty() && std::ranges::any_of(buffers_written(loop.body), is_in_order)) return std::nullopt;
     const std::size_t size = node_count(loop.body);
     if (2 * size > kMaxNodes || nodes_left <= 0) return std::nullopt;
     Partitioner partitioner(workspace, loop, place);

@@ -1,3 +1,4 @@
+#include "ir/analysis/independence.h"
 #include "ir/transform/rewrite.h"
 
 namespace lanewise::ir {
@@ -46,6 +47,8 @@ Block unrolled(Context& context, const Block& block) {
 Block unroll_short_loops(Workspace& workspace, const Block& body) {
   return rewrite_loops_downward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
     if (!contains<For>(loop.body) || unrolled_size(loop.body) > kMaxNodes) return std::nullopt;
+    // As vectors, the copies of a store would take turns in another order than the iterations do.
+    if (workspace.options.deterministic && !contended_buffers(workspace.facts, loop, true).empty()) return std::nullopt;
     Block flat = simplify(workspace,
                           {{For{loop.variable, loop.begin, loop.end, unrolled(workspace.context, loop.body)}, place}});
     if (!is_cheaper(workspace, flat, {{loop, place}}, 0.9)) return std::nullopt;
