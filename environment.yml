@@ -18,6 +18,7 @@ dependencies:
   - ninja
   - nlohmann_json
   - python>=3.11
+  - rapidcheck
   - tbb-devel
   - xsimd=14
   - zlib

@@ -1,0 +1,214 @@
+// For each pass: kernels that it must change, and kernels that it must leave. All are held against the interpreter.
+
+#include <fmt/format.h>
+
+#include "tests/codegen/examine.h"
+
+namespace lanewise::testing {
+namespace {
+
+/// Inputs and outputs are large enough for every body here.
+std::string kernel(const std::string& body) {
+  return "# input ids in 0 63\n# input m = 37\n"
+         "kernel k(size n, size m, in x: i32[8192], in ids: i64[8192], out t: i32[8192], inout y: i32[8192]) {\n" +
+         body + "\n}";
+}
+
+void expect_right(const std::string& body, const Options& options = {}) {
+  EXPECT_TRUE(runs_right(with(kernel(body), "n", 41), options));
+}
+
+void expect_fires(const std::string& pass, const std::string& body) {
+  EXPECT_TRUE(remarks(pass, kernel(body))) << body;
+  EXPECT_FALSE(remarks(pass, kernel(body), {.disable = {pass}})) << body;
+  expect_right(body);
+}
+
+void expect_leaves(const std::string& pass, const std::string& body, const Options& options = {}) {
+  EXPECT_FALSE(remarks(pass, kernel(body), options)) << body;
+  expect_right(body, options);
+}
+
+std::string after(std::string_view pass, const std::string& body, const Options& options = {}) {
+  expect_right(body, options);
+  return ir_after(kernel(body), pass, options);
+}
+
+TEST(Normalize, TurnsEveryFailureIntoACheck) {
+  const std::string body = "for i < n { y[i] = x[index(ids[i], 64)] // i32(m) }";
+  const std::string checked = after("normalize", body);
+  for (const char* kind : {"kind = bounds", "kind = index", "kind = division"}) EXPECT_THAT(checked, HasSubstr(kind));
+  const std::string trusted = after("normalize", body, {.bounds = Bounds::Trusted});
+  EXPECT_THAT(trusted, Not(HasSubstr("kind = bounds")));
+  EXPECT_THAT(trusted, HasSubstr("kind = index"));
+}
+
+TEST(Normalize, KeepsTheSideNotTakenFromFailing) {
+  expect_right("for i < n { y[i] = if ids[i] > 9 { x[ids[i] - 10] // i32(ids[i] - 9) } else { x[9 - ids[i]] } }");
+}
+
+TEST(Simplify, RemovesIndexArithmeticThatRangesDecide) {
+  for (const char* offset :
+       {"(8 * i + j) // 8", "(8 * i + j) % 8", "m * (i // m) + i % m", "min(j, 7)", "abs(j - 7)"}) {
+    const std::string text =
+        after("simplify", "for i < n, j < 8 { check m > 0; y[8 * i + j] = x[" + std::string(offset) + "] }");
+    EXPECT_THAT(text, Not(::testing::ContainsRegex("//|%|min\\(|abs\\("))) << offset;
+  }
+  EXPECT_THAT(after("simplify", "for i < n, j < 9 { y[9 * i + j] = x[(8 * i + j) // 8] }"), HasSubstr("//"));
+}
+
+TEST(Simplify, RecognisesOnlyExactFloatRoundTrips) {
+  EXPECT_THAT(after("simplify", "for i < 99 { y[i] = x[i64(f32(i) * 0.5)] }"), Not(HasSubstr("f32")));
+  EXPECT_THAT(after("simplify", "for i < 99 { y[i] = x[i64(f32(i) * 0.37)] }"), HasSubstr("f32"));
+}
+
+TEST(Simplify, DropsOnlyTheChecksThatItProves) {
+  EXPECT_THAT(after("simplify", "for i < 8192 { y[i] = x[ids[i] % 8192] }"), Not(HasSubstr("check")));
+  EXPECT_THAT(after("simplify", "for i < 8192 { y[i] = x[i + 1] }"), HasSubstr("check"));
+  EXPECT_THAT(after("simplify", "for i < n { unused = index(ids[i], 60) }"), HasSubstr("check"));
+}
+
+TEST(Simplify, FollowsASharedConditionOnce) {
+  std::string body = "for i < n { a0 = i < m; b0 = i > 3\n";
+  for (int level = 0; level < 24; ++level) {
+    body += fmt::format("c{0} = ~a{0} | ~b{0}; d{0} = c{0} | (x[i] == {0})\n", level);
+    body += fmt::format("a{1} = ~c{0} & ~d{0}; b{1} = a{1} & (ids[i] != {0})\n", level, level + 1);
+  }
+  expect_right(body + "if a24 { y[i] = 1 } }");
+}
+
+TEST(Fuse, JoinsLoopsOnlyWhereValuesStayInTheirIteration) {
+  expect_fires("fuse", "for i < 99 { t[i] = x[i] * 3 }; for i < 99 { y[i] = t[i] + 1 }");
+  expect_fires("fuse",
+               "for i < n, j < m { t[i * m + j] = x[j] }; for i < n, j < m { y[i * m + j] = t[i * m + m - 1 - j] }");
+  expect_leaves("fuse", "for i < n { t[i] = x[i] * 3 }; for i < n { y[i] = t[n - 1 - i] }");
+  expect_leaves("fuse", "for i < n { t[i] = y[i + 1] }; for i < n { y[i + 2] = x[i] }");
+  expect_leaves("fuse", "for i < n { t[i] = x[i] * 3 }; for i < m { y[i] = t[i] }");
+}
+
+TEST(ForwardStores, ReadsAgainOnlyWhatMayHaveChanged) {
+  const auto reads_t = ::testing::ContainsRegex("= t\\[");
+  const std::string plain = "for i < n { t[i] = x[i] * 3; y[i] = t[i] + 1 }";
+  EXPECT_THAT(after("forward_stores", plain), Not(reads_t));
+  EXPECT_THAT(after("forward_stores", plain, {.disable = {"forward_stores"}}), reads_t);
+  EXPECT_THAT(after("forward_stores", "for i < n { t[2 * i] = 1; t[2 * i + ids[i] % 2] = 2; y[i] = t[2 * i] }"),
+              reads_t);
+  EXPECT_THAT(after("forward_stores", "for i < n { t[i] = 1; if x[i] > 0 { t[i] = 2 }; y[i] = t[i] }"), reads_t);
+}
+
+TEST(ForwardStores, DropsOnlyAStoreThatNothingCanRead) {
+  EXPECT_THAT(after("forward_stores", "for i < n { y[i] = 777; y[i] = x[i] }"), Not(HasSubstr("777")));
+  EXPECT_THAT(after("forward_stores", "for i < n { y[2 * i] = 777; t[i] = y[2 * i + ids[i] % 2]; y[2 * i] = 1 }"),
+              HasSubstr("777"));
+}
+
+TEST(Hoist, MovesOnlyChecksThatTheLoopDoesNotChange) {
+  expect_fires("hoist", "for i < 9, j < 99 { y[99 * i + j] = x[index(ids[i], 64) + j] }");
+  expect_fires("hoist", "for i < n, j < m { y[m * i + j] = x[index(ids[i % 99], 64)] }");
+  expect_leaves("hoist", "for i < 99 { y[i] = x[index(ids[i], 64)] }");
+  expect_leaves("hoist", "for i < 99 { if x[i] == 12345 { check ids[0] < 0 } }");
+}
+
+TEST(Hoist, ALoopThatDoesNotRunFailsNothing) {
+  EXPECT_EQ(failure_of(with(kernel("for i < n { y[i] = x[ids[0] - 1000000] + y[ids[1] + 1000000] }"), "n", 0)), "");
+}
+
+TEST(Collapse, JoinsLoopsWhoseOffsetsRunOn) {
+  expect_fires("collapse", "for i < 50, j < 37 { y[37 * i + j] = x[37 * i + j] }");
+  expect_fires("collapse", "for i < n, j < m { y[m * i + j] = x[m * i + j] }");
+  expect_leaves("collapse", "for i < n, j < m { y[(m + 1) * i + j] = x[m * i + j] }");
+  expect_leaves("collapse", "for i < n, j < m { y[m * i + j] = x[m * i + j] + i32(i) }");
+}
+
+TEST(Collapse, TwoNegativeLengthsMakeNoIterations) {
+  expect_right("for i < n - 50, j < m - 50 { y[(m - 50) * i + j] = 1 }");
+}
+
+TEST(Interchange, MovesTheContiguousLoopInside) {
+  expect_fires("interchange", "for j < 64, i < 50 { y[64 * i + j] = x[65 * i + j] }");
+  expect_fires("interchange", "for j < m, i < n { y[m * i + j] = x[m * i + j] + i32(i) }");
+  expect_leaves("interchange", "for i < n, j < m { y[m * i + j] = x[n * j + i] }");
+  expect_leaves("interchange", "for j < m, i < j { y[m * i + j] = x[m * i + j] }");
+}
+
+TEST(Unroll, CopiesOnlyShortInnerLoopsOfKnownLength) {
+  expect_fires("unroll", "for i < 99 { for j < 3 { s = reduce_sum(x[i + j]) }; y[i] = s }");
+  expect_fires("unroll", "for i < n { for j < 3, l < 2 { s = reduce_max(x[i + j + m * l]) }; y[i] = s }");
+  expect_leaves("unroll", "for i < n { for j < 64 { s = reduce_sum(x[i + j]) }; y[i] = s }");
+  expect_leaves("unroll", "for i < n { for j < m { s = reduce_sum(x[i + j]) }; y[i] = s }");
+}
+
+TEST(Deterministic, NoPassChangesWhichStoreIsLast) {
+  for (const char* body : {
+           "for i < 99, j < 3 { y[i + j] = x[i + 100 * j] }",
+           "for i < 99, j < 2 { y[ids[i + 100 * j]] = x[i + 100 * j] }",
+           "for j < 64, i < 50 { y[8 * i + j] = x[65 * i + j] }",
+           "for i < 99, j < 3 { if j != 1 { y[i + j] = x[i + 100 * j] } }",
+           "for i < 99, j < 2 { y[i + j] = if j == 0 { x[i] // 7 } else { x[i + 100] % 9 } }",
+           "for i < 99, j < min(m, 2) { y[i + j] = select(j == 0, x[i], x[i + 100]) }",
+           "for i < 99, i <= j < i + 2 { y[j] = select(j == i, x[i], x[i + 100]) }",
+       }) {
+    expect_right(body, {.deterministic = true});
+    expect_right(body, {.vectorize = Vectorize::Always, .deterministic = true, .disable = {"unroll"}});
+  }
+}
+
+TEST(TabulateDiagonals, TakesCostlyValuesOfASumOrDifference) {
+  expect_fires("tabulate_diagonals", "for i < 40, j < 40 { y[40 * i + j] = x[i64(sqrt(f32(abs(j - i))) * 9.0)] }");
+  expect_fires("tabulate_diagonals", "for i < n, j < m { y[m * i + j] = x[i64(sqrt(f32(j + i)) * 9.0) % 99] }");
+  expect_leaves("tabulate_diagonals", "for i < 40, j < 40 { y[40 * i + j] = x[i64(sqrt(f32(j + 2 * i)) * 9.0)] }");
+}
+
+TEST(Partition, SplitsWhereAnIndexChangesRegime) {
+  const std::string reflection = "for i < 206 { y[i] = x[199 - abs(199 - abs(i - 3))] }";
+  expect_fires("partition", reflection);
+  EXPECT_THAT(text_of(kernel(reflection), Format::Cpp), HasSubstr("loadu"));
+  expect_fires("partition", "for i < n + 4 { y[i] = x[min(max(i - 2, 0), n)] }");
+  expect_fires("partition", "for i < 80, j < 80 { y[80 * i + j] = x[abs(j - i)] }");
+  expect_leaves("partition", "for i < 999 { y[i] = if i < ids[i] { x[i] } else { 0 } }");
+}
+
+TEST(Partition, PartsMayBeEmptyOrCross) {
+  EXPECT_TRUE(runs_right_up_to(50, kernel("for i < n { y[i] = x[min(max(i - 9, 0), m - 20)] + x[abs(n - 5 - i)] }")));
+}
+
+TEST(SplitQuotients, MakesRunsOfALongDivisor) {
+  expect_fires("split_quotients", "for 5 <= i < 999 { y[i] = x[(i + 3) % 70] + x[(i + 3) // 70] }");
+  expect_fires("split_quotients", "for i < n * m { y[i] = x[i % m] + x[i // m] }");
+  expect_leaves("split_quotients", "for i < 999 { y[i] = x[i // 2] }");
+  expect_leaves("split_quotients", "for i < 999 { y[i] = x[i % (ids[i] + 1)] }");
+}
+
+TEST(PartitionRuns, SplitsAtAConditionOnTheRemainder) {
+  expect_fires("partition_runs", "for i < 4000 { y[i] = x[abs(i % 200 - 100)] }");
+}
+
+TEST(Tabulate, TakesCostlyValuesThatAnOuterLoopRepeats) {
+  expect_fires("tabulate", "for i < 40, j < 99 { y[99 * i + j] = x[99 * i + j] + x[j * j % 97] }");
+  expect_fires("tabulate", "for i < n, j < m { y[m * i + j] = x[i] + x[index(ids[j], 64)] }");
+  expect_leaves("tabulate", "for i < 40, j < 99 { y[99 * i + j] = x[i] + x[j] }");
+  expect_leaves("tabulate", "for i < 40, j < 99 { y[99 * i + j] = x[i * j % 97] }");
+}
+
+TEST(Tabulate, FillsNothingThatTheLoopWouldNotRead) {
+  expect_right("for i < n - 41, j < m { y[m * i + j] = x[i] + x[ids[j] * 1000000] }");
+  expect_right("for i < n, j < m { y[m * i + j] = if i > 99 { x[ids[j] * 1000000] } else { x[j * j % 97] } }");
+}
+
+TEST(Tile, TransposesWhatIsReadDownItsColumns) {
+  expect_fires("tile", "for i < 50, j < 37 { y[37 * i + j] = x[50 * j + i] + 1 }");
+  expect_fires("tile", "for i < n, j < m { y[m * i + j] += x[n * j + i] }");
+  expect_leaves("tile", "for i < 50, j < 37 { y[40 * i + j] = x[50 * i + j] + 1 }");
+  EXPECT_TRUE(runs_right_up_to(40, kernel("for i < n, j < m { y[m * i + j] = x[8191 - n * m + n * j + i + 1] }")));
+}
+
+TEST(SplitForThreads, CutsOnlyLongReductionsAndScatterAdds) {
+  expect_fires("split_for_threads", "for i < 300, j < 999 { s = reduce_sum(x[i + j] * x[j]) }; y[0] = s");
+  expect_fires("split_for_threads", "for i < n { s, at = reduce_argmax(x[i], i) }; y[at] = s");
+  expect_fires("split_for_threads", "for i < 300, j < 999 { y[ids[i + j]] += 1 }");
+  expect_leaves("split_for_threads", "for i < 99 { s = reduce_sum(x[i]) }; y[0] = s");
+  expect_leaves("split_for_threads", "for i < n { y[i] += x[i] }");
+}
+
+}  // namespace
+}  // namespace lanewise::testing
