@@ -50,6 +50,16 @@ Partial joined(Partial a, Partial b) {
   return both;
 }
 
+/// One vector with every part's lanes in their places.
+Text assembled(std::vector<Partial> parts) {
+  std::erase_if(parts, [](const Partial& part) { return std::ranges::max(part.sources) < 0; });
+  while (parts.size() > 1) {
+    parts.push_back(joined(parts[0], parts[1]));
+    parts.erase(parts.begin(), parts.begin() + 2);
+  }
+  return in_place(parts[0]).text;
+}
+
 }  // namespace
 
 std::optional<Text> Emitter::active_lanes() const {
@@ -174,11 +184,7 @@ Text Emitter::shuffled_load(Expr load, const ir::Access& access) {
                        piece.width, piece.sources});
     }
   }
-  while (parts.size() > 1) {
-    parts.push_back(joined(parts[0], parts[1]));
-    parts.erase(parts.begin(), parts.begin() + 2);
-  }
-  return in_place(parts[0]).text;
+  return assembled(std::move(parts));
 }
 
 void Emitter::emit(const ir::Store& store, const ir::Place& place) {
@@ -222,6 +228,26 @@ void Emitter::emit_vector_store(const ir::Store& store, const ir::Access& access
     const auto [base, offsets] = base_and_offsets(store.buffer, store.offset);
     add(call(store.adds ? "scatter_add" : "scatter",
              active ? std::vector{base, offsets, stored, *active} : std::vector{base, offsets, stored}));
+  }
+}
+
+void Emitter::emit_interleaved(const ir::StoreGroup& stores, const ir::Place& place) {
+  const ir::Buffer* buffer = stores[0]->buffer;
+  const int lanes = lane_count();
+  const int stride = static_cast<int>(stores.size());
+  std::vector<Text> values;
+  for (const ir::Store* store : stores) {
+    Text value = vector(store->value).text;
+    if (buffer->type == Type::Bool) value = cast_to(Type::U8, value);
+    values.push_back(define(scopes_.innermost(), "part", type_name(storage_type(buffer->type), lanes), value));
+    report_access(place.line, *buffer, "store", {.kind = AccessKind::Shuffled}, false);
+  }
+  for (int start = 0; start < stride * lanes; start += lanes) {
+    std::vector<Partial> parts;
+    for (const Text& value : values) parts.push_back({value, lanes, std::vector<int>(lanes, -1)});
+    for (int lane = 0; lane < lanes; ++lane) parts[(start + lane) % stride].sources[lane] = (start + lane) / stride;
+    const Text target = address(buffer, facts_.polynomial(stores[0]->offset) + start);
+    scopes_.add({member(assembled(std::move(parts)), "store", {target}).text + ";"});
   }
 }
 

@@ -38,7 +38,15 @@ std::string summary_of(const ir::Check& check) {
 }  // namespace
 
 void Emitter::emit_block(const ir::Block& block) {
+  const bool can_interleave = lanes_ != nullptr && lanes_->group.is_whole() && !lanes_->mask && target_.prices.rules.shuffles;
+  const auto groups = can_interleave ? find_store_groups(lanes_->shapes, block) : std::unordered_map<const ir::Store*, ir::StoreGroup>{};
+  std::unordered_set<const ir::Store*> grouped;
+  for (const auto& [last, stores] : groups) grouped.insert(stores.begin(), stores.end());
   for (const ir::Stmt& stmt : block) {
+    if (const auto* store = stmt.as<ir::Store>(); grouped.contains(store)) {
+      if (groups.contains(store)) emit_interleaved(groups.at(store), stmt.place);
+      continue;
+    }
     std::visit([&](const auto& node) { emit(node, stmt.place); }, stmt.node);
     // Under a mask, a check says nothing of the other lanes.
     if (lanes_ == nullptr || !lanes_->mask) facts_.learn(stmt);

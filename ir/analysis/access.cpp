@@ -11,6 +11,7 @@ namespace lanewise::ir {
 namespace {
 
 constexpr int kMaxWindowRegisters = 4;
+constexpr int kNarrowestRegister = 16;
 
 /// A varying term that is a uniform `scale` times a periodic function of the loop's variable.
 struct PeriodicTerm {
@@ -112,6 +113,34 @@ LaneGroup group_of_loop(const Polynomial& begin, int lanes, std::int64_t step) {
   return {lanes, lanes, modulus, modulus == 0 ? begin.constant() : floor_mod(begin.constant(), modulus)};
 }
 
+std::unordered_map<const Store*, StoreGroup> find_store_groups(LaneShapes& shapes, const Block& block) {
+  constexpr std::int64_t kMaxStride = 8;
+  std::unordered_map<const Buffer*, StoreGroup> by_buffer;
+  BufferSet used_otherwise;
+  for (const Stmt& stmt : block) {
+    if (const auto* store = stmt.as<Store>()) by_buffer[store->buffer].push_back(store);
+    if (Expr load = stmt.as<Let>() != nullptr ? load_of(*stmt.as<Let>()) : nullptr) used_otherwise.insert(load->buffer);
+    for (const Block* inner : blocks_of(stmt)) {
+      used_otherwise.merge(buffers_read(*inner));
+      used_otherwise.merge(buffers_written(*inner));
+    }
+  }
+  std::unordered_map<const Store*, StoreGroup> groups;
+  for (auto& [buffer, stores] : by_buffer) {
+    const std::int64_t stride = std::ssize(stores);
+    if (stride < 2 || stride > kMaxStride || used_otherwise.contains(buffer) || shapes.is_private(buffer)) continue;
+    const Store* last = stores.back();
+    const auto offset = [&](const Store* store) -> const Polynomial& { return shapes.facts().polynomial(store->offset); };
+    std::ranges::sort(stores, {}, [&](const Store* store) { return offset(store).constant(); });
+    bool fills_a_run = shapes.split(last->offset).first == Polynomial::of_atom(shapes.variable()) * stride;
+    for (std::size_t place = 0; place < stores.size(); ++place) {
+      fills_a_run = fills_a_run && !stores[place]->adds && offset(stores[place]) == offset(stores[0]) + static_cast<std::int64_t>(place);
+    }
+    if (fills_a_run) groups.emplace(last, std::move(stores));
+  }
+  return groups;
+}
+
 bool is_always_inside(Facts& facts, Expr load) {
   return is_index_like(load->operand(0)) && facts.proves_inside(*load->buffer, load->operand(0));
 }
@@ -133,13 +162,14 @@ Access classify_load(LaneShapes& shapes, const LaneGroup& group, const AccessRul
   const int size = size_of(load->type);
   const bool all_readable = !masked && group.active > 0;
   if (const auto distances = rules.shuffles && all_readable ? lane_distances(shapes, group, varying) : std::nullopt) {
-    constexpr int kNarrowestRegister = 16;
+    
     auto pieces = cover(*distances, group.lanes, std::max(group.lanes, kNarrowestRegister / size));
     if (std::ssize(pieces) <= std::clamp(group.lanes / 2, 2, 4))
       return {.kind = AccessKind::Shuffled, .pieces = std::move(pieces)};
   }
-  if (const auto slope = rules.windows && size >= 4 ? shapes.slope(varying) : std::nullopt) {
-    const int per_register = rules.register_bytes / size;
+  if (const auto slope = rules.windows ? shapes.slope(varying) : std::nullopt) {
+    // Bytes are permuted within 16-byte halves only.
+    const int per_register = (size >= 4 ? rules.register_bytes : kNarrowestRegister) / size;
     const double reach = std::ceil(std::abs(*slope) * (group.lanes - 1)) + 1;
     if (per_register >= 4 && reach <= std::min(kMaxWindowRegisters, group.lanes / 2) * per_register &&
         (access.kind != AccessKind::Strided || !all_readable)) {

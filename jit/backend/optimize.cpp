@@ -242,6 +242,12 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
     if (object.hasLinkOnceLinkage()) make_internal(object);
   }
   runner.run_on_all(kKernelPasses, module, /*except=*/math);
+  if (job.options.isa != Isa::Avx512) {
+    for (llvm::Function& function : module) {
+      if (!math.contains(&function)) widen_masks(function);
+    }
+    runner.run_on_all("adce", module, /*except=*/math);
+  }
   runner.remove_unused(module);
 }
 

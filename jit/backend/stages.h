@@ -8,6 +8,7 @@
 #include "jit/backend/backend.h"
 
 namespace llvm {
+class Function;
 class LLVMContext;
 class Module;
 class TargetMachine;
@@ -39,6 +40,9 @@ std::unique_ptr<llvm::Module> translate_prelude(const std::map<std::string, std:
 
 /// Does ahead of time as much of `optimize` as can be done without the callers.
 void optimize_instances(llvm::Module& module, llvm::TargetMachine& machine);
+
+/// Keeps masks in full-width lanes, for targets without mask registers. It leaves dead instructions behind.
+void widen_masks(llvm::Function& function);
 
 /// Links the instances and the math that `module` calls, inlines, and runs the passes.
 void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine);
