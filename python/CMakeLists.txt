@@ -1,5 +1,5 @@
 option(LANEWISE_BUILD_PYTHON "Build the extension for Python_EXECUTABLE, which must have nanobind" OFF)
-if(NOT LANEWISE_BUILD_PYTHON OR NOT TARGET lanewise_cli)
+if(NOT LANEWISE_BUILD_PYTHON)
   return()
 endif()
 

@@ -15,6 +15,8 @@ from lanewise.torch._context import is_active, kernel_options
 from lanewise.torch._lowerings import LOWERINGS
 from lanewise.torch._scheduling import Scheduling
 
+_IN_A_RUN = "lanewise_in_a_run"
+
 
 class _CpuCodegen:
     def __init__(self, theirs: common.DeviceCodegen) -> None:
@@ -74,13 +76,14 @@ def _assign_slices_in_place() -> None:
 
     def is_in_a_run(node: torch.fx.Node) -> bool:
         target, source, _ = node.args
+        # Marked ahead, since an assignment that has been put in place no longer stands before the next one.
+        for user in node.users:
+            if user.target is assignment and user.args[0] is node:
+                node.meta[_IN_A_RUN] = user.meta[_IN_A_RUN] = True
         if not isinstance(target, torch.fx.Node) or not isinstance(source, torch.fx.Node):
             return False
-        if get_node_storage(source) == get_node_storage(target):
-            return False
-        is_continued = any(user.target is assignment and user.args[0] is node for user in node.users)
-        return is_continued or target.target is reinplace._inplace_generalized_scatter
+        return _IN_A_RUN in node.meta and get_node_storage(source) != get_node_storage(target)
 
     reinplace.inplaceable_ops[assignment] = dataclasses.replace(
-        theirs, extra_check=lambda node: theirs.extra_check(node) or (is_active() and is_in_a_run(node))
+        theirs, extra_check=lambda node: (is_active() and is_in_a_run(node)) or theirs.extra_check(node)
     )

@@ -1,0 +1,99 @@
+"""Lowerings that give eager's result where Inductor's would not."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch._inductor import inductor_prims, ir, lowering
+from torch._inductor.utils import convert_shape_to_inductor
+from torch._inductor.virtualized import V, ops
+
+from lanewise.torch._lowerings.registry import lowers, origin, with_promoted_operands
+from lanewise.torch._sizes import at_most
+
+aten = torch.ops.aten
+prims = torch.ops.prims
+
+
+@lowers(prims.convert_element_type.default)
+def _convert(x: ir.TensorBox, dtype: torch.dtype) -> Any:
+    """A cast to 16 bits that the program itself asks for really rounds. Those between fused operators do not."""
+    if dtype in (torch.float16, torch.bfloat16) and not x.get_dtype().is_complex and origin() == "aten::_to_copy":
+        return lowering.to_dtype(x, dtype, copy=True, use_compute_types=False)
+    return None
+
+
+@lowers(aten.div.Tensor_mode, aten.div.Scalar_mode)
+@with_promoted_operands
+def _floor_divide(a: Any, b: Any, rounding_mode: str | None = None) -> Any:
+    """Inductor floors the rounded quotient, which is one too many when the exact one is just below an integer."""
+
+    def corrected(a: Any, b: Any, quotient: Any) -> Any:
+        rest, zero = ops.fma(ops.neg(quotient), b, a), ops.constant(0, torch.float32)
+        is_too_large = ops.where(ops.lt(b, zero), ops.gt(rest, zero), ops.lt(rest, zero))
+        return ops.where(is_too_large, ops.sub(quotient, ops.constant(1, torch.int8)), quotient)
+
+    quotient = lowering.div_mode(a, b, rounding_mode=rounding_mode)
+    if rounding_mode != "floor" or not quotient.get_dtype().is_floating_point:
+        return quotient
+    return lowering.make_pointwise(corrected)(a, b, quotient)
+
+
+@lowers(aten.fmod.Tensor, aten.fmod.Scalar, prims.fmod.default)
+def _fmod(a: Any, b: Any) -> Any:
+    """Inductor's own can turn into an index expression, where a remainder is never negative. That suits a roll."""
+    if origin() == "aten::roll":
+        return None
+    return with_promoted_operands(lowering.make_pointwise(ops.fmod))(a, b)
+
+
+@lowers(aten.as_strided.default)
+def _as_strided(x: ir.TensorBox, size: Sequence[Any], stride: Sequence[Any], storage_offset: Any = None) -> Any:
+    """A kernel stays inside its arguments, so a view that may reach outside an input becomes a tensor of its own."""
+    view = lowering.lowerings[aten.as_strided.default](x, size, stride, storage_offset)
+    source = V.graph.graph_inputs_original.get(view.maybe_get_name())
+    if source is None or not isinstance(view.data, ir.ReinterpretView):
+        return view
+    layout = view.get_layout()
+    if at_most(0, layout.offset) and at_most(layout.storage_size(), source.get_layout().storage_size()):
+        return view
+    return lowering.fallback_handler(aten.as_strided.default, add_to_fallback_set=False)(
+        x, size, stride, storage_offset
+    )
+
+
+@lowers(aten.copy_.default)
+def _copy(target: ir.TensorBox, source: Any, *rest: Any, **keywords: Any) -> Any:
+    if source is target:
+        return None
+    return lowering.lowerings[aten.copy_.default](target, _apart_from(target, source), *rest, **keywords)
+
+
+@lowers(aten.index_put_.default, inductor_prims._unsafe_index_put_)
+def _index_put(target: ir.TensorBox, indices: Any, source: Any, *rest: Any, **keywords: Any) -> Any:
+    lower = lowering.lowerings[V.graph.current_node.target]
+    return lower(target, indices, _apart_from(target, source), *rest, **keywords)
+
+
+def _apart_from(target: ir.TensorBox, source: Any) -> Any:
+    """PyTorch 2.14 lets an update read a view of its own target, whose elements it may have overwritten already."""
+    if not isinstance(source, ir.TensorBox) or _base(source) is not _base(target):
+        return source
+    snapshot = lowering.clone(source)
+    snapshot.realize()
+    return snapshot
+
+
+def _base(x: ir.IRNode) -> ir.IRNode:
+    return _base(x.data) if isinstance(x, ir.MutableBox | ir.BaseView) else x
+
+
+@lowers(aten.var_mean.correction)
+def _var_mean(x: ir.TensorBox, *_: Any, **__: Any) -> Any:
+    """The mean of nothing is NaN, where Inductor gives 0."""
+    if x.get_numel() != 0:
+        return None
+    results = V.graph.current_node.meta["val"]
+    sizes = [convert_shape_to_inductor(result.shape) for result in results]
+    return tuple(lowering._full(math.nan, x.get_device(), x.get_dtype(), size) for size in sizes)
