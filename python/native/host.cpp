@@ -109,7 +109,9 @@ PyObject* launch(PyObject* self, PyObject* const* objects, Py_ssize_t count) noe
 
 /// A plain builtin function, which the interpreter calls with no tuple of arguments and no overload resolution.
 nb::object function_of(const Host& host, const CompiledKernel& compiled) {
-  static PyMethodDef definition{"kernel", std::bit_cast<PyCFunction>(&launch), METH_FASTCALL, nullptr};
+  // The table has one type for every calling convention; the step through `void (*)()` says that this is meant.
+  const auto entry = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(&launch));
+  static PyMethodDef definition{"kernel", entry, METH_FASTCALL, nullptr};
   const nb::object launcher = nb::cast(Launcher{compiled, host});
   PyObject* function = PyCFunction_New(&definition, launcher.ptr());
   if (function == nullptr) throw nb::python_error();
