@@ -35,7 +35,7 @@ constexpr auto kPasses = std::to_array<Pass>({
 
 ir::PassOptions pass_options(const heuristics::Settings& settings) {
   return {describe_target(settings).prices, settings.trust_bounds, settings.deterministic, settings.contract,
-          settings.assume_usual_sizes};
+          settings.assume_usual_sizes, is_enabled(settings, heuristics::technique::kRanges)};
 }
 
 ir::Kernel optimize(ir::Workspace& workspace, ir::Kernel kernel, const heuristics::Settings& settings,
@@ -84,7 +84,7 @@ std::vector<std::string_view> switch_names() {
   }
   using namespace heuristics::technique;  // NOLINT(google-build-using-namespace)
   names.insert(names.end(),
-               {kShuffles, kPermutes, kNarrowing, kMultiplyToDivide, kOuterDimensions, kUnrolling, kOverlappedTails});
+               {kRanges, kShuffles, kPermutes, kNarrowing, kMultiplyToDivide, kOuterDimensions, kUnrolling, kOverlappedTails});
   return names;
 }
 

@@ -17,8 +17,9 @@ struct Target {
 
 Target describe_target(const Settings& settings);
 
-/// The techniques of the planner and emitter that `Settings::disabled_passes` can switch off.
+/// The techniques of the simplifier, planner and emitter that `Settings::disabled_passes` can switch off.
 namespace technique {
+constexpr std::string_view kRanges = "ranges";
 constexpr std::string_view kShuffles = "shuffles";
 constexpr std::string_view kPermutes = "permutes";
 constexpr std::string_view kNarrowing = "narrow";

@@ -15,6 +15,7 @@ struct PassOptions {
   bool deterministic = false;
   bool contract = false;
   bool assume_usual_sizes = true;
+  bool uses_ranges = true;  ///< Whether `simplify` does more than fold constants.
 };
 
 /// What the passes over one kernel share.

@@ -45,9 +45,10 @@ Expr Simplifier::reduce(Expr expr) {
     return context_.constant(expr->type, evaluate_operation(expr, {operands.data(), expr->arity}));
   }
   if (expr->op == Op::Select) return reduce_select(expr);
-  if (expr->op == Op::Cast) return reduce_cast(expr);
+  if (expr->op == Op::Cast) return uses_ranges_ ? reduce_cast(expr) : expr;
   if (expr->op == Op::Bitcast) return expr->operand(0)->type == expr->type ? expr->operand(0) : expr;
   if (expr->operand(0)->type == Type::Bool) return reduce_logic(expr);
+  if (!uses_ranges_) return expr;
   if (is_comparison(expr->op)) return reduce_comparison(expr);
   if (expr->operand(0)->type != expr->type) return expr;
   return is_float(expr->type) ? reduce_float(expr) : reduce_integer(expr);
@@ -191,6 +192,7 @@ Expr Simplifier::reduce_guarded_load(Expr expr) {
   Expr guard = expr->operand(0);
   Expr load = expr->operand(1);
   if (is_constant(guard)) return is_true(guard) ? load : expr->operand(2);
+  if (!uses_ranges_) return expr;
   if (facts_.polynomial(load->operand(0)).partition([](Expr atom) { return atom->arity > 0; }).first.is_zero())
     return expr;
   const Facts::Scope scope(facts_, guard, true);

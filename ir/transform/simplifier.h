@@ -13,9 +13,10 @@ class Simplifier {
  public:
   using Aliases = std::unordered_map<Expr, Expr>;
 
-  /// `aliases` gives the variables that stand for other values.
-  explicit Simplifier(Facts& facts, const Aliases* aliases = nullptr)
-      : facts_(facts), context_(facts.context()), aliases_(aliases) {}
+  /// `aliases` gives the variables that stand for other values. Without `uses_ranges`, it only folds constants and
+  /// brings operations on `bool`s into the form that the emitter takes.
+  explicit Simplifier(Facts& facts, const Aliases* aliases = nullptr, bool uses_ranges = true)
+      : facts_(facts), context_(facts.context()), aliases_(aliases), uses_ranges_(uses_ranges) {}
 
   Expr operator()(Expr expr);
   Expr operator()(const Polynomial& polynomial) { return (*this)(facts_.algebra().expr(polynomial)); }
@@ -56,6 +57,7 @@ class Simplifier {
   Facts& facts_;
   Context& context_;
   const Aliases* aliases_;
+  bool uses_ranges_;
   bool offsets_only_ = false;  ///< Set under a load's guard, where loads and floats are left as they are.
   std::unordered_map<Expr, Expr> known_;
 };

@@ -11,12 +11,12 @@ namespace {
 
 class BlockSimplifier {
  public:
-  explicit BlockSimplifier(Workspace& workspace) : context_(workspace.context), facts_(workspace.facts) {}
+  explicit BlockSimplifier(Workspace& workspace) : context_(workspace.context), facts_(workspace.facts), uses_ranges_(workspace.options.uses_ranges) {}
 
   /// The caller opens a scope for the facts that the block adds.
   Block run(const Block& block) {
     Block result;
-    Simplifier simplifier(facts_, &aliases_);
+    Simplifier simplifier(facts_, &aliases_, uses_ranges_);
     for (const Stmt& stmt : block) add(stmt, simplifier, result);
     return result;
   }
@@ -37,7 +37,7 @@ class BlockSimplifier {
       aliases_[let->variable] = let->value;
       return;
     }
-    if (auto* check = stmt.as<Check>()) {
+    if (auto* check = stmt.as<Check>(); check != nullptr && uses_ranges_) {
       check->condition = still_to_check(*check);
       if (is_true(check->condition)) return;
     }
@@ -101,6 +101,7 @@ class BlockSimplifier {
 
   Context& context_;
   Facts& facts_;
+  bool uses_ranges_;
   Simplifier::Aliases aliases_;
 };
 
