@@ -38,8 +38,10 @@ std::string summary_of(const ir::Check& check) {
 }  // namespace
 
 void Emitter::emit_block(const ir::Block& block) {
-  const bool can_interleave = lanes_ != nullptr && lanes_->group.is_whole() && !lanes_->mask && target_.prices.rules.shuffles;
-  const auto groups = can_interleave ? find_store_groups(lanes_->shapes, block) : std::unordered_map<const ir::Store*, ir::StoreGroup>{};
+  const bool can_interleave =
+      lanes_ != nullptr && lanes_->group.is_whole() && !lanes_->mask && target_.prices.rules.shuffles;
+  const auto groups = can_interleave ? find_store_groups(lanes_->shapes, block)
+                                     : std::unordered_map<const ir::Store*, ir::StoreGroup>{};
   std::unordered_set<const ir::Store*> grouped;
   for (const auto& [last, stores] : groups) grouped.insert(stores.begin(), stores.end());
   for (const ir::Stmt& stmt : block) {

@@ -30,12 +30,14 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"partition_runs", ir::partition_runs},
     {"tabulate", ir::tabulate},
     {"tile", ir::tile_transposes},
+    {"memory_order", ir::sum_in_memory_order},
     {"split_for_threads", ir::split_for_threads},
 });
 
 ir::PassOptions pass_options(const heuristics::Settings& settings) {
-  return {describe_target(settings).prices, settings.trust_bounds, settings.deterministic, settings.contract,
-          settings.assume_usual_sizes, is_enabled(settings, heuristics::technique::kRanges)};
+  return {describe_target(settings).prices, settings.trust_bounds,
+          settings.deterministic,           settings.contract,
+          settings.assume_usual_sizes,      is_enabled(settings, heuristics::technique::kRanges)};
 }
 
 ir::Kernel optimize(ir::Workspace& workspace, ir::Kernel kernel, const heuristics::Settings& settings,
@@ -83,8 +85,8 @@ std::vector<std::string_view> switch_names() {
     if (pass.is_optional) names.push_back(pass.name);
   }
   using namespace heuristics::technique;  // NOLINT(google-build-using-namespace)
-  names.insert(names.end(),
-               {kRanges, kShuffles, kPermutes, kNarrowing, kMultiplyToDivide, kOuterDimensions, kUnrolling, kOverlappedTails});
+  names.insert(names.end(), {kRanges, kShuffles, kPermutes, kNarrowing, kMultiplyToDivide, kOuterDimensions, kUnrolling,
+                             kOverlappedTails});
   return names;
 }
 

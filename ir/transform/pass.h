@@ -81,6 +81,8 @@ Block partition_runs(Workspace& workspace, const Block& body);
 Block tabulate(Workspace& workspace, const Block& body);
 /// Reads what a nest would read down columns from a small transposed copy instead.
 Block tile_transposes(Workspace& workspace, const Block& body);
+/// Sums a wide matrix's columns a few rows at a time, so that it is read in the order of its memory.
+Block sum_in_memory_order(Workspace& workspace, const Block& body);
 /// Cuts a reduction or scatter-add over an outermost loop into parts that threads can take.
 Block split_for_threads(Workspace& workspace, const Block& body);
 

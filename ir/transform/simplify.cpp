@@ -11,7 +11,8 @@ namespace {
 
 class BlockSimplifier {
  public:
-  explicit BlockSimplifier(Workspace& workspace) : context_(workspace.context), facts_(workspace.facts), uses_ranges_(workspace.options.uses_ranges) {}
+  explicit BlockSimplifier(Workspace& workspace)
+      : context_(workspace.context), facts_(workspace.facts), uses_ranges_(workspace.options.uses_ranges) {}
 
   /// The caller opens a scope for the facts that the block adds.
   Block run(const Block& block) {

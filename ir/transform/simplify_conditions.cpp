@@ -58,7 +58,8 @@ Expr Simplifier::reduce_logic(Expr expr) {
       if (a->op == Op::Not) return a->operand(0);
       if (a->op == Op::Eq || a->op == Op::Ne)
         return make(a->op == Op::Eq ? Op::Ne : Op::Eq, {a->operand(0), a->operand(1)});
-      if (uses_ranges_ && compares_indices(a)) return make(a->op == Op::Lt ? Op::Le : Op::Lt, {a->operand(1), a->operand(0)});
+      if (uses_ranges_ && compares_indices(a))
+        return make(a->op == Op::Lt ? Op::Le : Op::Lt, {a->operand(1), a->operand(0)});
       return expr;
     default: return reduce_connective(expr->op, expr);
   }
@@ -68,7 +69,8 @@ Expr Simplifier::reduce_logic(Expr expr) {
 Expr Simplifier::reduce_connective(Op op, Expr expr) {
   const bool neutral = op == Op::And;
   const std::vector<Expr> parts = flatten(op, expr);
-  const bool worth_pruning = uses_ranges_ && parts.size() <= kMaxPrunedParts && expr->operand(0)->op != Op::Constant && expr->operand(1)->op != Op::Constant;
+  const bool worth_pruning = uses_ranges_ && parts.size() <= kMaxPrunedParts && expr->operand(0)->op != Op::Constant &&
+                             expr->operand(1)->op != Op::Constant;
   const Facts::Scope scope(facts_);
   Expr result = nullptr;
   std::vector<Expr> kept;

@@ -1,6 +1,6 @@
 #include "ir/analysis/independence.h"
 #include "ir/analysis/transposition.h"
-#include "ir/transform/rewrite.h"
+#include "ir/transform/blocked.h"
 
 namespace lanewise::ir {
 namespace {
@@ -27,36 +27,12 @@ std::vector<Expr> transposed_loads(Facts& facts, const For& rows, const For& col
   return loads;
 }
 
-/// One loop cut into blocks: `variable == begin + size * block + place`.
-struct Blocked {
-  Blocked(Workspace& workspace, const For& loop, std::int64_t size)
-      : block(workspace.context.variable(loop.variable->name + "_block", Type::I64, Role::Loop)),
-        place(variable_like(workspace.context, loop.variable)) {
-    Algebra& algebra = workspace.algebra;
-    const Polynomial trips = algebra.polynomial(loop.end) - algebra.polynomial(loop.begin);
-    const Polynomial done = Polynomial::of_atom(block) * size;
-    blocks = algebra.apply(Op::FloorDiv, trips + size - 1, size);
-    places = algebra.apply(Op::Min, trips - done, size);
-    variable = algebra.expr(algebra.polynomial(loop.begin) + done + Polynomial::of_atom(place));
-  }
-
-  Expr block;
-  Expr place;
-  Expr blocks;
-  Expr places;
-  Expr variable;
-};
-
 Block tiled(Workspace& workspace, const For& rows, const For& columns, const std::vector<Expr>& loads,
             const Place& place) {
   Context& context = workspace.context;
   std::int64_t bytes = 0;
   for (Expr load : loads) bytes += size_of(load->type);
-  constexpr std::int64_t kWholeVectors = 32;
-  const std::int64_t most = kBlockBytes / kBlockRows / bytes / kWholeVectors * kWholeVectors;
-  // Equal blocks leave no narrow last one.
-  const std::int64_t trips = std::max<std::int64_t>(as_integer(columns.end).value_or(most), 1);
-  const std::int64_t width = ceil_div(ceil_div(trips, ceil_div(trips, most)), kWholeVectors) * kWholeVectors;
+  const std::int64_t width = even_block_size(columns, kBlockBytes / kBlockRows / bytes);
   const Blocked row(workspace, rows, kBlockRows);
   const Blocked column(workspace, columns, width);
   const auto over = [&](Expr variable, Expr count, Block body) {
