@@ -1,6 +1,8 @@
 #include "bench/suite/contests.h"
 
 #include <fmt/core.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "bench/suite/baseline.h"
 
@@ -8,7 +10,10 @@ namespace lanewise::bench {
 namespace {
 
 constexpr int kRounds = 15;
-constexpr auto kTurn = std::chrono::milliseconds(5);
+constexpr auto kTurn = std::chrono::milliseconds(3);
+/// Slow kernels get fewer rounds, so that the rounds of each end in about this time.
+constexpr auto kPatience = std::chrono::milliseconds(500);
+constexpr int kFewestRounds = 3;
 constexpr int kCompiles = 3;
 
 struct Runner {
@@ -36,16 +41,12 @@ Times time_runs(const std::vector<Runner>& runners, const Source& source, const 
       throw Error(fmt::format("{} differs from {}: {}", runner.name, runners[0].name, *difference));
     }
   }
-
-  Race race(kernel, std::move(inputs), variants);
-  for (int round = 0; round < kRounds; ++round) race.run_round(kTurn);
-  Times times;
-  for (std::size_t i = 0; i < variants.size(); ++i) times.push_back(race.timing(i).median_ns);
-  return times;
+  return time_in_turns(kernel, std::move(inputs), variants);
 }
 
-Contest running(std::string name, std::string description, const std::vector<Runner>& runners) {
-  Contest contest{std::move(name), std::move(description)};
+Contest running(std::string name, std::string description, const std::vector<Runner>& runners,
+                decltype(Contest::judge) judge = {}) {
+  Contest contest{.name = std::move(name), .description = std::move(description), .judge = std::move(judge)};
   for (const Runner& runner : runners) contest.contenders.push_back(runner.name);
   contest.measure = [runners](const Source& source, const Kernel& kernel) {
     return time_runs(runners, source, kernel);
@@ -53,17 +54,52 @@ Contest running(std::string name, std::string description, const std::vector<Run
   return contest;
 }
 
-Times time_compiles(const Source& /*source*/, const Kernel& kernel) {
-  Times times;
-  for (const bool cache : {true, false}) {
-    std::vector<double> samples(kCompiles);
-    for (double& sample : samples) sample = timed_compile(kernel, {.cache = cache}).milliseconds * 1e6;
-    times.push_back(summarize(samples).median_ns);
+/// Compiles in a child process, so that the code is in the cache on disk but not in this process's memory.
+void put_on_disk(const Kernel& kernel, const Options& options) {
+  const pid_t child = fork();
+  if (child < 0) throw Error("cannot start a process");
+  if (child > 0) {
+    waitpid(child, nullptr, 0);
+    return;
   }
-  return times;
+  try {
+    compile(kernel, options);
+  } catch (const std::exception&) {
+    _exit(1);  // The parent's own compile reports it.
+  }
+  _exit(0);
+}
+
+double median_compile_ns(const Kernel& kernel, const Options& options) {
+  std::vector<double> samples(kCompiles);
+  for (double& sample : samples) sample = timed_compile(kernel, options).milliseconds * 1e6;
+  return summarize(samples).median_ns;
+}
+
+Times time_compiles(const Source& /*source*/, const Kernel& kernel) {
+  const Options cached = {.threads = 1};
+  put_on_disk(kernel, cached);
+  const double uncached = median_compile_ns(kernel, {.threads = 1, .cache = false});
+  const auto start = std::chrono::steady_clock::now();
+  const CompiledKernel compiled = compile(kernel, cached);
+  const Nanoseconds from_disk = std::chrono::steady_clock::now() - start;
+  if (!compiled.from_cache()) throw Error("the cache on disk did not keep the kernel; set LANEWISE_CACHE_DIR");
+  return {median_compile_ns(kernel, cached), from_disk.count(), uncached};
 }
 
 }  // namespace
+
+Times time_in_turns(const Kernel& kernel, Inputs inputs, const std::vector<Variant>& variants) {
+  Race race(kernel, std::move(inputs), variants);
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  for (int round = 0; round < kRounds; ++round) {
+    if (round >= kFewestRounds && std::chrono::steady_clock::now() > deadline) break;
+    race.run_round(kTurn);
+  }
+  Times times;
+  for (std::size_t i = 0; i < variants.size(); ++i) times.push_back(race.timing(i).median_ns);
+  return times;
+}
 
 std::vector<Contest> all_contests() {
   const Options usual = {.threads = 1};
@@ -72,14 +108,18 @@ std::vector<Contest> all_contests() {
               {lanewise_with("lanewise", usual), {"g++", build_baseline}}),
       running("vectorize", "--vectorize auto, always and never",
               {lanewise_with("auto", usual), lanewise_with("always", {.threads = 1, .vectorize = Vectorize::Always}),
-               lanewise_with("never", {.threads = 1, .vectorize = Vectorize::Never})}),
+               lanewise_with("never", {.threads = 1, .vectorize = Vectorize::Never})},
+              judge_vectorize),
       running("bounds", "--bounds trusted and checked",
-              {lanewise_with("trusted", {.threads = 1, .bounds = Bounds::Trusted}), lanewise_with("checked", usual)}),
-      running("threads", "two threads and one", {lanewise_with("two", {.threads = 2}), lanewise_with("one", usual)}),
+              {lanewise_with("trusted", {.threads = 1, .bounds = Bounds::Trusted}), lanewise_with("checked", usual)},
+              judge_bounds),
+      running("threads", "two threads and one", {lanewise_with("two", {.threads = 2}), lanewise_with("one", usual)},
+              judge_threads),
       {"compile",
-       "compile times, from the cache in memory and without the cache",
-       {"cached", "uncached"},
-       time_compiles},
+       "compile times, from the cache in memory, from the cache on disk and uncached",
+       {"memory", "disk", "uncached"},
+       time_compiles,
+       judge_compiles},
   };
 }
 

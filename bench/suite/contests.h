@@ -1,11 +1,12 @@
 #pragma once
 
+#include "bench/suite/verdicts.h"
 #include "bench/timing.h"
 
 namespace lanewise::bench {
 
-/// The nanoseconds that each contender took on one kernel.
-using Times = std::vector<double>;
+/// The median time of each variant, from interleaved rounds.
+Times time_in_turns(const Kernel& kernel, Inputs inputs, const std::vector<Variant>& variants);
 
 /// A comparison of several ways to run or compile a kernel.
 struct Contest {
@@ -15,6 +16,8 @@ struct Contest {
   std::vector<std::string> contenders;
   /// Throws if the contenders' outputs differ.
   std::function<Times(const Source& source, const Kernel& kernel)> measure;
+  /// The closing lines, if the table does not say it all.
+  std::function<std::string(const std::vector<Row>& rows)> judge;
 };
 
 /// The first is the default.

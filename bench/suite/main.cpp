@@ -4,17 +4,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
+#include "bench/suite/calibration.h"
 #include "bench/suite/contests.h"
+#include "bench/suite/scaling.h"
 
 namespace lanewise::bench {
 namespace {
-
-struct Row {
-  std::string kernel;
-  Times times;
-};
 
 struct Scores {
   std::vector<Row> rows;
@@ -26,7 +22,9 @@ void print_usage() {
       "Usage: lanewise-bench [--compare=CONTEST] [FILE or FOLDER]... [Google Benchmark's options]\n\n"
       "Times .loop kernels, by default those of bench/kernels. CONTEST is one of these, by default the first:\n");
   for (const Contest& contest : all_contests()) fmt::print("  {:<10} {}\n", contest.name, contest.description);
-  fmt::print("\n");
+  fmt::print(
+      "  scale      time and scratch memory at ten times the elements, by default on bench/dynamic\n"
+      "  calibrate  the cost model's prices and its two rules, on generated kernels\n\n");
   benchmark::PrintDefaultHelp();
 }
 
@@ -56,12 +54,6 @@ void enter(const Contest& contest, const Source& source, const Kernel& kernel, S
       ->Unit(benchmark::kMicrosecond);
 }
 
-double geometric_mean(const std::vector<double>& values) {
-  double sum = 0;
-  for (const double value : values) sum += std::log(value);
-  return std::exp(sum / values.size());
-}
-
 std::string summary(const Contest& contest, const std::vector<Row>& rows) {
   const std::size_t count = contest.contenders.size();
   std::string text = fmt::format("\n{:<32}", "kernel");
@@ -88,36 +80,62 @@ std::string summary(const Contest& contest, const std::vector<Row>& rows) {
   add_line("max", [](const auto& column) { return std::ranges::max(column); });
   add_line("median", [](const auto& column) { return summarize(column).median_ns; });
   add_line("geometric mean", geometric_mean);
-  return text + "\n";
+  return text + "\n" + (contest.judge ? "\n" + contest.judge(rows) : "");
+}
+
+/// Leaves out the files that a comment marks as meant to fail.
+std::vector<Source> read_sources(std::vector<std::filesystem::path> places, const char* default_place) {
+  if (places.empty()) places = {default_place};
+  std::vector<Source> sources;
+  for (const auto& place : places) {
+    for (const auto& file : loop_files(place)) {
+      Source source = read_source(file);
+      if (("\n" + source.text).find("\n# Fails:") == std::string::npos) {
+        sources.push_back(std::move(source));
+      } else {
+        fmt::print("Skipping {}, which is meant to fail.\n", file.string());
+      }
+    }
+  }
+  return sources;
+}
+
+/// Gives the number of kernels that failed.
+int hold_contest(const Contest& contest, const std::vector<Source>& sources) {
+  Scores scores;
+  for (const Source& source : sources) {
+    for (const Kernel& kernel : source.kernels) enter(contest, source, kernel, scores);
+  }
+  if (benchmark::RunSpecifiedBenchmarks() == 0) throw UsageError("there is no kernel to time");
+  if (!scores.rows.empty()) fmt::print("{}", summary(contest, scores.rows));
+  return scores.failures;
 }
 
 int run_suite(std::span<char* const> words) {
   constexpr std::string_view kCompare = "--compare=";
-  Contest contest = all_contests().front();
+  std::string name = all_contests().front().name;
   std::vector<std::filesystem::path> places;
   for (const std::string_view word : words) {
     if (word.starts_with(kCompare)) {
-      contest = contest_named(word.substr(kCompare.size()));
+      name = word.substr(kCompare.size());
     } else if (word.starts_with('-')) {
       throw UsageError(fmt::format("there is no option '{}'; --help lists them", word));
     } else {
       places.emplace_back(word);
     }
   }
-  if (places.empty()) places = {LANEWISE_SOURCE_DIR "/bench/kernels"};
 
-  std::vector<Source> sources;
-  for (const auto& place : places) {
-    for (const auto& file : loop_files(place)) sources.push_back(read_source(file));
+  int failures = 0;
+  if (name == "calibrate") {
+    if (!places.empty()) throw UsageError("calibrate generates its own kernels, and takes no file");
+    report_calibration();
+  } else if (name == "scale") {
+    failures = report_scaling(read_sources(places, LANEWISE_SOURCE_DIR "/bench/dynamic"));
+  } else {
+    failures = hold_contest(contest_named(name), read_sources(places, LANEWISE_SOURCE_DIR "/bench/kernels"));
   }
-  Scores scores;
-  for (const Source& source : sources) {
-    for (const Kernel& kernel : source.kernels) enter(contest, source, kernel, scores);
-  }
-  const std::size_t matched = benchmark::RunSpecifiedBenchmarks();
-  if (!scores.rows.empty()) fmt::print("{}", summary(contest, scores.rows));
-  if (scores.failures > 0) fmt::print(stderr, "{} of the kernels failed, and count in no figure.\n", scores.failures);
-  return matched == 0 || scores.failures > 0 ? 1 : 0;
+  if (failures > 0) fmt::print(stderr, "{} of the kernels failed, and count in no figure.\n", failures);
+  return failures > 0 ? 1 : 0;
 }
 
 }  // namespace

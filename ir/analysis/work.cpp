@@ -150,7 +150,8 @@ class Estimator {
       case AccessKind::Window: return 3 + (3.0 * access.window * size_of(load->type) / prices_.rules.register_bytes);
       default:
         ++work_.non_contiguous;
-        return group_.lanes * (access.kind == AccessKind::Strided ? 1.5 : prices_.gathered_lane + (masked ? 0.5 : 0));
+        return group_.lanes * (access.kind == AccessKind::Strided ? prices_.strided_load_lane
+                                                                  : prices_.gathered_lane + (masked ? 0.5 : 0));
     }
   }
 
@@ -165,7 +166,8 @@ class Estimator {
       return registers(store.buffer->type) * (update + (masked ? prices_.masked_store : 1));
     }
     ++work_.non_contiguous;
-    return group_.lanes * (update + (access.kind == AccessKind::Strided ? 2 : prices_.scattered_lane));
+    return group_.lanes *
+           (update + (access.kind == AccessKind::Strided ? prices_.strided_store_lane : prices_.scattered_lane));
   }
 
   Facts& facts_;

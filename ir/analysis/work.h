@@ -12,6 +12,8 @@ struct Prices {
   AccessRules rules;
   double gathered_lane = 2;
   double scattered_lane = 3;
+  double strided_load_lane = 1.5;
+  double strided_store_lane = 2;
   double masked_store = 2;
   bool has_wide_integer_instructions = false;  ///< 64-bit multiplications, minima and conversions.
 };

@@ -1,1 +1,1 @@
-lanewise_test(bench_test USES lanewise_bench)
+lanewise_test(bench_test USES lanewise_suite)
