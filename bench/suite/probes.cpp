@@ -37,15 +37,16 @@ Source probe(std::string_view parameters, std::string_view body) {
 
 }  // namespace
 
+// Here and in the scatters, each access reads its indices a few vectors from the last one's, or they would share loads.
 Source gather_probe(int gathers, int steps) {
-  std::vector<std::string> terms = numbered("table[i64(ids[i + {k}])]", gathers);
+  std::vector<std::string> terms = numbered("table[i64(ids[i + 32 * {k}])]", gathers);
   // Each chain's first step ends in the sum of the terms.
   for (std::string chain : numbered("x[i] * {k}.5", steps > 0 ? kOperationsPerStep / 2 : 0)) {
     for (int step = 1; step < steps; ++step) chain = fmt::format("({} + 0.25) * 0.75", chain);
     terms.push_back(chain);
   }
-  return probe(fmt::format("in ids: i32[{0} + {1}], in table: f32[{2}], in x: f32[{0}], out y: f32[{0}]", kProbeTrips,
-                           gathers, kTableLength),
+  return probe(fmt::format("in ids: i32[{0} + 32 * {1}], in table: f32[{2}], in x: f32[{0}], out y: f32[{0}]",
+                           kProbeTrips, gathers, kTableLength),
                "y[i] = " + sum_of(terms));
 }
 
@@ -60,9 +61,9 @@ Source strided_store_probe(int stores) {
 }
 
 Source scatter_probe(int stores) {
-  return probe(
-      fmt::format("in ids: i32[{0} + {1}], in x: f32[{0}], out y: f32[{1}, {2}]", kProbeTrips, stores, kTableLength),
-      statements("y[{k}, i64(ids[i + {k}]) & " + std::to_string(kTableLength - 1) + "] = x[i]", stores));
+  return probe(fmt::format("in ids: i32[{0} + 32 * {1}], in x: f32[{0}], out y: f32[{1}, {2}]", kProbeTrips, stores,
+                           kTableLength),
+               statements("y[{k}, i64(ids[i + 32 * {k}]) & " + std::to_string(kTableLength - 1) + "] = x[i]", stores));
 }
 
 Source masked_store_probe(int stores) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Generated kernels that each stress one thing. Their data fits the first-level cache.
+// Generated kernels that each stress one thing. Their data is small enough for the nearest caches.
 
 #include "bench/source.h"
 
