@@ -92,6 +92,7 @@ class Facts {
     std::unordered_map<Expr, FloatInterval> float_limits;
     std::unordered_map<Expr, Interval> ranges;
     std::unordered_map<Expr, FloatInterval> float_ranges;
+    std::unordered_map<Expr, Polynomial> magnitudes;
   };
 
   void assume_comparison(Op op, Expr a, Expr b);

@@ -257,9 +257,12 @@ std::optional<Polynomial> Facts::magnitude(const Polynomial& polynomial, int dep
     if (term.coefficient == kLowest) return std::nullopt;
     Polynomial product = std::abs(term.coefficient);
     for (Expr atom : term.atoms()) {
-      const auto factor = atom_magnitude(atom, depth + 1);
-      if (!factor) return std::nullopt;
-      product = product * *factor;
+      if (!frames_.back().magnitudes.contains(atom)) {
+        auto factor = atom_magnitude(atom, depth + 1);
+        if (!factor) return std::nullopt;
+        frames_.back().magnitudes.emplace(atom, std::move(*factor));
+      }
+      product = product * frames_.back().magnitudes.at(atom);
     }
     sum = sum + product;
     if (sum.overflowed() || sum.terms().size() > kMaxTerms) return std::nullopt;
