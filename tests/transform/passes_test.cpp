@@ -145,6 +145,8 @@ TEST(Deterministic, NoPassChangesWhichStoreIsLast) {
            "for j < 64, i < 50 { y[8 * i + j] = x[65 * i + j] }",
            "for i < 99, j < 3 { if j != 1 { y[i + j] = x[i + 100 * j] } }",
            "for i < 99, j < 2 { y[i + j] = if j == 0 { x[i] // 7 } else { x[i + 100] % 9 } }",
+           "for i < 999, j < 12 { if (j < 1) | (j > 10) { y[i + j] = x[i + 100 * j] } }",
+           "for i < 999, j < 40 { if (j < 1) | (j == 5) { y[i + j] = x[i + 100 * j] } }",
            "for i < 99, j < min(m, 2) { y[i + j] = select(j == 0, x[i], x[i + 100]) }",
            "for i < 99, i <= j < i + 2 { y[j] = select(j == i, x[i], x[i + 100]) }",
        }) {
