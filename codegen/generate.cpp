@@ -25,11 +25,12 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"interchange", ir::interchange},
     {"unroll", ir::unroll_short_loops},
     {"tabulate_diagonals", ir::tabulate_diagonals},
+    {"tile", ir::tile_transposes},
     {"partition", ir::partition},
     {"split_quotients", ir::split_quotients},
     {"partition_runs", ir::partition_runs},
     {"tabulate", ir::tabulate},
-    {"tile", ir::tile_transposes},
+
     {"memory_order", ir::sum_in_memory_order},
     {"split_for_threads", ir::split_for_threads},
 });

@@ -130,11 +130,14 @@ std::unordered_map<const Store*, StoreGroup> find_store_groups(LaneShapes& shape
     const std::int64_t stride = std::ssize(stores);
     if (stride < 2 || stride > kMaxStride || used_otherwise.contains(buffer) || shapes.is_private(buffer)) continue;
     const Store* last = stores.back();
-    const auto offset = [&](const Store* store) -> const Polynomial& { return shapes.facts().polynomial(store->offset); };
+    const auto offset = [&](const Store* store) -> const Polynomial& {
+      return shapes.facts().polynomial(store->offset);
+    };
     std::ranges::sort(stores, {}, [&](const Store* store) { return offset(store).constant(); });
     bool fills_a_run = shapes.split(last->offset).first == Polynomial::of_atom(shapes.variable()) * stride;
     for (std::size_t place = 0; place < stores.size(); ++place) {
-      fills_a_run = fills_a_run && !stores[place]->adds && offset(stores[place]) == offset(stores[0]) + static_cast<std::int64_t>(place);
+      fills_a_run = fills_a_run && !stores[place]->adds &&
+                    offset(stores[place]) == offset(stores[0]) + static_cast<std::int64_t>(place);
     }
     if (fills_a_run) groups.emplace(last, std::move(stores));
   }
@@ -162,7 +165,6 @@ Access classify_load(LaneShapes& shapes, const LaneGroup& group, const AccessRul
   const int size = size_of(load->type);
   const bool all_readable = !masked && group.active > 0;
   if (const auto distances = rules.shuffles && all_readable ? lane_distances(shapes, group, varying) : std::nullopt) {
-    
     auto pieces = cover(*distances, group.lanes, std::max(group.lanes, kNarrowestRegister / size));
     if (std::ssize(pieces) <= std::clamp(group.lanes / 2, 2, 4))
       return {.kind = AccessKind::Shuffled, .pieces = std::move(pieces)};

@@ -31,16 +31,22 @@ std::optional<Polynomial> transposed_stride(Facts& facts, Expr load, const For& 
 
 std::optional<TransposingCopy> as_transposing_copy(Facts& facts, const For& rows) {
   const For* columns = sole_loop(rows.body);
-  const Store* store = columns != nullptr && columns->body.size() == 1 ? columns->body[0].as<Store>() : nullptr;
+  if (columns == nullptr || columns->body.empty() || columns->body.size() > 2) return std::nullopt;
+  const auto* store = columns->body.back().as<Store>();
   if (store == nullptr || store->adds || as_integer(rows.begin) != 0 || as_integer(columns->begin) != 0)
     return std::nullopt;
-  if (Dependence(rows.variable)(columns->end) || !transposed_stride(facts, store->value, rows, *columns))
+  const auto* let = columns->body.front().as<Let>();
+  if (columns->body.size() == 2 && (let == nullptr || let->variable != store->value)) return std::nullopt;
+  Expr load = let != nullptr ? let->value : store->value;
+  if (Dependence(rows.variable)(columns->end) || !transposed_stride(facts, load, rows, *columns) ||
+      load->buffer == store->buffer)
     return std::nullopt;
-  const auto source = as_grid(facts, store->value->operand(0), rows.variable, columns->variable);
+  if (!is_index_like(store->offset)) return std::nullopt;
+  const auto source = as_grid(facts, load->operand(0), rows.variable, columns->variable);
   const auto target = as_grid(facts, store->offset, columns->variable, rows.variable);
   if (!source || !target || !facts.proves_at_most(columns->end, facts.algebra().expr(target->first)))
     return std::nullopt;
-  return TransposingCopy{columns, store, store->value, source->second, source->first, target->second, target->first};
+  return TransposingCopy{columns, store, load, source->second, source->first, target->second, target->first};
 }
 
 }  // namespace lanewise::ir

@@ -66,7 +66,8 @@ class Estimator {
   void add_block(const Block& block, bool masked) {
     std::unordered_set<const Store*> interleaved;
     if (group_.lanes > 1 && !masked && prices_.rules.shuffles) {
-      for (const auto& [last, stores] : find_store_groups(shapes_, block)) interleaved.insert(stores.begin(), stores.end());
+      for (const auto& [last, stores] : find_store_groups(shapes_, block))
+        interleaved.insert(stores.begin(), stores.end());
     }
     for (const Stmt& stmt : block) {
       const double turns = levels_.back().turns;

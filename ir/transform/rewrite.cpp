@@ -1,6 +1,7 @@
 #include "ir/transform/rewrite.h"
 
 #include <iterator>
+#include <ranges>
 
 namespace lanewise::ir {
 namespace {
@@ -101,6 +102,22 @@ Stmt copy_loop(Context& context, const For& loop, Expr begin, Expr end, const Pl
 
 Stmt unless_empty(Context& context, const For& loop, Block body, const Place& place) {
   return {If{.condition = context.make(Op::Lt, {loop.begin, loop.end}), .then_body = std::move(body)}, place};
+}
+
+std::vector<const For*> rectangular_nest(const For& outermost) {
+  std::vector<const For*> nest{&outermost};
+  const Dependence changes = Dependence::on_loop(outermost);
+  while (const For* inner = sole_loop(nest.back()->body)) {
+    if (changes(inner->begin) || changes(inner->end)) return {};
+    nest.push_back(inner);
+  }
+  return contains<For>(nest.back()->body) ? std::vector<const For*>{} : nest;
+}
+
+Block nested_in(const std::vector<const For*>& loops, Block body, const Place& place) {
+  for (const For* loop : loops | std::views::reverse)
+    body = {{For{loop->variable, loop->begin, loop->end, std::move(body)}, place}};
+  return body;
 }
 
 void append(Block& block, Block more) {

@@ -39,6 +39,11 @@ Stmt copy_loop(Context& context, const For& loop, Expr begin, Expr end, const Pl
 /// `body`, run only if `loop` has iterations.
 Stmt unless_empty(Context& context, const For& loop, Block body, const Place& place);
 
+/// The loops from this one to an innermost one, if nothing stands between them and their ranges are independent.
+std::vector<const For*> rectangular_nest(const For& outermost);
+/// `body` inside loops with the variables and ranges of `loops`, outermost first.
+Block nested_in(const std::vector<const For*>& loops, Block body, const Place& place);
+
 void append(Block& block, Block more);
 
 /// What stands for a loop, or nothing to keep it. It is called under the facts outside the loop.

@@ -12,16 +12,20 @@ constexpr std::size_t kMaxLoads = 4;
 
 /// The transposed loads that every iteration makes.
 std::vector<Expr> transposed_loads(Facts& facts, const For& rows, const For& columns) {
+  BufferSet written = buffers_written(columns.body);
+  for_each_stmt(columns.body, [&](const Stmt& stmt) {
+    if (const auto* local = stmt.as<Local>()) written.insert(local->buffer);
+  });
   std::vector<Expr> loads;
   std::unordered_set<Expr> seen;
   const std::function<void(Expr)> visit = [&](Expr node) {
     if (node->op == Op::If || (node->sources & kFromLoads) == 0 || !seen.insert(node).second) return;
-    if (transposed_stride(facts, node, rows, columns)) loads.push_back(node);
+    if (transposed_stride(facts, node, rows, columns) && !written.contains(node->buffer)) loads.push_back(node);
     for (Expr operand : node->operands()) visit(operand);
   };
   for (const Stmt& stmt : columns.body) {
     if (stmt.as<Check>() != nullptr) break;
-    if (stmt.as<Store>() == nullptr && stmt.as<Accumulate>() == nullptr) continue;
+    if (!blocks_of(stmt).empty()) continue;
     for (Expr expr : exprs_of(stmt)) visit(expr);
   }
   return loads;
@@ -52,14 +56,15 @@ Block tiled(Workspace& workspace, const For& rows, const For& columns, const std
     const Buffer* copy = context.buffer(
         {load->buffer->name + "_transposed", load->type, BufferKind::Local, {context.integer(kBlockRows * width)}});
     each_block.push_back({Local{copy}, place});
-    append(each_block, over_block({{Store{copy, position, load}, place}}));
+    Expr element = context.variable("element", load->type, Role::Value);
+    append(each_block, over_block({{Let{element, load}, place}, {Store{copy, position, element}, place}}));
     Expr value = context.variable(load->name, load->type, Role::Value);
     body.push_back({Let{value, inherit(context.load(copy, position), load)}, place});
     from_copies.replace(load, value);
   }
   append(body, from_copies(columns.body));
   append(each_block, over_block(body));
-  return simplify(workspace, {over(row.block, row.blocks, {over(column.block, column.blocks, std::move(each_block))})});
+  return {over(row.block, row.blocks, {over(column.block, column.blocks, std::move(each_block))})};
 }
 
 }  // namespace
@@ -67,16 +72,19 @@ Block tiled(Workspace& workspace, const For& rows, const For& columns, const std
 Block tile_transposes(Workspace& workspace, const Block& body) {
   Facts& facts = workspace.facts;
   return rewrite_loops_upward(workspace, body, [&](const For& rows, const Place& place) -> std::optional<Block> {
-    const For* columns = sole_loop(rows.body);
-    if (columns == nullptr || contains<For>(columns->body)) return std::nullopt;
-    const std::vector<Expr> loads = transposed_loads(facts, rows, *columns);
-    if (loads.empty() || loads.size() > kMaxLoads || as_integer(columns->begin) != 0) return std::nullopt;
-    for (Expr bound : {rows.begin, rows.end, columns->end}) {
+    const std::vector<const For*> nest = rectangular_nest(rows);
+    if (nest.size() < 2) return std::nullopt;
+    const For& columns = *nest.back();
+    const std::vector<Expr> loads = transposed_loads(facts, rows, columns);
+    if (loads.empty() || loads.size() > kMaxLoads || as_integer(columns.begin) != 0) return std::nullopt;
+    for (Expr bound : {rows.begin, rows.end, columns.end}) {
       if (!is_fixed_at_entry(bound) || !facts.is_small(facts.polynomial(bound))) return std::nullopt;
     }
     if (workspace.options.deterministic && !contended_buffers(facts, rows, true).empty()) return std::nullopt;
     workspace.remark(place, loads[0]->buffer->name + " is read down its columns, so it is transposed in blocks first");
-    return tiled(workspace, rows, *columns, loads, place);
+    // The loops between the two go around the blocks.
+    return simplify(
+        workspace, nested_in({nest.begin() + 1, nest.end() - 1}, tiled(workspace, rows, columns, loads, place), place));
   });
 }
 
