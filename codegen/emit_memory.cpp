@@ -231,7 +231,7 @@ void Emitter::emit_vector_store(const ir::Store& store, const ir::Access& access
   }
 }
 
-void Emitter::emit_interleaved(const ir::StoreGroup& stores, const ir::Place& place) {
+void Emitter::emit_interleaved(const std::vector<const ir::Store*>& stores, const ir::Place& place) {
   const ir::Buffer* buffer = stores[0]->buffer;
   const int lanes = lane_count();
   const int stride = static_cast<int>(stores.size());
@@ -244,6 +244,7 @@ void Emitter::emit_interleaved(const ir::StoreGroup& stores, const ir::Place& pl
   }
   for (int start = 0; start < stride * lanes; start += lanes) {
     std::vector<Partial> parts;
+    parts.reserve(values.size());
     for (const Text& value : values) parts.push_back({value, lanes, std::vector<int>(lanes, -1)});
     for (int lane = 0; lane < lanes; ++lane) parts[(start + lane) % stride].sources[lane] = (start + lane) / stride;
     const Text target = address(buffer, facts_.polynomial(stores[0]->offset) + start);

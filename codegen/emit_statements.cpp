@@ -40,13 +40,11 @@ std::string summary_of(const ir::Check& check) {
 void Emitter::emit_block(const ir::Block& block) {
   const bool can_interleave =
       lanes_ != nullptr && lanes_->group.is_whole() && !lanes_->mask && target_.prices.rules.shuffles;
-  const auto groups = can_interleave ? find_store_groups(lanes_->shapes, block)
-                                     : std::unordered_map<const ir::Store*, ir::StoreGroup>{};
-  std::unordered_set<const ir::Store*> grouped;
-  for (const auto& [last, stores] : groups) grouped.insert(stores.begin(), stores.end());
+  const auto groups = can_interleave ? find_store_groups(lanes_->shapes, block) : ir::StoreGroups{};
   for (const ir::Stmt& stmt : block) {
-    if (const auto* store = stmt.as<ir::Store>(); grouped.contains(store)) {
-      if (groups.contains(store)) emit_interleaved(groups.at(store), stmt.place);
+    if (const auto* store = stmt.as<ir::Store>(); store != nullptr && groups.contains(store->buffer)) {
+      if (const ir::StoreGroup& group = groups.at(store->buffer); store == group.last)
+        emit_interleaved(group.stores, stmt.place);
       continue;
     }
     std::visit([&](const auto& node) { emit(node, stmt.place); }, stmt.node);

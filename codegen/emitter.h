@@ -110,7 +110,7 @@ class Emitter {
   // emit_memory.cpp
   void emit(const ir::Store& store, const ir::Place& place);
   void emit_transposing_copy(const ir::For& rows, const heuristics::LoopPlan& plan, const ir::Place& place);
-  void emit_interleaved(const ir::StoreGroup& stores, const ir::Place& place);
+  void emit_interleaved(const std::vector<const ir::Store*>& stores, const ir::Place& place);
   void emit_vector_store(const ir::Store& store, const ir::Access& access);
   Text load(ir::Expr expr, Form form);
   Text vector_load(ir::Expr load, const std::optional<Text>& guard);

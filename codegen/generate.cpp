@@ -75,8 +75,8 @@ ir::Kernel optimize_through(const ir::Kernel& kernel, const heuristics::Settings
 }
 
 std::vector<std::string_view> pass_names() {
-  std::vector<std::string_view> names;
-  for (const Pass& pass : kPasses) names.push_back(pass.name);
+  std::vector<std::string_view> names(kPasses.size());
+  std::ranges::transform(kPasses, names.begin(), &Pass::name);
   return names;
 }
 

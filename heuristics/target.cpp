@@ -4,12 +4,24 @@
 
 namespace lanewise::heuristics {
 
+// `lanewise-bench --compare=calibrate` measures these prices. They are those of AMD Zen 3, except where it lacks the
+// instruction or is known to be slow at it.
 Target describe_target(const Settings& settings) {
-  Target target{"AVX2", {.rules = {.register_bytes = 32}, .masked_store = 8}, 96};
-  if (settings.isa == Isa::Sse42) target = {"SSE4.2", {.rules = {.register_bytes = 16}, .masked_store = 10}, 48};
-  if (settings.isa == Isa::Avx512)
-    target = {"AVX-512", {.rules = {.register_bytes = 64}, .has_wide_integer_instructions = true}, 96};
-  target.prices.gathered_lane = settings.fast_gather && settings.isa != Isa::Sse42 ? 1.25 : 2;
+  Target target{.name = "AVX2", .prices = {.rules = {.register_bytes = 32}}, .non_contiguous_limit = 256};
+  if (settings.isa == Isa::Sse42) {
+    target.name = "SSE4.2";
+    target.prices.rules.register_bytes = 16;
+  } else if (settings.isa == Isa::Avx512) {
+    target.name = "AVX-512";
+    target.prices.rules.register_bytes = 64;
+    target.prices.masked_store = 2;
+    target.prices.has_wide_integer_instructions = true;
+  }
+  if (settings.fast_gather && settings.isa != Isa::Sse42) {
+    target.prices.gathered_lane = 1.25;
+    // The CPUs with slow gathers include all those with slow masked stores.
+    target.prices.masked_store = 2;
+  }
   target.prices.rules.shuffles = is_enabled(settings, technique::kShuffles);
   target.prices.rules.windows = is_enabled(settings, technique::kPermutes);
   return target;

@@ -113,34 +113,36 @@ LaneGroup group_of_loop(const Polynomial& begin, int lanes, std::int64_t step) {
   return {lanes, lanes, modulus, modulus == 0 ? begin.constant() : floor_mod(begin.constant(), modulus)};
 }
 
-std::unordered_map<const Store*, StoreGroup> find_store_groups(LaneShapes& shapes, const Block& block) {
+StoreGroups find_store_groups(LaneShapes& shapes, const Block& block) {
   constexpr std::int64_t kMaxStride = 8;
-  std::unordered_map<const Buffer*, StoreGroup> by_buffer;
+  const auto offset = [&](const Store* store) -> const Polynomial& { return shapes.facts().polynomial(store->offset); };
+  const auto constant_part = [&](const Store* store) { return offset(store).constant(); };
+  StoreGroups groups;
   BufferSet used_otherwise;
   for (const Stmt& stmt : block) {
-    if (const auto* store = stmt.as<Store>()) by_buffer[store->buffer].push_back(store);
+    if (const auto* store = stmt.as<Store>()) {
+      auto& [stores, last] = groups[store->buffer];
+      stores.insert(std::ranges::upper_bound(stores, constant_part(store), {}, constant_part), store);
+      last = store;
+    }
     if (Expr load = stmt.as<Let>() != nullptr ? load_of(*stmt.as<Let>()) : nullptr) used_otherwise.insert(load->buffer);
     for (const Block* inner : blocks_of(stmt)) {
       used_otherwise.merge(buffers_read(*inner));
       used_otherwise.merge(buffers_written(*inner));
     }
   }
-  std::unordered_map<const Store*, StoreGroup> groups;
-  for (auto& [buffer, stores] : by_buffer) {
+  const auto fills_a_run = [&](const std::vector<const Store*>& stores) {
     const std::int64_t stride = std::ssize(stores);
-    if (stride < 2 || stride > kMaxStride || used_otherwise.contains(buffer) || shapes.is_private(buffer)) continue;
-    const Store* last = stores.back();
-    const auto offset = [&](const Store* store) -> const Polynomial& {
-      return shapes.facts().polynomial(store->offset);
-    };
-    std::ranges::sort(stores, {}, [&](const Store* store) { return offset(store).constant(); });
-    bool fills_a_run = shapes.split(last->offset).first == Polynomial::of_atom(shapes.variable()) * stride;
-    for (std::size_t place = 0; place < stores.size(); ++place) {
-      fills_a_run = fills_a_run && !stores[place]->adds &&
-                    offset(stores[place]) == offset(stores[0]) + static_cast<std::int64_t>(place);
-    }
-    if (fills_a_run) groups.emplace(last, std::move(stores));
-  }
+    if (stride < 2 || stride > kMaxStride ||
+        shapes.split(stores[0]->offset).first != Polynomial::of_atom(shapes.variable()) * stride)
+      return false;
+    std::int64_t place = 0;
+    return std::ranges::all_of(
+        stores, [&](const Store* store) { return !store->adds && offset(store) == offset(stores[0]) + place++; });
+  };
+  std::erase_if(groups, [&](const auto& entry) {
+    return used_otherwise.contains(entry.first) || shapes.is_private(entry.first) || !fills_a_run(entry.second.stores);
+  });
   return groups;
 }
 

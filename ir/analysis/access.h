@@ -62,9 +62,13 @@ Access classify_store(LaneShapes& shapes, const LaneGroup& group, const AccessRu
                       bool masked);
 
 /// Stores of one stride that together fill a run of memory, as the channels of a pixel do, in order of offset.
-using StoreGroup = std::vector<const Store*>;
-/// The groups among a block's own statements, by their last store, until which the others can wait.
-std::unordered_map<const Store*, StoreGroup> find_store_groups(LaneShapes& shapes, const Block& block);
+struct StoreGroup {
+  std::vector<const Store*> stores;
+  const Store* last = nullptr;  ///< In the block's order. The others can wait for it.
+};
+/// The groups among a block's own statements, by their buffer.
+using StoreGroups = std::unordered_map<const Buffer*, StoreGroup>;
+StoreGroups find_store_groups(LaneShapes& shapes, const Block& block);
 
 /// Whether a load needs no mask, since the offset of every iteration is in bounds.
 bool is_always_inside(Facts& facts, Expr load);

@@ -64,17 +64,15 @@ class Estimator {
   }
 
   void add_block(const Block& block, bool masked) {
-    std::unordered_set<const Store*> interleaved;
-    if (group_.lanes > 1 && !masked && prices_.rules.shuffles) {
-      for (const auto& [last, stores] : find_store_groups(shapes_, block))
-        interleaved.insert(stores.begin(), stores.end());
-    }
+    const StoreGroups interleaved =
+        group_.lanes > 1 && !masked && prices_.rules.shuffles ? find_store_groups(shapes_, block) : StoreGroups{};
     for (const Stmt& stmt : block) {
       const double turns = levels_.back().turns;
       if (const auto* store = stmt.as<Store>()) {
         add_value(store->value);
-        work_.irregular += interleaved.contains(store) ? 1 : 0;
-        charge(interleaved.contains(store) ? 4 * registers(store->buffer->type) : store_cost(*store, masked), turns);
+        work_.irregular += interleaved.contains(store->buffer) ? 1 : 0;
+        charge(interleaved.contains(store->buffer) ? 4 * registers(store->buffer->type) : store_cost(*store, masked),
+               turns);
       } else if (const auto* loop = stmt.as<For>()) {
         const double inner_turns = turns * typical_trips(facts_, *loop);
         work_.cost += (kLoopOverhead * turns) + (kTurnOverhead * inner_turns);

@@ -10,11 +10,11 @@ namespace lanewise::ir {
 /// What things cost on a target, in the unit of `OpInfo::cost`.
 struct Prices {
   AccessRules rules;
-  double gathered_lane = 2;
-  double scattered_lane = 3;
-  double strided_load_lane = 1.5;
-  double strided_store_lane = 2;
-  double masked_store = 2;
+  double gathered_lane = 2.4;
+  double scattered_lane = 5;
+  double strided_load_lane = 1.4;
+  double strided_store_lane = 3;
+  double masked_store = 30;
   bool has_wide_integer_instructions = false;  ///< 64-bit multiplications, minima and conversions.
 };
 

@@ -73,10 +73,10 @@ Block hoist(Workspace& workspace, const Block& body) {
     Block ahead;
     For rest{loop.variable, loop.begin, loop.end, {}};
     for (const Stmt& stmt : loop.body) {
-      auto lifted = hoister.lift(stmt);
+      const auto lifted = hoister.lift(stmt);
       if (lifted && stmt.as<Check>() != nullptr)
         workspace.remark(stmt.place, "a check moved out of the loop over " + loop.variable->name);
-      (lifted ? ahead : rest.body).push_back(lifted ? std::move(*lifted) : stmt);
+      (lifted ? ahead : rest.body).push_back(lifted.value_or(stmt));
     }
     if (ahead.empty()) return std::nullopt;
     ahead.push_back({std::move(rest), place});

@@ -180,6 +180,15 @@ std::optional<Block> split(Workspace& workspace, const Stmt& stmt) {
 Block split_for_threads(Workspace& workspace, const Block& body) {
   Block result;
   for (const Stmt& stmt : body) {
+    if (const auto* branch = stmt.as<If>()) {
+      const auto side = [&](const Block& block, bool truth) {
+        const Facts::Scope scope(workspace.facts, branch->condition, truth);
+        return split_for_threads(workspace, block);
+      };
+      result.push_back(
+          {If{branch->condition, side(branch->then_body, true), side(branch->else_body, false)}, stmt.place});
+      continue;
+    }
     auto parts = split(workspace, stmt);
     if (parts)
       workspace.remark(stmt.place,

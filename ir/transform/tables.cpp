@@ -1,6 +1,7 @@
 #include "ir/transform/tables.h"
 
 #include <numeric>
+#include <ranges>
 
 namespace lanewise::ir {
 namespace {
@@ -177,9 +178,7 @@ Block TableMaker::filling(Expr condition, const Place& place) const {
   if (extents_[0]->op != Op::Constant)
     workspace_.assumptions.assume(context_.make(Op::Le, {extents_[0], context_.integer(kMaxEntries)}));
   Block nest = fill_;
-  for (auto dimension = dimensions_.rbegin(); dimension != dimensions_.rend(); ++dimension) {
-    nest = {{For{dimension->variable, dimension->begin, dimension->end, std::move(nest)}, place}};
-  }
+  for (const For& dimension : dimensions_ | std::views::reverse) nest = nested_in({&dimension}, std::move(nest), place);
   result.push_back({If{.condition = condition, .then_body = Substitution(context_)(nest)}, place});
   return result;
 }

@@ -212,5 +212,38 @@ TEST(SplitForThreads, CutsOnlyLongReductionsAndScatterAdds) {
   expect_leaves("split_for_threads", "for i < n { y[i] += x[i] }");
 }
 
+TEST(Tile, ReadsScratchMemoryAcrossAMiddleLoop) {
+  expect_fires("tile",
+               "local s: i32[8192]\nfor i < 8192 { s[i] = x[i] + 1 }\n"
+               "for c < 9, h < 3, w < n { y[(3 * c + h) * n + w] = s[(h * n + w) * 9 + c] * 2 }");
+}
+
+TEST(MemoryOrder, SumsTheColumnsOfAWideMatrix) {
+  const std::string source =
+      "kernel k(size n, size m, in x: f32[m, n], in k: i32[m, n], out y: f32[n], out z: i32[n]) {\n"
+      "for c < n { for r < m { s = reduce_sum(abs(x[r, c])); t = reduce_sum(k[r, c]) }\ny[c] = s; z[c] = t + i32(c) } "
+      "}";
+  EXPECT_TRUE(remarks("memory_order", source));
+  for (const auto& [columns, rows] : {std::pair{1301, 13}, {3, 70}, {40, 0}}) {
+    EXPECT_TRUE(runs_right(with(with(source, "n", columns), "m", rows))) << columns << " by " << rows;
+  }
+  expect_leaves("memory_order", "for c < 90 { for r < 90 { s = reduce_sum(x[90 * r + c]) }\ny[c] = s }");
+  expect_leaves("memory_order", "for c < n { for r < m { s = reduce_max(x[n * r + c]) }\ny[c] = s }");
+}
+
+TEST(StoreGroups, InterleaveOnlyStoresThatFillARun) {
+  const auto last_access = [](const std::string& body) {
+    expect_right(body);
+    return only_loop(kernel(body), {.vectorize = Vectorize::Always}).accesses.back().kind;
+  };
+  EXPECT_EQ(last_access("for i < n { t[3 * i + 2] = x[i]; t[3 * i] = -x[i]; t[3 * i + 1] = i32(i) }"), "shuffled");
+  EXPECT_EQ(last_access("for i < n { t[3 * i + 2] = x[i]; t[3 * i] = -x[i] }"), "scatter");
+}
+
+TEST(Ranges, CanBeSwitchedOff) {
+  const std::string body = "for i < n, j < 8 { y[8 * i + j] = x[(8 * i + j) // 8] + i32((j < 3) > (i < 9)) }";
+  EXPECT_THAT(after("simplify", body, {.disable = {"ranges"}}), HasSubstr("//"));
+}
+
 }  // namespace
 }  // namespace lanewise::testing
