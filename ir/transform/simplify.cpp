@@ -55,9 +55,20 @@ class BlockSimplifier {
       for (const Stmt& stmt : original.body) add(stmt, simplifier, result);
       return;
     }
+    if (!facts_.is_small(facts_.polynomial(loop.begin))) count_from_zero(loop);
     const Facts::Scope scope(facts_, loop);
     loop.body = run(original.body);
     if (!loop.body.empty()) result.push_back({std::move(loop), place});
+  }
+
+  /// A loop near the limits of `i64` would wrap when a vector steps past its end.
+  void count_from_zero(For& loop) {
+    Expr turn = variable_like(context_, loop.variable);
+    aliases_[loop.variable] = context_.make(Op::Add, {loop.begin, turn});
+    loop = {turn,
+            context_.integer(0),
+            context_.make(Op::Sub, {context_.make(Op::Max, {loop.end, loop.begin}), loop.begin}),
+            {}};
   }
 
   void add_branch(const If& original, const Place& place, Simplifier& simplifier, Block& result) {

@@ -118,9 +118,9 @@ TEST(VectorDimension, IsTheLoopThatWalksMemory) {
   };
   const std::string of_columns = sums("x[j * n + i]");
   EXPECT_EQ(only_loop(sums("x[i * m + j]")).vector_variable, "j");
-  EXPECT_EQ(only_loop(of_columns).vector_variable, "i");
-  EXPECT_NE(only_loop(of_columns, {.disable = {"outer_dimensions"}}).vector_variable, "i");
-  EXPECT_EQ(only_loop(of_columns, {.vectorize = Vectorize::Never}).lanes, 1);
+  EXPECT_EQ(only_loop(of_columns, {.disable = {"memory_order"}}).vector_variable, "i");
+  EXPECT_NE(only_loop(of_columns, {.disable = {"memory_order", "outer_dimensions"}}).vector_variable, "i");
+  EXPECT_EQ(only_loop(of_columns, {.vectorize = Vectorize::Never, .disable = {"memory_order"}}).lanes, 1);
   EXPECT_TRUE(runs_right_up_to(70, of_columns));
 }
 

@@ -62,6 +62,12 @@ TEST(Simplify, RecognisesOnlyExactFloatRoundTrips) {
   EXPECT_THAT(after("simplify", "for i < 99 { y[i] = x[i64(f32(i) * 0.37)] }"), HasSubstr("f32"));
 }
 
+TEST(Simplify, CountsLoopsAtTheLimitsOfI64FromZero) {
+  expect_right("for 9223372036854775807 - n <= i < 9223372036854775807 { t[9223372036854775807 - i] = 1 }");
+  expect_right("for 9223372036854775807 - n <= i < 9223372036854775807 { s = reduce_sum(i % 7) }\ny[0] = i32(s)");
+  expect_right("for 9223372036854775807 - n <= i < -9223372036854775807 { t[0] = 1 }");
+}
+
 TEST(Simplify, DropsOnlyTheChecksThatItProves) {
   EXPECT_THAT(after("simplify", "for i < 8192 { y[i] = x[ids[i] % 8192] }"), Not(HasSubstr("check")));
   EXPECT_THAT(after("simplify", "for i < 8192 { y[i] = x[i + 1] }"), HasSubstr("check"));
