@@ -57,7 +57,9 @@ class Welford {
     using detail::fold;
     using Result = Welford<Lanes<T, M>>;
     const auto total = fold<M, Add>(count());
-    const auto mean = Result::finite_or_zero(fold<M, Add>(sum_about(V(0))) / total);
+    // About the centre of a lane that has values, since their plain sum could overflow.
+    const auto start = Result::finite_or_zero(fold<M, detail::Least>(select(count() == T(0), V(kInf<T>), centre_)));
+    const auto mean = start + Result::finite_or_zero(fold<M, Add>(sum_about(resize<kLanesOf<V>>(start))) / total);
     Welford moved = *this;
     moved.move_centre(resize<kLanesOf<V>>(mean));
     return Result(mean, fold<M, Add>(moved.sum_), fold<M, Add>(moved.squares()), total);
@@ -79,6 +81,8 @@ class Welford {
   friend class Welford;
 
   static constexpr i32 kBlockValues = 64;
+  /// The first centre may be an outlier, which costs as many times the rounding error as its block has values.
+  static constexpr i32 kFirstBlockValues = 4;
 
   LANEWISE_INLINE Welford(V centre, V sum, V squares, V count)
       : centre_(centre), sum_(sum), block_squares_(0), squares_(squares), count_(count), skipped_(0) {}
@@ -105,7 +109,8 @@ class Welford {
     } else {
       block_squares_ = block_squares_ + deviation * deviation;
     }
-    if (++block_size_ == kBlockValues) [[unlikely]] {
+    if (++block_size_ == block_limit_) [[unlikely]] {
+      block_limit_ = kBlockValues;
       count_ = count();
       skipped_ = 0;
       block_size_ = 0;
@@ -121,6 +126,7 @@ class Welford {
   V count_;
   V skipped_;  ///< The values of this block for which a lane was inactive.
   i32 block_size_ = 0;
+  i32 block_limit_ = kFirstBlockValues;
   bool all_centred_ = false;
 };
 
