@@ -20,6 +20,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"simplify", ir::simplify, false},
     {"fuse", ir::fuse_loops},
     {"forward_stores", ir::forward_stores},
+    {"inline", ir::inline_temporaries},
     {"hoist", ir::hoist},
     {"collapse", ir::collapse},
     {"interchange", ir::interchange},

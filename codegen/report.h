@@ -28,7 +28,7 @@ struct LoopReport {
   int unroll = 1;
   std::string rule;  ///< Empty, "non_contiguous", "short_dimension" or "disabled".
   std::string reason;
-  std::string tail;  ///< "none", "masked", "overlapped" or "scalar".
+  std::string tail;  ///< "none", "masked" or "overlapped".
   bool parallel = false;
   std::vector<AccessReport> accesses;
   std::vector<CheckReport> checks;

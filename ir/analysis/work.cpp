@@ -1,6 +1,7 @@
 #include "ir/analysis/work.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -81,7 +82,7 @@ class Estimator {
         add_block(loop->body, masked);
         levels_.pop_back();
       } else if (const auto* check = stmt.as<Check>()) {
-        add_value(check->condition);
+        add_check(check->condition);
         charge(1, turns);
       } else {
         const auto* branch = stmt.as<If>();
@@ -91,6 +92,17 @@ class Estimator {
         for (const Block* inner : blocks_of(stmt))
           add_block(*inner, masked || (branch != nullptr && is_vector(branch->condition)));
       }
+    }
+  }
+
+  /// In scalar code, the comparisons of a range check are part of its branch.
+  void add_check(Expr condition) {
+    for (Expr part : flatten(Op::And, condition)) {
+      if (is_vector(part) || !is_comparison(part->op)) {
+        add_value(part);
+        continue;
+      }
+      for (Expr operand : part->operands()) add_value(operand);
     }
   }
 
@@ -109,8 +121,12 @@ class Estimator {
   }
 
   double operation_cost(Expr expr) {
-    const double cost = info(expr->op).cost;
-    const bool divides = is_integer_division(expr->op);
+    const bool by_shift = is_integer_division(expr->op) && expr->operand(1)->op == Op::Constant &&
+                          std::has_single_bit(expr->operand(1)->bits);
+    const bool divides = is_integer_division(expr->op) && !by_shift;
+    const double cost = by_shift ? 1 : info(expr->op).cost;
+    if (!is_vector(expr) && expr->op == Op::Cast && is_integer(expr->type) && is_integer(expr->operand(0)->type))
+      return 0;
     if (!is_vector(expr)) return divides && expr->operand(1)->op == Op::Constant ? 3 : cost;
     const Type type = size_of(expr->type) > size_of(expr->operand(0)->type) ? expr->type : expr->operand(0)->type;
     // Index arithmetic is narrowed to 32 bits.
@@ -166,7 +182,7 @@ class Estimator {
     }
     ++work_.non_contiguous;
     return group_.lanes *
-           (update + (access.kind == AccessKind::Strided ? prices_.strided_store_lane : prices_.scattered_lane));
+           ((2 * update) + (access.kind == AccessKind::Strided ? prices_.strided_store_lane : prices_.scattered_lane));
   }
 
   Facts& facts_;

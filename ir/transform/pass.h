@@ -63,6 +63,8 @@ Block forward_stores(Workspace& workspace, const Block& body);
 Block hoist(Workspace& workspace, const Block& body);
 /// Joins neighbouring loops over the same rows, so that a row stays in cache between them.
 Block fuse_loops(Workspace& workspace, const Block& body);
+/// Computes a large local's elements where they are read, so that it need not be stored.
+Block inline_temporaries(Workspace& workspace, const Block& body);
 /// Replaces inner loops of very few iterations by copies of their bodies.
 Block unroll_short_loops(Workspace& workspace, const Block& body);
 /// Moves the loop that vectorizes best to the inside of its nest.

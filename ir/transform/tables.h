@@ -17,8 +17,8 @@ class TableMaker {
   /// The body, reading from tables. `after_check` says that a check between the outer loop and this one may guard a
   /// load.
   Block rewrite(const Block& body, bool after_check);
-  bool is_worthwhile() const { return !tables_.empty(); }
-  std::size_t table_count() const { return tables_.size(); }
+  bool is_worthwhile() const { return !fill_.empty(); }
+
   /// Declares the tables, and fills them if `condition` holds.
   Block filling(Expr condition, const Place& place) const;
 

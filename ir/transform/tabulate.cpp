@@ -60,8 +60,8 @@ class Tabulator {
     for (const For& level : chain_)
       runs = workspace_.algebra.both(runs, workspace_.context.make(Op::Lt, {level.begin, level.end}));
     append(fillings_, maker.filling(runs, place));
-    workspace_.remark(place, fmt::format("{} values that do not depend on {} are computed ahead of it, in tables",
-                                         maker.table_count(), outer_.variable->name));
+    workspace_.remark(place,
+                      fmt::format("what does not depend on {} is computed ahead of that loop", outer_.variable->name));
   }
 
   Workspace& workspace_;

@@ -61,9 +61,8 @@ Block tabulate_diagonal(Workspace& workspace, const For& outer, For& inner, cons
   if (!maker.is_worthwhile()) return {};
   inner.body = Substitution(workspace.context)
                    .replace(diagonal, algebra.expr(Polynomial::of_atom(inner.variable) + shift))(body);
-  workspace.remark(
-      place, fmt::format("{} values that depend only on {} {} {} are computed ahead, in tables", maker.table_count(),
-                         inner.variable->name, direction > 0 ? '+' : '-', outer.variable->name));
+  workspace.remark(place, fmt::format("what depends only on {} {} {} is computed ahead, once for each value",
+                                      inner.variable->name, direction > 0 ? '+' : '-', outer.variable->name));
   return maker.filling(algebra.both(workspace.context.make(Op::Lt, {outer.begin, outer.end}),
                                     workspace.context.make(Op::Lt, {inner.begin, inner.end})),
                        place);

@@ -218,6 +218,20 @@ TEST(SplitForThreads, CutsOnlyLongReductionsAndScatterAdds) {
   expect_leaves("split_for_threads", "for i < n { y[i] += x[i] }");
 }
 
+TEST(Inline, ComputesALargeTemporaryWhereItIsRead) {
+  const auto with_rows = [](int rows, const std::string& between) {
+    return fmt::format(
+        "local s: i32[{0} * 8]\nfor i < {0}, c < 8 {{ s[8 * i + c] = x[index(ids[i % 99], 64) + c] }}\n{1}"
+        "for c < 8, i < n {{ y[c * n + i] = s[8 * (i + 7) + c] }}",
+        rows, between);
+  };
+  expect_fires("inline", with_rows(9000, ""));
+  expect_leaves("inline", with_rows(90, ""));
+  expect_leaves("inline", with_rows(9000, "s[60] = 1\n"));
+  EXPECT_THAT(failure_of(kernel("local s: i32[90000]\nfor i < 90000 { s[i] = x[index(i // 100, 899)] }\ny[0] = s[0]")),
+              HasSubstr("899"));
+}
+
 TEST(Tile, ReadsScratchMemoryAcrossAMiddleLoop) {
   expect_fires("tile",
                "local s: i32[8192]\nfor i < 8192 { s[i] = x[i] + 1 }\n"
