@@ -12,8 +12,6 @@ template <class T, int... R>
 LANEWISE_INLINE void transpose_tile(const T* from, i64 from_stride, T* to, i64 to_stride, Indices<R...> /*rows*/) {
   using Row = Vec<T, sizeof...(R)>;
   Row rows[] = {Row::loadu(from + (R * from_stride))...};
-  // No prefetcher follows a walk down columns. These lines are for the next block of rows.
-  (__builtin_prefetch(from + (R * from_stride) + (64 / sizeof(T)), 0, 2), ...);
   transpose(rows);
   (rows[R].store(to + (R * to_stride)), ...);
 }

@@ -46,11 +46,15 @@ std::optional<Producer> as_producer(Facts& facts, const Stmt& stmt) {
 
 /// Gives each plain load of the temporary the producer's value for that element.
 void recompute(Context& context, const Producer& producer, Block& block, Substitution& loaded) {
+  const auto reads_it = [&](const Stmt& stmt) {
+    const auto* let = stmt.as<Let>();
+    return let != nullptr && let->value->op == Op::Load && let->value->buffer == producer.store->buffer;
+  };
   for (Stmt& stmt : block) {
     map_exprs(stmt, [&](Expr expr) { return loaded(expr); });
     for (Block* inner : blocks_of(stmt)) recompute(context, producer, *inner, loaded);
+    if (!reads_it(stmt)) continue;
     const auto* let = stmt.as<Let>();
-    if (let == nullptr || let->value->op != Op::Load || let->value->buffer != producer.store->buffer) continue;
     Substitution at_element(context);
     for (std::size_t level = 0; level < producer.nest.size(); ++level) {
       Expr quotient = context.make(Op::FloorDiv, {let->value->operand(0), context.integer(producer.strides[level])});
@@ -59,6 +63,7 @@ void recompute(Context& context, const Producer& producer, Block& block, Substit
     }
     loaded.replace(let->variable, at_element(producer.store->value));
   }
+  std::erase_if(block, reads_it);
 }
 
 /// The producer's checks stay where they are; its store goes once nothing reads it.

@@ -228,8 +228,10 @@ TEST(Inline, ComputesALargeTemporaryWhereItIsRead) {
   expect_fires("inline", with_rows(9000, ""));
   expect_leaves("inline", with_rows(90, ""));
   expect_leaves("inline", with_rows(9000, "s[60] = 1\n"));
-  EXPECT_THAT(failure_of(kernel("local s: i32[90000]\nfor i < 90000 { s[i] = x[index(i // 100, 899)] }\ny[0] = s[0]")),
-              HasSubstr("899"));
+  const std::string failing =
+      kernel("local s: i32[90000]\nfor i < 90000 { s[i] = x[index(i // 100, 899)] }\ny[0] = s[0]");
+  EXPECT_TRUE(remarks("inline", failing));
+  EXPECT_THAT(failure_of(with(failing, "n", 1)), HasSubstr("index 899"));
 }
 
 TEST(Tile, ReadsScratchMemoryAcrossAMiddleLoop) {
