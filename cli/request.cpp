@@ -142,6 +142,10 @@ std::variant<Request, ExitStatus> parse_command_line(int argc, const char* const
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    if (app.get_subcommands().empty() && argc > 1 && argv[1][0] != '-') {
+      std::cerr << fmt::format("lanewise: error: there is no command '{}'; use run, emit, explain or bench\n", argv[1]);
+      return kBadUsage;
+    }
     return app.exit(error) == 0 ? kSuccess : kBadUsage;
   }
   if (!app.get_subcommands().empty()) return request;

@@ -25,7 +25,9 @@ std::optional<std::string> too_scattered(const Candidate& candidate, const Setti
   }
   // With no share given, the threshold is the share at which the vector's other savings are used up.
   const double ratio = turn.cost / (candidate.scalar_turn.cost * candidate.lanes);
-  if (ratio <= 1) return std::nullopt;
+  // Near a tie, the vector loop is the steadier: a tiny scalar one lives or dies by its alignment.
+  constexpr double kTie = 1.1;
+  if (ratio <= kTie) return std::nullopt;
   return fmt::format("{}, which makes a vector cost about {:.2f} times the scalar code", count, ratio);
 }
 
