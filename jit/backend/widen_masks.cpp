@@ -77,7 +77,6 @@ class Widener {
 
 }  // namespace
 
-
 void widen_masks(llvm::Function& function) {
   std::vector<llvm::Use*> uses;
   for (llvm::Instruction& user : llvm::instructions(function)) {

@@ -179,6 +179,10 @@ TEST_F(Commands, ExplainGivesLanesAndRules) {
   EXPECT_THAT(lanewise("explain both.loop --kernel twice"), prints(AllOf(HasSubstr("lanes"), Not(HasSubstr("ramp")))));
 }
 
+TEST_F(Commands, AnUnknownCommandIsNamed) {
+  EXPECT_THAT(lanewise("compile ramp.loop"), FieldsAre(2, "", HasSubstr("no command 'compile'; use run")));
+}
+
 TEST_F(Commands, BenchGoesOnAfterAFailure) {
   const Finished bench = lanewise("bench failing.loop ramp.loop --json --no-cache --arg n=1000");
   EXPECT_EQ(bench.status, 1);
