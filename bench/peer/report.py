@@ -37,8 +37,9 @@ class Workload:
         return float(self.rows[mode][key]) if mode in self.rows else None
 
     def over_eager(self) -> float | None:
-        eager, own = self.figure("eager", "backend_us"), self.figure("1", "backend_us")
-        return eager / own if eager and own else None
+        # Each run is timed beside Inductor, which cancels a change in the machine's speed between the two.
+        eager, own = self.figure("eager", "speedup"), self.figure("1", "speedup")
+        return own / eager if eager and own else None
 
 
 Families = dict[str, list[Workload]]

@@ -31,6 +31,12 @@ def test_the_table_joins_runs_and_replaces_only_the_marked_part(tmp_path):
     assert report.with_results(page, families, "a CPU") == page
 
 
+def test_a_slower_machine_in_the_eager_run_changes_no_ratio():
+    runs = {"1": {"backend_us": 40, "speedup": 2.0}, "eager": {"backend_us": 120, "speedup": 4 / 3}}
+    workload = SimpleNamespace(figure=lambda mode, key: runs[mode][key])
+    assert report.Workload.over_eager(workload) == pytest.approx(1.5)
+
+
 def test_a_page_without_markers_is_refused():
     with pytest.raises(ValueError, match="needs the line"):
         report.with_results(f"{report.END}\n{report.BEGIN}\n", {}, "a CPU")
