@@ -78,6 +78,8 @@ Text conditional(const Text& condition, const Text& chosen, const Text& otherwis
           Binding::Loose};
 }
 
+Text cast_to(Type type, const Text& operand) { return call(fmt::format("cast<{}>", name_of(type)), {operand}); }
+
 Text number(std::int64_t value) {
   if (value == std::numeric_limits<std::int64_t>::min()) return {fmt::format("{} - 1", value + 1), Binding::Sum};
   return {std::to_string(value), value < 0 ? Binding::Prefix : Binding::Tight};

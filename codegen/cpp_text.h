@@ -25,6 +25,7 @@ Text subscript(const Text& object, const Text& position);
 Text infix(const Text& left, std::string_view symbol, const Text& right);
 Text prefix(std::string_view symbol, const Text& operand);
 Text conditional(const Text& condition, const Text& chosen, const Text& otherwise);
+Text cast_to(ir::Type type, const Text& operand);
 Text number(std::int64_t value);
 /// A constant of exactly its type.
 Text typed_literal(ir::Type type, ir::Bits bits);

@@ -14,8 +14,6 @@ using ir::Op;
 using ir::Polynomial;
 using ir::Type;
 
-Text cast_to(Type type, const Text& text) { return call(fmt::format("cast<{}>", name_of(type)), {text}); }
-
 Text shuffle(const std::vector<int>& sources, const std::vector<Text>& vectors) {
   return call(fmt::format("shuffle<{}>", fmt::join(sources, ", ")), vectors);
 }

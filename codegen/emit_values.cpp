@@ -24,14 +24,7 @@ bool is_operator(Op op) {
   return !function.empty() && (function[0] < 'a' || function[0] > 'z');
 }
 
-bool is_index_sum(Expr expr) {
-  return expr->type == Type::I64 &&
-         (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg);
-}
-
 Type unsigned_like(Type type) { return is_signed(type) ? static_cast<Type>(static_cast<int>(type) + 4) : type; }
-
-Text cast_to(Type type, const Text& text) { return call(fmt::format("cast<{}>", name_of(type)), {text}); }
 
 }  // namespace
 
@@ -68,9 +61,9 @@ Value Emitter::settle(Expr expr, Form form, Value computed, bool loads) {
   const bool is_name =
       computed.text.binding == Binding::Tight && computed.text.text.find_first_of("([") == std::string::npos;
   const bool used_once = !uses_.contains(expr) ? expr->op == Op::Cast : uses_[expr] == 1;
-  const bool is_trivial =
-      form == Form::Scalar && expr->name.empty() &&
-      (is_index_sum(expr) || (expr->op == Op::Cast && is_integer(expr->type) && is_integer(expr->operand(0)->type)));
+  const bool is_trivial = form == Form::Scalar && expr->name.empty() &&
+                          (is_index_arithmetic(expr) ||
+                           (expr->op == Op::Cast && is_integer(expr->type) && is_integer(expr->operand(0)->type)));
   if (is_name || (is_trivial && computed.text.text.size() <= 2 * kMaxInlineLength)) {
     // Such text is as cheap as a name, and LLVM moves it out of loops by itself.
   } else if (used_once && is_short && !(form == Form::Scalar && expr->type == Type::I64) && expr->name.empty() &&

@@ -7,6 +7,12 @@
 
 namespace lanewise::ir {
 
+/// Whether `expr` is one of the operations that polynomials are made of.
+inline bool is_index_arithmetic(Expr expr) {
+  return expr->type == Type::I64 &&
+         (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg);
+}
+
 /// Converts between `i64` expressions and polynomials, and builds common expressions without simplifying them.
 class Algebra {
  public:

@@ -15,11 +15,6 @@ constexpr double kTurnOverhead = 1.5;
 constexpr double kLoopOverhead = 4;
 constexpr double kHorizontalReduction = 10;
 
-bool is_ring_operation(Expr expr) {
-  return expr->type == Type::I64 &&
-         (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg);
-}
-
 Bits typical_bits(const Facts& facts, Expr expr, std::unordered_map<Expr, Bits>& known) {
   if (expr->op == Op::Constant) return expr->bits;
   if (const auto found = known.find(expr); found != known.end()) return found->second;
@@ -148,7 +143,7 @@ class Estimator {
         if (per_lane || !is_vector(atom)) add_value(atom);
       }
     }
-    if (per_lane && is_ring_operation(offset)) work_.cost += levels_.back().turns;
+    if (per_lane && is_index_arithmetic(offset)) work_.cost += levels_.back().turns;
   }
 
   double load_cost(Expr load, bool under_mask) {

@@ -11,11 +11,6 @@ constexpr std::int64_t kMaxEntries = std::int64_t{1} << 20;
 /// A table of more dimensions is read once for each outer iteration, so it must stay in the cache.
 constexpr std::int64_t kMaxPlaneEntries = std::int64_t{1} << 14;
 
-bool is_sum(Expr expr) {
-  return expr->type == Type::I64 &&
-         (expr->op == Op::Add || expr->op == Op::Sub || expr->op == Op::Mul || expr->op == Op::Neg);
-}
-
 }  // namespace
 
 bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions) {
@@ -84,7 +79,7 @@ Expr TableMaker::replace(Expr expr) {
   if (expr->arity == 0 || !innermost_(expr)) return expr;
   if (const auto found = replaced_.find(expr); found != replaced_.end()) return found->second;
   Expr result = nullptr;
-  if (is_sum(expr) && workspace_.facts.polynomial(expr).as_atom() != expr) {
+  if (is_index_arithmetic(expr) && workspace_.facts.polynomial(expr).as_atom() != expr) {
     result = replace_terms(expr);
   } else if (can_move(expr) && is_worth_a_table(expr)) {
     result = read_table(expr);
@@ -136,7 +131,9 @@ bool TableMaker::is_worth_a_table(Expr expr) {
   // Lanes that repeat within a few vectors are constants or shuffles anyway.
   constexpr std::int64_t kMaxCopies = 7;
   const auto periodicity = shapes_.periodicity(expr);
-  const auto period = periodicity ? periodicity->period : is_sum(expr) ? period_of(shapes_, expr) : std::nullopt;
+  const auto period = periodicity                 ? periodicity->period
+                      : is_index_arithmetic(expr) ? period_of(shapes_, expr)
+                                                  : std::nullopt;
   if (period && std::lcm(*period, lanes_) <= kMaxCopies * lanes_) return false;
   double cost = expr->type == Type::Bool ? -2 : 0;
   std::unordered_set<Expr> seen;
@@ -150,7 +147,7 @@ bool TableMaker::is_worth_a_table(Expr expr) {
                                                     : lanes_;
       if (access.kind != AccessKind::Scattered) return;
     }
-    cost += is_sum(node) ? 0.5 : info(node->op).cost;
+    cost += is_index_arithmetic(node) ? 0.5 : info(node->op).cost;
     for (Expr operand : node->operands()) add(operand);
   };
   add(expr);
