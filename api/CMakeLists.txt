@@ -2,6 +2,7 @@ find_package(TBB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 lanewise_library(lanewise_api USES lanewise_codegen lanewise_jit lanewise_ir fmt::fmt)
+target_include_directories(lanewise_api PUBLIC include)
 target_link_libraries(lanewise_api PRIVATE TBB::tbb nlohmann_json::nlohmann_json)
 set_source_files_properties(kernel.cpp PROPERTIES COMPILE_DEFINITIONS LANEWISE_VERSION="${PROJECT_VERSION}")
 # Its speed does not matter, and optimizing the JSON library takes long.

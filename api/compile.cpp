@@ -10,6 +10,7 @@
 #include "api/errors.h"
 #include "api/invoke.h"
 #include "api/kernel.h"
+#include "api/targets.h"
 #include "api/threads.h"
 #include "ir/printer.h"
 #include "jit/cache.h"
@@ -88,10 +89,7 @@ codegen::Generated api::generate(const Kernel& kernel, const Recipe& recipe, std
 }
 
 CompiledKernel api::compile(const Kernel& kernel, const Recipe& recipe) {
-  if (!jit::host_cpu().runs(recipe.machine.isa)) {
-    throw UsageError(fmt::format("this CPU ({}) cannot run code for the target {}; it can only be emitted or explained",
-                                 jit::host_cpu().name, jit::name(recipe.machine.isa)));
-  }
+  require_runnable(recipe.machine.isa);
   return CompiledKernel(std::make_shared<CompiledKernel::State>(kernel, recipe));
 }
 

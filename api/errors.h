@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 #include "ir/error.h"
 #include "jit/error.h"
 

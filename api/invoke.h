@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 #include "vec/runtime.h"
 
 namespace lanewise::api {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 #include "ir/kernel.h"
 
 namespace lanewise {

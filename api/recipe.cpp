@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/targets.h"
 #include "api/threads.h"
 #include "codegen/generate.h"
 #include "jit/cpu.h"
@@ -11,25 +12,6 @@
 namespace lanewise {
 namespace api {
 namespace {
-
-jit::Isa isa_of(Target target) {
-  switch (target) {
-    case Target::Sse42: return jit::Isa::Sse42;
-    case Target::Avx2: return jit::Isa::Avx2;
-    case Target::Avx512: return jit::Isa::Avx512;
-    case Target::Native: break;
-  }
-  return jit::host_cpu().best();
-}
-
-heuristics::Isa planned_isa(jit::Isa isa) {
-  switch (isa) {
-    case jit::Isa::Sse42: return heuristics::Isa::Sse42;
-    case jit::Isa::Avx2: return heuristics::Isa::Avx2;
-    case jit::Isa::Avx512: break;
-  }
-  return heuristics::Isa::Avx512;
-}
 
 heuristics::Vectorize planned_mode(Vectorize mode) {
   switch (mode) {
@@ -91,7 +73,5 @@ void require_known(std::string_view kind, std::string_view name, const std::vect
 }  // namespace api
 
 std::vector<std::string_view> optimization_names() { return codegen::switch_names(); }
-
-bool can_run(Target target) { return jit::host_cpu().runs(api::isa_of(target)); }
 
 }  // namespace lanewise

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 #include "heuristics/settings.h"
 #include "jit/compiler.h"
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 
 namespace lanewise::api {
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 
 namespace lanewise::bench {
 

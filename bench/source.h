@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 
 namespace lanewise::bench {
 

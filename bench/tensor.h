@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 
 namespace lanewise::bench {
 

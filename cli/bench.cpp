@@ -5,6 +5,7 @@
 
 #include "bench/timing.h"
 #include "cli/commands.h"
+#include "cli/common_flags.h"
 #include "cli/files.h"
 #include "cli/selection.h"
 
@@ -38,8 +39,8 @@ void check_arguments(const std::vector<bench::Source>& sources, const std::vecto
   }
 }
 
-Result measure(const bench::Source& source, const Kernel& kernel, const Request& request) {
-  std::vector<Assignment> arguments = request.arguments;
+Result measure(const bench::Source& source, const Kernel& kernel, const Request& request,
+               std::vector<Assignment> arguments) {
   std::erase_if(arguments, [&](const Assignment& argument) { return !has_parameter(kernel, argument.name); });
   const auto [compiled, compile_ms] = bench::timed_compile(kernel, request.options);
   bench::Race race(kernel, bench::draw_inputs(source, kernel, read_arguments(kernel, arguments)),
@@ -89,28 +90,42 @@ std::string to_json(const std::vector<Result>& results) {
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-}  // namespace
+class Bench : public Command {
+ public:
+  void declare(Flags& flags) override {
+    declare_arguments(flags, arguments_);
+    flags.toggle("--json", json_, "Print JSON");
+  }
 
-ExitStatus bench_command(const Request& request) {
-  const std::vector<bench::Source> sources = read_sources(request);
-  check_arguments(sources, request.arguments);
-  const int width = name_width(sources);
-  ExitStatus status = kSuccess;
-  std::vector<Result> results;
-  for (const bench::Source& source : sources) {
-    for (const Kernel& kernel : source.kernels) {
-      try {
-        results.push_back(measure(source, kernel, request));
-        if (!request.json) print((results.size() == 1 ? heading(width) : "") + row(results.back(), width));
-      } catch (const RunError& error) {
-        // The other kernels' figures are still of use.
-        print_error(error.what());
-        status = kKernelFailed;
+  ExitStatus carry_out(const Request& request) const override {
+    const std::vector<bench::Source> sources = read_sources(request);
+    check_arguments(sources, arguments_);
+    const int width = name_width(sources);
+    ExitStatus status = kSuccess;
+    std::vector<Result> results;
+    for (const bench::Source& source : sources) {
+      for (const Kernel& kernel : source.kernels) {
+        try {
+          results.push_back(measure(source, kernel, request, arguments_));
+          if (!json_) print((results.size() == 1 ? heading(width) : "") + row(results.back(), width));
+        } catch (const RunError& error) {
+          // The other kernels' figures are still of use.
+          print_error(error.what());
+          status = kKernelFailed;
+        }
       }
     }
+    if (json_) print(to_json(results));
+    return status;
   }
-  if (request.json) print(to_json(results));
-  return status;
-}
+
+ private:
+  std::vector<Assignment> arguments_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> bench_command() { return std::make_unique<Bench>(); }
 
 }  // namespace lanewise::cli

@@ -8,7 +8,7 @@
 #include <system_error>
 #include <tuple>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 
 namespace lanewise::cli {
 namespace {
@@ -55,6 +55,14 @@ std::error_code replace(const fs::path& path, std::initializer_list<std::string_
 void write_whole(const fs::path& path, std::initializer_list<std::string_view> parts) {
   if (const std::error_code error = replace(path, parts)) {
     throw UsageError(fmt::format("cannot write {}: {}", path.string(), error.message()));
+  }
+}
+
+void write_output(const std::optional<std::string>& output, std::string_view content) {
+  if (output && output != "-") {
+    write_whole(*output, {content});
+  } else {
+    print(content);
   }
 }
 

@@ -7,6 +7,7 @@
 #include "api/scalar.h"
 #include "api/shapes.h"
 #include "cli/commands.h"
+#include "cli/common_flags.h"
 #include "cli/files.h"
 #include "cli/npy.h"
 #include "cli/selection.h"
@@ -56,27 +57,40 @@ void check_saves(const Kernel& kernel, const std::vector<Assignment>& saves) {
   }
 }
 
+class Run : public Command {
+ public:
+  void declare(Flags& flags) override {
+    declare_arguments(flags, arguments_);
+    flags.assignments({"--save", "NAME=FILE.npy", "Write a buffer to a file, and print no summary"}, saves_);
+  }
+
+  ExitStatus carry_out(const Request& request) const override {
+    const std::vector<bench::Source> sources = read_sources(request);
+    const bench::Source& source = sources.front();
+    if (source.kernels.size() > 1) {
+      throw UsageError(
+          fmt::format("{} has several kernels; choose one with --kernel: {}", source.file_name, kernel_names(sources)));
+    }
+    const Kernel& kernel = source.kernels.front();
+    check_saves(kernel, saves_);
+    const bench::Inputs inputs = bench::draw_inputs(source, kernel, read_arguments(kernel, arguments_));
+
+    compile(kernel, request.options).run(inputs.arguments());
+
+    for (const auto& [name, file] : saves_) write_npy(file, inputs.arrays.at(name));
+    for (const Parameter& parameter : kernel.parameters()) {
+      if (saves_.empty() && parameter.is_written()) print(summary(parameter.name, inputs.arrays.at(parameter.name)));
+    }
+    return kSuccess;
+  }
+
+ private:
+  std::vector<Assignment> arguments_;
+  std::vector<Assignment> saves_;
+};
+
 }  // namespace
 
-ExitStatus run_command(const Request& request) {
-  const std::vector<bench::Source> sources = read_sources(request);
-  const bench::Source& source = sources.front();
-  if (source.kernels.size() > 1) {
-    throw UsageError(
-        fmt::format("{} has several kernels; choose one with --kernel: {}", source.file_name, kernel_names(sources)));
-  }
-  const Kernel& kernel = source.kernels.front();
-  check_saves(kernel, request.saves);
-  const bench::Inputs inputs = bench::draw_inputs(source, kernel, read_arguments(kernel, request.arguments));
-
-  compile(kernel, request.options).run(inputs.arguments());
-
-  for (const auto& [name, file] : request.saves) write_npy(file, inputs.arrays.at(name));
-  for (const Parameter& parameter : kernel.parameters()) {
-    if (request.saves.empty() && parameter.is_written())
-      print(summary(parameter.name, inputs.arrays.at(parameter.name)));
-  }
-  return kSuccess;
-}
+std::unique_ptr<Command> run_command() { return std::make_unique<Run>(); }
 
 }  // namespace lanewise::cli

@@ -31,7 +31,7 @@ void read_argument(const Parameter& parameter, const std::string& value, bench::
 std::vector<bench::Source> read_sources(const Request& request) {
   std::vector<bench::Source> sources;
   for (const std::string& place : request.files) {
-    if (request.command == Command::Bench) {
+    if (request.takes_folders) {
       for (const auto& file : bench::loop_files(place)) sources.push_back(bench::read_source(file));
     } else {
       sources.push_back(bench::read_source(place));

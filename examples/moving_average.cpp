@@ -3,7 +3,7 @@
 #include <iostream>
 #include <vector>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 
 constexpr const char* kSource = R"(
 kernel moving_average(size n, in x: f32[n + 2], out y: f32[n]) {

@@ -7,7 +7,7 @@
 
 namespace lanewise::heuristics {
 
-enum class Isa : std::uint8_t { Sse42, Avx2, Avx512 };
+enum class Isa : std::uint8_t { Sse42, Avx2, Avx512, Neon };
 enum class Vectorize : std::uint8_t { Auto, Always, Never };
 
 /// Everything, besides the kernel, that decides what C++ is emitted.

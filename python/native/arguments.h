@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 
 namespace lanewise::python {
 

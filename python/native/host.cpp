@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 #include "python/native/bindings.h"
 
 namespace nb = nanobind;

@@ -4,7 +4,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 #include "python/native/arguments.h"
 #include "python/native/bindings.h"
 

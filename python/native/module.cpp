@@ -5,7 +5,7 @@
 #include <exception>
 #include <vector>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 #include "cli/commands.h"
 #include "ir/error.h"
 #include "python/native/bindings.h"

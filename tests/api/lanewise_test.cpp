@@ -1,6 +1,6 @@
 // The public interface, used as an embedding program would use it.
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 
 #include <gmock/gmock.h>
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "api/lanewise.h"
+#include <lanewise/lanewise.hpp>
 #include "codegen/report.h"
 
 namespace lanewise::testing {

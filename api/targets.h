@@ -1,0 +1,17 @@
+#pragma once
+
+// What a public `Target` means to each stage.
+
+#include <lanewise/lanewise.hpp>
+
+#include "heuristics/settings.h"
+#include "jit/cpu.h"
+
+namespace lanewise::api {
+
+jit::Isa isa_of(Target target);
+heuristics::Isa planned_isa(jit::Isa isa);
+/// Throws a `UsageError` unless this CPU can run code for `isa`.
+void require_runnable(jit::Isa isa);
+
+}  // namespace lanewise::api
