@@ -17,6 +17,7 @@ dependencies:
   - llvmdev=22.1
   - ninja
   - nlohmann_json
+  - pkg-config
   - python>=3.11
   - rapidcheck
   - tbb-devel

@@ -24,3 +24,6 @@ if(NOT xsimd_FOUND)
   add_library(xsimd INTERFACE IMPORTED)
   target_include_directories(xsimd INTERFACE ${xsimd_SOURCE_DIR}/include)
 endif()
+
+get_target_property(LANEWISE_XSIMD_INCLUDE_DIR xsimd INTERFACE_INCLUDE_DIRECTORIES)
+list(GET LANEWISE_XSIMD_INCLUDE_DIR 0 LANEWISE_XSIMD_INCLUDE_DIR)
