@@ -27,14 +27,16 @@ Text float_literal(Type type, Word word, std::string_view suffix) {
   return {digits.append(suffix), std::signbit(value) ? Binding::Prefix : Binding::Tight};
 }
 
-void render(const Lines& lines, std::size_t depth, std::string& output) {
+void render(const Lines& lines, std::size_t depth, std::string& output, std::vector<int>& origins) {
   for (const Line& line : lines) {
     const bool continues = line.text.starts_with("else") && output.ends_with("}\n");
     if (continues) output.back() = ' ';
+    if (!continues) origins.push_back(line.origin);
     if (!continues && !line.text.empty()) output.append(2 * depth, ' ');
     output.append(line.text).push_back('\n');
     if (line.closing.empty()) continue;
-    render(line.body, depth + 1, output);
+    render(line.body, depth + 1, output, origins);
+    origins.push_back(line.origin);
     output.append(2 * depth, ' ').append(line.closing).push_back('\n');
   }
 }
@@ -123,9 +125,9 @@ std::string type_name(Type type, int lanes) {
   return type == Type::Bool ? fmt::format("Mask<{}>", lanes) : fmt::format("Vec<{}, {}>", name_of(type), lanes);
 }
 
-std::string render(const Lines& lines) {
+std::string render(const Lines& lines, std::vector<int>& origins) {
   std::string output;
-  render(lines, 0, output);
+  render(lines, 0, output, origins);
   return output;
 }
 

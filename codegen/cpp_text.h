@@ -46,6 +46,7 @@ struct Line {
   std::string text;
   std::vector<Line> body;
   std::string closing;  ///< What ends the block; empty for a plain line.
+  int origin = 0;       ///< The line of the source that it came from, or 0.
 };
 using Lines = std::vector<Line>;
 
@@ -53,6 +54,7 @@ inline Line block(const std::string& head, Lines body, std::string closing = "}"
   return {head.empty() ? "{" : head + " {", std::move(body), std::move(closing)};
 }
 
-std::string render(const Lines& lines);
+/// Appends to `origins` the `origin` of each line of the result.
+std::string render(const Lines& lines, std::vector<int>& origins);
 
 }  // namespace lanewise::codegen

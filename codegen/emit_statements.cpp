@@ -42,6 +42,7 @@ void Emitter::emit_block(const ir::Block& block) {
       lanes_ != nullptr && lanes_->group.is_whole() && !lanes_->mask && target_.prices.rules.shuffles;
   const auto groups = can_interleave ? find_store_groups(lanes_->shapes, block) : ir::StoreGroups{};
   for (const ir::Stmt& stmt : block) {
+    const Scopes::Origin origin(scopes_, stmt.place.line);
     if (const auto* store = stmt.as<ir::Store>(); store != nullptr && groups.contains(store->buffer)) {
       if (const ir::StoreGroup& group = groups.at(store->buffer); store == group.last)
         emit_interleaved(group.stores, stmt.place);

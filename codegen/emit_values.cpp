@@ -44,6 +44,7 @@ Value Emitter::value(Expr expr, Form form) {
   if (const Value* known = scopes_.find(expr, form)) {
     result = *known;
   } else {
+    const Scopes::Origin origin(scopes_, expr->line);
     // The level of a value is the deepest among all those that it asks for.
     const std::size_t outer_level = std::exchange(operand_level_, form == Form::Vector ? lanes_->level : 0);
     const bool loads = expr->op == Op::Load || expr->op == Op::If;

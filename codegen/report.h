@@ -46,6 +46,8 @@ struct Report {
   std::vector<CheckReport> checks_outside_loops;
   std::vector<Remark> remarks;
   std::vector<std::string> assumptions;
+  /// For each line of the C++, the line of the source that it came from, or 0.
+  std::vector<int> origins;
 };
 
 }  // namespace lanewise::codegen

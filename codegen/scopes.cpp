@@ -19,6 +19,11 @@ Lines Scopes::close() {
   return std::move(scope.lines);
 }
 
+void Scopes::add_at(std::size_t level, Line line) {
+  if (line.origin == 0 && !line.text.empty()) line.origin = origin_;
+  scopes_[level].lines.push_back(std::move(line));
+}
+
 void Scopes::add_all(Lines lines) {
   for (Line& line : lines) add(std::move(line));
 }

@@ -31,12 +31,27 @@ enum class ScopeKind : std::uint8_t {
 /// does not change can still be written ahead of that loop.
 class Scopes {
  public:
+  /// While one lives, added lines come from this line of the source. A line of 0 leaves the origin as it is.
+  class Origin {
+   public:
+    Origin(Scopes& scopes, int line) : scopes_(scopes), outer_(scopes.origin_) {
+      if (line != 0) scopes.origin_ = line;
+    }
+    Origin(const Origin&) = delete;
+    Origin& operator=(const Origin&) = delete;
+    ~Origin() { scopes_.origin_ = outer_; }
+
+   private:
+    Scopes& scopes_;
+    int outer_;
+  };
+
   void open(ScopeKind kind);
   Lines close();
 
   std::size_t innermost() const { return scopes_.size() - 1; }
-  void add(Line line) { scopes_.back().lines.push_back(std::move(line)); }
-  void add_at(std::size_t level, Line line) { scopes_[level].lines.push_back(std::move(line)); }
+  void add(Line line) { add_at(innermost(), std::move(line)); }
+  void add_at(std::size_t level, Line line);
   void add_all(Lines lines);
   /// A name that lasts as long as the scope at `level`.
   std::string name_at(std::size_t level, std::string_view wish);
@@ -63,6 +78,7 @@ class Scopes {
 
   std::deque<Scope> scopes_;
   Names names_;
+  int origin_ = 0;
 };
 
 }  // namespace lanewise::codegen
