@@ -19,12 +19,6 @@ namespace {
 /// Sizes that nobody gives are as large as keeps each buffer about this long.
 constexpr std::int64_t kDefaultLength = 1 << 20;
 
-/// Both ends are included.
-struct Range {
-  Argument low;
-  Argument high;
-};
-
 /// An integer's two's complement bits.
 std::uint64_t bits_of(const Argument& number) {
   std::uint64_t bits = 0;
@@ -147,7 +141,7 @@ Arguments Inputs::arguments() const {
 }
 
 Inputs Inputs::copy() const {
-  Inputs result{numbers};
+  Inputs result{.numbers = numbers, .ranges = ranges};
   for (const auto& [name, tensor] : arrays) result.arrays.emplace(name, tensor.copy());
   return result;
 }
@@ -171,6 +165,7 @@ Inputs draw_inputs(const Source& source, const Kernel& kernel, Inputs given, std
     Tensor drawn = draw(parameter, position, shape, range, seed);
     if (parameter.is_buffer()) {
       inputs.arrays.emplace(parameter.name, std::move(drawn));
+      inputs.ranges.emplace(parameter.name, range);
     } else {
       inputs.numbers.emplace(parameter.name, drawn.at(0));
     }
@@ -183,6 +178,15 @@ std::optional<std::string> first_difference(const Inputs& actual, const Inputs& 
     if (const auto difference = first_difference(actual.arrays.at(name), tensor)) {
       return fmt::format("in '{}', {}", name, *difference);
     }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> first_unequal_array(const Inputs& actual, const Inputs& expected) {
+  for (const auto& [name, wanted] : expected.arrays) {
+    const Tensor& got = actual.arrays.at(name);
+    if (got.shape() != wanted.shape() || got.type() != wanted.type()) return name;
+    if (std::memcmp(got.data(), wanted.data(), wanted.byte_count()) != 0) return name;
   }
   return std::nullopt;
 }

@@ -5,10 +5,18 @@
 
 namespace lanewise::bench {
 
+/// Both ends are included.
+struct Range {
+  Argument low;
+  Argument high;
+};
+
 /// Arguments for a kernel, with the memory of their arrays.
 struct Inputs {
   Arguments numbers;
   std::map<std::string, Tensor, std::less<>> arrays;
+  /// What each array that was drawn was drawn from.
+  std::map<std::string, Range, std::less<>> ranges;
 
   Arguments arguments() const;
   Inputs copy() const;
@@ -21,5 +29,7 @@ Inputs draw_inputs(const Source& source, const Kernel& kernel, Inputs given = {}
 
 /// Where the arrays of two runs first differ, if they do.
 std::optional<std::string> first_difference(const Inputs& actual, const Inputs& expected);
+/// The first array of `expected` that `actual` does not hold byte for byte, if there is one.
+std::optional<std::string> first_unequal_array(const Inputs& actual, const Inputs& expected);
 
 }  // namespace lanewise::bench

@@ -1,10 +1,7 @@
 #include "bench/timing.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 namespace lanewise::bench {
 namespace {
@@ -13,61 +10,101 @@ using Clock = std::chrono::steady_clock;
 
 /// Short runs are timed in batches of this length, beside which reading the clock costs nothing.
 constexpr Nanoseconds kBatch = std::chrono::microseconds(20);
+constexpr Nanoseconds kTurn = std::chrono::milliseconds(2);
+constexpr int kFewestRounds = 5;
+constexpr double kSettled = 0.01;
+/// Data that has left the last-level cache, as it does during a slow contender's turn, takes about ten passes to
+/// return. Until then a run is up to twice as slow.
+constexpr int kWarmUpRuns = 12;
 
-double quantile(const std::vector<double>& sorted, double share) {
-  const double position = share * (sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(position);
-  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], position - below);
+/// The time that `runs` take together, without the restoring before each.
+Nanoseconds time_runs(const Contender& contender, int runs) {
+  const Workspace* workspace = contender.workspace.get();
+  void* const* arguments = workspace != nullptr ? workspace->arguments() : nullptr;
+  const bool restores = workspace != nullptr && workspace->needs_restoring();
+  const int runs_per_span = restores ? 1 : runs;
+  Nanoseconds total{};
+  for (int done = 0; done < runs; done += runs_per_span) {
+    if (restores) workspace->restore();
+    const auto start = Clock::now();
+    for (int run = 0; run < runs_per_span; ++run) contender.run(arguments);
+    total += Clock::now() - start;
+  }
+  // A coarse clock may not have moved, and ratios need times above zero.
+  return std::max(total, Nanoseconds(1));
+}
+
+/// Fills the caches and wakes the threads. Gives the shortest time of a run with its restoring.
+Nanoseconds warm_up(const Contender& contender, Nanoseconds turn) {
+  Nanoseconds elapsed{};
+  Nanoseconds shortest = Nanoseconds::max();
+  int runs = 0;
+  do {
+    const auto start = Clock::now();
+    time_runs(contender, 1);
+    const Nanoseconds taken = std::max<Nanoseconds>(Clock::now() - start, Nanoseconds(1));
+    shortest = std::min(shortest, taken);
+    elapsed += taken;
+  } while (elapsed < (++runs < kWarmUpRuns ? 5 * turn : turn / 4));
+  return shortest;
 }
 
 }  // namespace
 
-Timing summarize(std::vector<double> samples_ns) {
-  std::ranges::sort(samples_ns);
-  const double median = quantile(samples_ns, 0.5);
-  const double distance = quantile(samples_ns, 0.75) - quantile(samples_ns, 0.25);
-  return {median, samples_ns.front(), median > 0 ? distance / median : 0, samples_ns.size()};
+std::vector<double> sample_in_a_loop(const Turn& turn) {
+  std::vector<double> samples(turn.samples);
+  for (double& sample : samples) sample = turn.time_sample().count() / turn.runs_per_sample;
+  return samples;
 }
 
-Variant variant_of(const CompiledKernel& compiled) {
-  return [compiled](void* const* arguments) { compiled.call(arguments); };
+std::vector<std::size_t> order_of_turns(std::size_t contenders, std::size_t round) {
+  std::vector<std::size_t> order(contenders);
+  for (std::size_t place = 0; place < contenders; ++place) {
+    const std::size_t offset = place % 2 == 1 ? (place + 1) / 2 : contenders - (place / 2);
+    order[place] = ((round / 2) + offset) % contenders;
+  }
+  if (round % 2 == 1) std::ranges::reverse(order);
+  return order;
 }
+
+Race::Race(std::vector<Contender> contenders, Sampler sampler)
+    : contenders_(std::move(contenders)),
+      sampler_(std::move(sampler)),
+      samples_(contenders_.size()),
+      turn_medians_(contenders_.size()) {}
 
 Race::Race(const Kernel& kernel, Inputs inputs, std::vector<Variant> variants)
-    : inputs_(std::move(inputs)),
-      arguments_(kernel, inputs_.arguments()),
-      variants_(std::move(variants)),
-      samples_(variants_.size()) {
-  for (const Parameter& parameter : kernel.parameters()) {
-    if (!parameter.is_buffer()) continue;
-    const Tensor& tensor = inputs_.arrays.at(parameter.name);
-    const bool in_place = parameter.kind == ParameterKind::InOut;
-    if (in_place) originals_.push_back({tensor.copy(), tensor.data()});
-    bytes_moved_ += tensor.byte_count() * (in_place ? 2 : 1);
-  }
-}
-
-Nanoseconds Race::time(const Variant& variant, int runs) {
-  for (const auto& [content, place] : originals_) std::memcpy(place, content.data(), content.byte_count());
-  void* const* arguments = arguments_.pointers().data();
-  const auto start = Clock::now();
-  for (int run = 0; run < runs; ++run) variant(arguments);
-  return Nanoseconds(Clock::now() - start) / runs;
+    : samples_(variants.size()), turn_medians_(variants.size()) {
+  const auto workspace = std::make_shared<const Workspace>(kernel, std::move(inputs));
+  for (Variant& variant : variants) contenders_.push_back({std::move(variant), workspace});
+  bytes_moved_ = bench::bytes_moved(kernel, workspace->inputs());
 }
 
 void Race::run_round(Nanoseconds turn) {
-  for (std::size_t step = 0; step < variants_.size(); ++step) {
-    const std::size_t which = (rounds_ + step) % variants_.size();
-    // The first run warms the caches and wakes the threads, and does not count.
-    Nanoseconds last = time(variants_[which], 1);
-    const auto deadline = Clock::now() + turn;
-    do {
-      const int runs = originals_.empty() ? static_cast<int>(kBatch / std::max(last, Nanoseconds(1))) + 1 : 1;
-      last = time(variants_[which], runs);
-      samples_[which].push_back(last.count());
-    } while (Clock::now() < deadline);
+  for (const std::size_t which : order_of_turns(contenders_.size(), rounds_)) {
+    const Contender& contender = contenders_[which];
+    const Nanoseconds one_run = warm_up(contender, turn);
+    const int runs = static_cast<int>(std::min(kBatch, turn) / one_run) + 1;
+    const int count = static_cast<int>(turn / (runs * one_run)) + 1;
+    const std::vector<double> samples = sampler_({count, runs, [&] { return time_runs(contender, runs); }});
+    samples_[which].insert(samples_[which].end(), samples.begin(), samples.end());
+    turn_medians_[which].push_back(summarize(samples).median_ns);
   }
   ++rounds_;
+}
+
+void Race::run_for(Nanoseconds each, std::size_t compared) {
+  const auto is_settled = [&] {
+    for (std::size_t i = 1; i < compared; ++i) {
+      if (ratio(i, 0).uncertainty > kSettled) return false;
+    }
+    return true;
+  };
+  const Nanoseconds budget = each * contenders_.size();
+  const Nanoseconds turn = std::min(kTurn, each / (2 * kFewestRounds));
+  const auto start = Clock::now();
+  for (int round = 0; round < kFewestRounds; ++round) run_round(turn);
+  while (Clock::now() - start < (is_settled() ? budget : 3 * budget)) run_round(turn);
 }
 
 TimedCompile timed_compile(const Kernel& kernel, const Options& options) {
@@ -78,14 +115,6 @@ TimedCompile timed_compile(const Kernel& kernel, const Options& options) {
   };
   const TimedCompile first = compile_once();
   return options.cache && !first.compiled.from_cache() ? compile_once() : first;
-}
-
-std::string format_time(double nanoseconds) {
-  for (const char* unit : {"ns", "us", "ms"}) {
-    if (nanoseconds < 999.5) return fmt::format("{:.3g} {}", nanoseconds, unit);
-    nanoseconds /= 1000;
-  }
-  return fmt::format("{:.2f} s", nanoseconds);
 }
 
 }  // namespace lanewise::bench

@@ -1,62 +1,69 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 
-#include "api/arguments.h"
-#include "bench/inputs.h"
+#include "bench/statistics.h"
+#include "bench/workspace.h"
 
 namespace lanewise::bench {
 
 using Nanoseconds = std::chrono::duration<double, std::nano>;
 
-struct Timing {
-  double median_ns = 0;
-  double min_ns = 0;
-  /// The distance between the quartiles, as a share of the median.
-  double spread = 0;
-  std::size_t samples = 0;
+/// A variant and where it works. A yardstick, which brings its own memory, has no workspace.
+struct Contender {
+  Variant run;
+  std::shared_ptr<const Workspace> workspace;
 };
 
-/// Of at least one sample.
-Timing summarize(std::vector<double> samples_ns);
+/// The timed part of one contender's turn.
+struct Turn {
+  int samples;
+  int runs_per_sample;
+  /// Makes the runs of one sample, and gives the time that they took together.
+  std::function<Nanoseconds()> time_sample;
+};
 
-/// One way to run a kernel, with the arguments of `CompiledKernel::call`.
-using Variant = std::function<void(void* const* arguments)>;
+/// Takes a turn's samples, and gives the nanoseconds of one run in each.
+using Sampler = std::function<std::vector<double>(const Turn& turn)>;
 
-Variant variant_of(const CompiledKernel& compiled);
+std::vector<double> sample_in_a_loop(const Turn& turn);
 
-/// Times variants of one kernel in turns, so that a change in the machine's pace touches them alike. They all work
-/// on one copy of the inputs, and every run finds its in-place arguments as they were given.
+/// Times contenders in turns, so that a change in the machine's pace touches them alike. Every run finds its in-place
+/// arguments as they were given.
 class Race {
  public:
+  explicit Race(std::vector<Contender> contenders, Sampler sampler = sample_in_a_loop);
+  /// Variants of one kernel, which all work on `inputs`.
   Race(const Kernel& kernel, Inputs inputs, std::vector<Variant> variants);
 
-  /// Gives each variant a turn of about this length, and of one run at least.
+  /// Gives each contender a turn of about this length, and of one run at least. Runs that do not count come first,
+  /// for up to five times as long.
   void run_round(Nanoseconds turn);
+  /// Runs rounds for about this long for each contender. While the ratio of one of the first `compared` to the very
+  /// first is uncertain by over 1%, it goes on for up to three times as long.
+  void run_for(Nanoseconds each, std::size_t compared);
 
   /// After a round or more.
-  Timing timing(std::size_t variant) const { return summarize(samples_[variant]); }
-  /// The size of all buffers, with those that are updated in place counted twice.
+  Timing timing(std::size_t contender) const { return summarize(samples_[contender]); }
+  /// One's time over another's, paired round by round.
+  Ratio ratio(std::size_t contender, std::size_t reference) const {
+    return paired_ratio(turn_medians_[contender], turn_medians_[reference]);
+  }
+  /// Of the kernel, in a race of its variants.
   std::size_t bytes_moved() const { return bytes_moved_; }
 
  private:
-  struct Original {
-    Tensor content;
-    std::byte* place;
-  };
-
-  /// The time of one run, as the mean of `runs`.
-  Nanoseconds time(const Variant& variant, int runs);
-
-  Inputs inputs_;
-  api::BoundArguments arguments_;
-  std::vector<Original> originals_;
-  std::vector<Variant> variants_;
+  std::vector<Contender> contenders_;
+  Sampler sampler_ = sample_in_a_loop;
   std::vector<std::vector<double>> samples_;
+  std::vector<std::vector<double>> turn_medians_;
   std::size_t bytes_moved_ = 0;
   std::size_t rounds_ = 0;
 };
+
+/// The order of the turns in a round. Over `2 * contenders` rounds, each comes equally often in each place and after
+/// each other one: a Williams design.
+std::vector<std::size_t> order_of_turns(std::size_t contenders, std::size_t round);
 
 struct TimedCompile {
   CompiledKernel compiled;
@@ -65,8 +72,5 @@ struct TimedCompile {
 
 /// With `options.cache`, the time is that of a compile which finds its code in the cache.
 TimedCompile timed_compile(const Kernel& kernel, const Options& options);
-
-/// Such as "12.3 us".
-std::string format_time(double nanoseconds);
 
 }  // namespace lanewise::bench

@@ -9,11 +9,7 @@
 namespace lanewise::bench {
 namespace {
 
-constexpr int kRounds = 15;
-constexpr auto kTurn = std::chrono::milliseconds(3);
-/// Slow kernels get fewer rounds, so that the rounds of each end in about this time.
-constexpr auto kPatience = std::chrono::milliseconds(500);
-constexpr int kFewestRounds = 3;
+constexpr auto kTimeForEach = std::chrono::milliseconds(150);
 constexpr int kCompiles = 3;
 
 struct Runner {
@@ -23,12 +19,6 @@ struct Runner {
 
 Runner lanewise_with(std::string name, const Options& options) {
   return {std::move(name), [options](const Kernel& kernel) { return variant_of(compile(kernel, options)); }};
-}
-
-Inputs results_of(const Variant& variant, const Kernel& kernel, const Inputs& inputs) {
-  Inputs results = inputs.copy();
-  variant(api::BoundArguments(kernel, results.arguments()).pointers().data());
-  return results;
 }
 
 Times time_runs(const std::vector<Runner>& runners, const Source& source, const Kernel& kernel) {
@@ -52,6 +42,17 @@ Contest running(std::string name, std::string description, const std::vector<Run
     return time_runs(runners, source, kernel);
   };
   return contest;
+}
+
+Variant deterministic_on(int threads, const Kernel& kernel) {
+  return variant_of(compile(kernel, {.threads = threads, .deterministic = true}));
+}
+
+/// The two are not held against each other: where stores collide, the default may keep another one.
+Times time_determinism(const Source& source, const Kernel& kernel) {
+  Inputs inputs = draw_inputs(source, kernel);
+  require_same_bytes(kernel, inputs, [&](int threads) { return deterministic_on(threads, kernel); });
+  return time_in_turns(kernel, std::move(inputs), {variant_of(compile(kernel)), deterministic_on(0, kernel)});
 }
 
 /// Compiles in a child process, so that the code is in the cache on disk but not in this process's memory.
@@ -89,15 +90,25 @@ Times time_compiles(const Source& /*source*/, const Kernel& kernel) {
 
 }  // namespace
 
+void require_same_bytes(const Kernel& kernel, const Inputs& inputs, const std::function<Variant(int)>& on_threads) {
+  constexpr int kRuns = 3;
+  const Inputs expected = results_of(on_threads(1), kernel, inputs);
+  for (const int threads : {1, 2, 3, 8}) {
+    const Variant variant = on_threads(threads);
+    for (int run = 0; run < kRuns; ++run) {
+      if (const auto name = first_unequal_array(results_of(variant, kernel, inputs), expected)) {
+        throw Error(fmt::format("'{}' has other bytes on {} threads than in the first run on one", *name, threads));
+      }
+    }
+  }
+}
+
 Times time_in_turns(const Kernel& kernel, Inputs inputs, const std::vector<Variant>& variants) {
   Race race(kernel, std::move(inputs), variants);
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
-  for (int round = 0; round < kRounds; ++round) {
-    if (round >= kFewestRounds && std::chrono::steady_clock::now() > deadline) break;
-    race.run_round(kTurn);
-  }
+  race.run_for(kTimeForEach, variants.size());
+  const double first = race.timing(0).median_ns;
   Times times;
-  for (std::size_t i = 0; i < variants.size(); ++i) times.push_back(race.timing(i).median_ns);
+  for (std::size_t i = 0; i < variants.size(); ++i) times.push_back(first * race.ratio(i, 0).value);
   return times;
 }
 
@@ -115,6 +126,11 @@ std::vector<Contest> all_contests() {
               judge_bounds),
       running("threads", "two threads and one", {lanewise_with("two", {.threads = 2}), lanewise_with("one", usual)},
               judge_threads),
+      {"deterministic",
+       "the default and --deterministic on all CPUs, whose bytes must be equal on 1, 2, 3 and 8 threads",
+       {"default", "deterministic"},
+       time_determinism,
+       judge_deterministic},
       {"compile",
        "compile times, from the cache in memory, from the cache on disk and uncached",
        {"memory", "disk", "uncached"},

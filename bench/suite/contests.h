@@ -5,7 +5,10 @@
 
 namespace lanewise::bench {
 
-/// The median time of each variant, from interleaved rounds.
+/// Throws unless several runs each on 1, 2, 3 and 8 threads all leave the same bytes.
+void require_same_bytes(const Kernel& kernel, const Inputs& inputs, const std::function<Variant(int)>& on_threads);
+
+/// The median time of the first variant, and that of each other by its ratio to the first in the same rounds.
 Times time_in_turns(const Kernel& kernel, Inputs inputs, const std::vector<Variant>& variants);
 
 /// A comparison of several ways to run or compile a kernel.

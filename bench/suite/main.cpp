@@ -21,10 +21,10 @@ void print_usage() {
   fmt::print(
       "Usage: lanewise-bench [--compare=CONTEST] [FILE or FOLDER]... [Google Benchmark's options]\n\n"
       "Times .loop kernels, by default those of bench/kernels. CONTEST is one of these, by default the first:\n");
-  for (const Contest& contest : all_contests()) fmt::print("  {:<10} {}\n", contest.name, contest.description);
+  for (const Contest& contest : all_contests()) fmt::print("  {:<14} {}\n", contest.name, contest.description);
   fmt::print(
-      "  scale      time and scratch memory at ten times the elements, by default on bench/dynamic\n"
-      "  calibrate  the cost model's prices and its two rules, on generated kernels\n\n");
+      "  scale          time and scratch memory at ten times the elements, by default on bench/dynamic\n"
+      "  calibrate      the cost model's prices and its two rules, on generated kernels\n\n");
   benchmark::PrintDefaultHelp();
 }
 
@@ -57,9 +57,9 @@ void enter(const Contest& contest, const Source& source, const Kernel& kernel, S
 std::string summary(const Contest& contest, const std::vector<Row>& rows) {
   const std::size_t count = contest.contenders.size();
   std::string text = fmt::format("\n{:<32}", "kernel");
-  for (const std::string& name : contest.contenders) text += fmt::format("{:>12}", name);
+  for (const std::string& name : contest.contenders) text += fmt::format("{:>15}", name);
   for (std::size_t i = 1; i < count; ++i)
-    text += fmt::format("{:>18}", contest.contenders[i] + "/" + contest.contenders[0]);
+    text += fmt::format("{:>23}", contest.contenders[i] + "/" + contest.contenders[0]);
 
   // A column for each time, then one for each ratio.
   std::vector<std::vector<double>> columns(2 * count - 1);
@@ -67,7 +67,7 @@ std::string summary(const Contest& contest, const std::vector<Row>& rows) {
     text += fmt::format("\n{:<32}", title);
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const double figure = figure_of(columns[i]);
-      text += i < count ? fmt::format("{:>12}", format_time(figure)) : fmt::format("{:>17.2f}x", figure);
+      text += i < count ? fmt::format("{:>15}", format_time(figure)) : fmt::format("{:>22.2f}x", figure);
     }
   };
   for (const Row& row : rows) {

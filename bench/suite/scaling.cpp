@@ -4,17 +4,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "api/compile.h"
 #include "api/scratch.h"
-#include "bench/suite/contests.h"
+#include "bench/yardsticks.h"
 #include "jit/loader.h"
 
 namespace lanewise::bench {
 namespace {
 
 constexpr int kGrowth = 10;
+constexpr auto kTimeForEach = std::chrono::milliseconds(200);
 /// How much more than the copy's a kernel's time may grow before it is marked.
 constexpr double kNoise = 1.05;
 
@@ -75,28 +75,21 @@ struct ScratchMeter : vec::Runtime {
   std::size_t peak = 0;
 };
 
+/// A kernel's inputs at one size.
 struct Point {
+  Point(const Kernel& kernel, Inputs inputs)
+      : sizes(kernel.infer_sizes(inputs.arguments())),
+        elements(count_elements(kernel, sizes)),
+        bytes(bytes_moved(kernel, inputs)),
+        scratch_bytes(peak_scratch_bytes(kernel, inputs)),
+        workspace(std::make_shared<Workspace>(kernel, std::move(inputs))) {}
+
   Sizes sizes;
   double elements;
-  double kernel_ns;  ///< For each element, as is the copy's.
-  double copy_ns;
+  std::size_t bytes;
   std::size_t scratch_bytes;
+  std::shared_ptr<const Workspace> workspace;
 };
-
-Point measure(const CompiledKernel& compiled, Inputs inputs) {
-  const Kernel& kernel = compiled.kernel();
-  const Sizes sizes = kernel.infer_sizes(inputs.arguments());
-  const double elements = count_elements(kernel, sizes);
-  const std::size_t scratch_bytes = peak_scratch_bytes(kernel, inputs);
-  std::size_t bytes = 0;
-  for (const auto& [name, tensor] : inputs.arrays) bytes += tensor.byte_count();
-  // Not zeros, since pages that were never written all share one piece of memory.
-  const std::vector<char> from((bytes / 2) + 1, 1);
-  std::vector<char> to(from.size());
-  const Variant copy = [&](void* const* /*arguments*/) { std::memcpy(to.data(), from.data(), from.size()); };
-  const Times times = time_in_turns(kernel, std::move(inputs), {variant_of(compiled), copy});
-  return {sizes, elements, times[0] / elements, times[1] / elements, scratch_bytes};
-}
 
 std::string describe_change(const Sizes& before, const Sizes& after) {
   std::string text;
@@ -112,14 +105,20 @@ bool report_kernel(const Source& source, const Kernel& kernel) {
   Inputs given = draw_inputs(source, kernel);
   std::optional<Inputs> grown = grow_inputs(source, compiled, given);
   if (!grown) throw Error("no multiple of its sizes gives about ten times the elements and a run that succeeds");
-  const Point small = measure(compiled, std::move(given));
-  const Point large = measure(compiled, std::move(*grown));
-  const double growth = large.kernel_ns / small.kernel_ns;
-  const double copy_growth = large.copy_ns / small.copy_ns;
+  const Point small(kernel, std::move(given));
+  const Point large(kernel, std::move(*grown));
+  // Both sizes share the rounds, or a change in the machine's pace would pass for growth.
+  const Variant run = variant_of(compiled);
+  Race race({{run, small.workspace}, {run, large.workspace}, plain_copy(small.bytes), plain_copy(large.bytes)});
+  race.run_for(kTimeForEach, 4);
+  const double more_elements = large.elements / small.elements;
+  const double small_ns = race.timing(0).median_ns / small.elements;
+  const double growth = race.ratio(1, 0).value / more_elements;
+  const double copy_growth = race.ratio(3, 2).value / more_elements;
   const bool grew_more = growth > kNoise * copy_growth;
-  fmt::print("{:<32}{:>8.1f}x{:>9.3f}{:>9.3f}{:>7.2f}x{}{:>7.2f}x{:>11}{:>11} {}\n", kernel.name(),
-             large.elements / small.elements, small.kernel_ns, large.kernel_ns, growth, grew_more ? '*' : ' ',
-             copy_growth, small.scratch_bytes, large.scratch_bytes, describe_change(small.sizes, large.sizes));
+  fmt::print("{:<32}{:>8.1f}x{:>9.3f}{:>9.3f}{:>7.2f}x{}{:>7.2f}x{:>11}{:>11} {}\n", kernel.name(), more_elements,
+             small_ns, small_ns * growth, growth, grew_more ? '*' : ' ', copy_growth, small.scratch_bytes,
+             large.scratch_bytes, describe_change(small.sizes, large.sizes));
   return grew_more;
 }
 

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "bench/timing.h"
+#include "bench/statistics.h"
 
 namespace lanewise::bench {
 namespace {
@@ -40,23 +39,25 @@ std::string list_losses(const std::vector<Row>& rows, int percent, std::string_v
 
 double second_over_first(const Row& row) { return row.times[1] / row.times[0]; }
 
-}  // namespace
-
-double geometric_mean(const std::vector<double>& values) {
-  double sum = 0;
-  for (const double value : values) sum += std::log(value);
-  return std::exp(sum / static_cast<double>(values.size()));
+std::string cost_of_second(const std::vector<Row>& rows, std::string_view what) {
+  const Row& worst = *std::ranges::max_element(rows, {}, second_over_first);
+  return fmt::format("{} costs {:+.1f}% as a geometric mean, and at most {:+.1f}% ({})\n", what,
+                     100 * (geometric_mean(column(rows, second_over_first)) - 1), 100 * (second_over_first(worst) - 1),
+                     worst.kernel);
 }
+
+}  // namespace
 
 std::string judge_vectorize(const std::vector<Row>& rows) {
   return list_losses(rows, 10, "auto", "the better of always and never");
 }
 
-std::string judge_bounds(const std::vector<Row>& rows) {
-  const Row& worst = *std::ranges::max_element(rows, {}, second_over_first);
-  return fmt::format("checking bounds costs {:+.1f}% as a geometric mean, and at most {:+.1f}% ({})\n",
-                     100 * (geometric_mean(column(rows, second_over_first)) - 1), 100 * (second_over_first(worst) - 1),
-                     worst.kernel);
+std::string judge_bounds(const std::vector<Row>& rows) { return cost_of_second(rows, "checking bounds"); }
+
+std::string judge_deterministic(const std::vector<Row>& rows) {
+  return cost_of_second(rows, "deterministic mode") +
+         fmt::format("its outputs are equal, byte for byte, on 1, 2, 3 and 8 threads for these {} kernels\n",
+                     rows.size());
 }
 
 std::string judge_threads(const std::vector<Row>& rows) {

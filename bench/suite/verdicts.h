@@ -15,14 +15,14 @@ struct Row {
   Times times;
 };
 
-double geometric_mean(const std::vector<double>& values);
-
 // Each takes at least one row, with its times in the order given.
 
 /// Auto, always, never.
 std::string judge_vectorize(const std::vector<Row>& rows);
 /// Trusted, checked.
 std::string judge_bounds(const std::vector<Row>& rows);
+/// Default, deterministic.
+std::string judge_deterministic(const std::vector<Row>& rows);
 /// Two threads, one.
 std::string judge_threads(const std::vector<Row>& rows);
 /// From memory, from disk, uncached.
