@@ -1,6 +1,7 @@
 # Clang and LLVM, linked once into a shared library that shows only backend.h.
 
-add_library(lanewise_backend SHARED compile.cpp load.cpp optimize.cpp support.cpp translate.cpp widen_masks.cpp)
+add_library(lanewise_backend SHARED compile.cpp lines.cpp load.cpp optimize.cpp support.cpp translate.cpp
+                                    widen_masks.cpp)
 target_link_libraries(lanewise_backend PRIVATE lanewise_options lanewise_static_llvm)
 target_link_options(lanewise_backend PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                              LINKER:--gc-sections LINKER:--as-needed

@@ -67,7 +67,7 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output outp
     const auto type =
         output == Output::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
     // LLVM writes this directive only when a global option has chosen the syntax.
-    if (output == Output::Assembly) stream << "\t.intel_syntax noprefix\n";
+    if (output != Output::Object) stream << "\t.intel_syntax noprefix\n";
     llvm::legacy::PassManager passes;
     if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) throw Error("LLVM cannot emit this kind of file");
     passes.run(module);
@@ -100,6 +100,7 @@ std::string compile(const Job& job) {
   const auto machine = make_machine(job.options.isa);
   const auto module = translate(job, context);
   optimize(*module, job, *machine);
+  if (job.output == Output::AssemblyWithLines) keep_only_kernel_lines(*module);
   std::string result = emit(*module, *machine, job.output);
   if (!errors.empty()) throw Error(errors);
   return result;

@@ -146,6 +146,10 @@ void make_internal(llvm::GlobalObject& object) {
   object.setComdat(nullptr);
 }
 
+bool is_c_function(const llvm::GlobalObject& object) {
+  return llvm::isa<llvm::Function>(object) && object.hasExternalLinkage() && !object.getName().starts_with("_Z");
+}
+
 /// Adds the functions of `bitcode` that `module` calls, and returns them. The bodies of the others are never read.
 FunctionSet link_needed(llvm::Module& module, std::string_view bitcode) {
   const auto is_missing = [](const llvm::Function& function) {
@@ -205,6 +209,8 @@ void forbid_contraction(llvm::Function& function) {
 void retarget(llvm::Module& module, const Job& job, const llvm::TargetMachine& machine) {
   for (llvm::Function& function : module) {
     if (function.isIntrinsic()) continue;
+    // An ahead-of-time entry point tests the CPU, so it must run on any.
+    if (function.getFnAttribute("target-cpu").getValueAsString() == "x86-64") continue;
     function.addFnAttr("target-cpu", machine.getTargetCPU());
     function.addFnAttr("target-features", machine.getTargetFeatureString());
     function.addFnAttr("tune-cpu", job.tuning);
@@ -239,7 +245,7 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
   retarget(module, job, machine);
   inline_math(module, math);
   for (llvm::GlobalObject& object : module.global_objects()) {
-    if (object.hasLinkOnceLinkage()) make_internal(object);
+    if (!object.isDeclaration() && !object.hasAppendingLinkage() && !is_c_function(object)) make_internal(object);
   }
   runner.run_on_all(kKernelPasses, module, /*except=*/math);
   if (job.options.isa != Isa::Avx512) {

@@ -16,6 +16,7 @@ class TargetMachine;
 
 namespace lanewise::jit::backend {
 
+inline constexpr const char* kSourceName = "kernel.cpp";
 inline constexpr const char* kTriple = "x86_64-pc-linux-gnu";
 
 constexpr const char* architecture(Isa isa) {
@@ -46,5 +47,8 @@ void widen_masks(llvm::Function& function);
 
 /// Links the instances and the math that `module` calls, inlines, and runs the passes.
 void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine);
+
+/// Replaces the line tables by one for the source alone, in which inlined code has the line of its call.
+void keep_only_kernel_lines(llvm::Module& module);
 
 }  // namespace lanewise::jit::backend

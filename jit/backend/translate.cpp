@@ -174,14 +174,15 @@ class PrecompileAction : public clang::GeneratePCHAction {
 std::unique_ptr<llvm::Module> translate(const Job& job, llvm::LLVMContext& context) {
   const std::string source(job.source);
   Frontend frontend;
-  frontend.add_file("kernel.cpp", source);
+  frontend.add_file(kSourceName, source);
   frontend.add_file("kernel.pch", job.prelude.headers);
   // The precompiled header has declared everything before the source's own #include is read.
   frontend.add_file("/precompiled/vec/kernel.h", "");
 
+  Flags flags = {"-I/precompiled", "-include-pch", "kernel.pch", "-fno-validate-pch", kSourceName};
+  if (job.output == Output::AssemblyWithLines) flags.push_back("-debug-info-kind=line-directives-only");
   TranslateAction action(context);
-  frontend.run(action, job.options.isa,
-               {"-I/precompiled", "-include-pch", "kernel.pch", "-fno-validate-pch", "kernel.cpp"});
+  frontend.run(action, job.options.isa, flags);
   return action.take_module();
 }
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <sstream>
 
 #include "jit/error.h"
 #include "tests/jit/kernels.h"
@@ -124,9 +125,42 @@ TEST(Compiler, LeavesNoinlineAndRecursiveFunctionsAsCalls) {
 TEST(Compiler, SharesNoSymbolButTheEntry) {
   const std::string source = kernel("x[0] = sin(twice(x[0])) + kTable[int(x[1])];", R"(
     inline constexpr float kTable[] = {1, 5, 2};
-    [[gnu::noinline]] inline float twice(float a) { return a + a; })");
+    float factor = 2;
+    [[gnu::noinline]] float scaled(float a) { return factor * a; }
+    [[gnu::noinline]] inline float twice(float a) { return scaled(a); })");
   EXPECT_THAT(assembly(source, Isa::Avx2),
               AllOf(HasSubstr("kTable"), Not(HasSubstr(".weak")), Not(ContainsRegex("\\.globl.*\\.globl"))));
+}
+
+TEST(Compiler, TunesForTheHostOnlyWhenAllowed) {
+  const auto tuned = [](Tuning tuning) {
+    return compile(kernel("x[0] *= 3;"), {.isa = host_cpu().best()}, Output::LlvmIr, tuning);
+  };
+  EXPECT_THAT(tuned(Tuning::Host), HasSubstr("\"tune-cpu\"=\"" + host_cpu().name));
+  EXPECT_THAT(tuned(Tuning::Generic), HasSubstr("\"tune-cpu\"=\"generic"));
+}
+
+std::string instructions_of(const std::string& assembly) {
+  std::istringstream lines(assembly);
+  std::string instructions;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with('\t') && !line.starts_with("\t.")) instructions += line + '\n';
+  }
+  return instructions;
+}
+
+TEST(Compiler, GivesInlinedCodeTheLineOfItsCall) {
+  const std::string source = kernel(R"(parallel_for(static_cast<Runtime*>(arguments[1]), 0, 999, 1, [=](i64 i, i64) {
+      sqrt(Vec<f32, 8>::loadu(x + i)).store(x + i);
+      (Vec<f32, 2>::loadu(x + 9 * i) / 3.0f).store(x);
+      sin(Vec<f32, 8>::loadu(x + i)).store(x + i);
+      return kOk;
+    });)");
+  const std::string with_lines = compile(source, {.isa = Isa::Avx2}, Output::AssemblyWithLines);
+  EXPECT_THAT(with_lines,
+              AllOf(ContainsRegex("\\.loc\t1 7 [^\n]*\n\tvsqrtps"),
+                    ContainsRegex("\\.loc\t1 8 [^\n]*\n(\t[a-z][^\n]*\n)*\tvdivps"), Not(HasSubstr(".loc\t2"))));
+  EXPECT_EQ(instructions_of(with_lines), instructions_of(assembly(source, Isa::Avx2)));
 }
 
 TEST(Compiler, GivesTheSameObjectEveryTime) {
