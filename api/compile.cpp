@@ -10,6 +10,7 @@
 #include "api/errors.h"
 #include "api/invoke.h"
 #include "api/kernel.h"
+#include "api/record.h"
 #include "api/targets.h"
 #include "api/threads.h"
 #include "ir/printer.h"
@@ -85,12 +86,21 @@ struct CompiledKernel::State {
 };
 
 codegen::Generated api::generate(const Kernel& kernel, const Recipe& recipe, std::string_view entry) {
-  return with_public_errors([&] { return codegen::generate(clone(kernel.state().ir), recipe.settings, entry); });
+  const heuristics::Overrides* plan = find_plan(kernel, recipe);
+  const heuristics::Settings settings = plan != nullptr ? overridden(recipe, *plan).settings : recipe.settings;
+  codegen::Generated generated =
+      with_public_errors([&] { return codegen::generate(clone(kernel.state().ir), settings, entry); });
+  if (plan != nullptr) {
+    const std::string choices = describe(*plan);
+    generated.report.remarks.push_back(
+        {"record", 0, "the tuning record asks for: " + (choices.empty() ? "the default plan" : choices)});
+  }
+  return generated;
 }
 
 CompiledKernel api::compile(const Kernel& kernel, const Recipe& recipe) {
   require_runnable(recipe.machine.isa);
-  return CompiledKernel(std::make_shared<CompiledKernel::State>(kernel, recipe));
+  return CompiledKernel(std::make_shared<CompiledKernel::State>(kernel, for_kernel(recipe, kernel)));
 }
 
 CompiledKernel compile(const Kernel& kernel, const Options& options) {

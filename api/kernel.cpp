@@ -20,8 +20,8 @@ ParameterKind kind_of(const ir::Param& param) {
 
 }  // namespace
 
-Kernel api::publish(ir::Kernel kernel) {
-  auto state = std::make_shared<Kernel::State>(Kernel::State{.ir = std::move(kernel)});
+Kernel api::publish(ir::Kernel kernel, std::shared_ptr<const SourceText> source) {
+  auto state = std::make_shared<Kernel::State>(Kernel::State{.ir = std::move(kernel), .source = std::move(source)});
   for (const ir::Param& param : state->ir.params) {
     state->parameters.push_back({param.name(), kind_of(param), static_cast<Type>(param.type())});
   }
@@ -50,9 +50,10 @@ const std::string& Kernel::name() const { return state_->ir.name; }
 const std::vector<Parameter>& Kernel::parameters() const { return state_->parameters; }
 
 std::vector<Kernel> parse(std::string_view text, std::string_view file_name) {
+  const auto source = std::make_shared<api::SourceText>(api::SourceText{std::string(file_name), std::string(text)});
   std::vector<Kernel> kernels;
   for (ir::Kernel& kernel : api::with_public_errors([&] { return ir::parse(text, file_name); })) {
-    kernels.push_back(api::publish(std::move(kernel)));
+    kernels.push_back(api::publish(std::move(kernel), source));
   }
   return kernels;
 }

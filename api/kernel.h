@@ -4,17 +4,27 @@
 #include "ir/kernel.h"
 
 namespace lanewise {
+namespace api {
+
+/// What was parsed, which may hold several kernels.
+struct SourceText {
+  std::string file_name;
+  std::string text;
+};
+
+}  // namespace api
 
 /// Threads share this, so nothing may add to the `Context` of `ir`: the passes work on a `clone`.
 struct Kernel::State {
   ir::Kernel ir;
   std::vector<Parameter> parameters;
+  std::shared_ptr<const api::SourceText> source;  ///< Null for a kernel that was built.
 };
 
 namespace api {
 
 /// The public face of a verified kernel, whose `Context` nothing else may use afterwards.
-Kernel publish(ir::Kernel kernel);
+Kernel publish(ir::Kernel kernel, std::shared_ptr<const SourceText> source = nullptr);
 
 /// Throws a `UsageError` if there is no such parameter.
 std::size_t position_of(const Kernel& kernel, std::string_view parameter);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/record.h"
 #include "api/targets.h"
 #include "api/threads.h"
 #include "codegen/generate.h"
@@ -52,17 +53,42 @@ Recipe resolve(const Options& options) {
       .contract = options.contract,
       .disabled_passes = options.disable,
   };
-  return {std::move(settings), {.isa = isa, .contract = options.contract}, options.cache, options.threads};
+  return {
+      std::move(settings), {.isa = isa, .contract = options.contract}, options.cache, options.threads, options.plan};
+}
+
+Recipe overridden(Recipe recipe, const heuristics::Overrides& overrides) {
+  heuristics::Settings& settings = recipe.settings;
+  // A record may name an optimization that has since been removed.
+  for (const std::string_view name : optimization_names()) {
+    if (std::ranges::count(overrides.disabled, name) > 0) settings.disabled_passes.emplace_back(name);
+  }
+  if (overrides.gather) settings.fast_gather = overrides.gather == heuristics::Gather::Hardware;
+  settings.nests = overrides.nests;
+  recipe.plan = {};
+  return recipe;
+}
+
+Recipe for_kernel(const Recipe& recipe, const Kernel& kernel) {
+  const heuristics::Overrides* plan = find_plan(kernel, recipe);
+  return plan != nullptr ? overridden(recipe, *plan) : recipe;
 }
 
 std::string cache_key(const Recipe& recipe) {
   // These stop compiling when a field is added, so that none can be left out of the key.
-  const auto& [isa, fast_gather, vectorize, limit, share, trust_bounds, deterministic, contract, usual_sizes,
-               disabled] = recipe.settings;
+  const auto& [isa, fast_gather, vectorize, limit, share, trust_bounds, deterministic, contract, usual_sizes, disabled,
+               nests] = recipe.settings;
   const auto& [machine_isa, machine_contract] = recipe.machine;
-  return fmt::format("{} {} {} {} {} {} {} {} {} [{}] {} {}\n", static_cast<int>(isa), fast_gather,
-                     static_cast<int>(vectorize), limit.value_or(-1), share.value_or(-1), trust_bounds, deterministic,
-                     contract, usual_sizes, fmt::join(disabled, ","), jit::name(machine_isa), machine_contract);
+  std::string key =
+      fmt::format("{} {} {} {} {} {} {} {} {} [{}] {} {}\n", static_cast<int>(isa), fast_gather,
+                  static_cast<int>(vectorize), limit.value_or(-1), share.value_or(-1), trust_bounds, deterministic,
+                  contract, usual_sizes, fmt::join(disabled, ","), jit::name(machine_isa), machine_contract);
+  for (const auto& [name, nest] : nests) {
+    const auto& [dimension, lanes, unroll, grain] = nest;
+    key += fmt::format("nest {}:{} {} {} {} {}\n", name.size(), name, dimension ? name_of(*dimension) : "",
+                       lanes.value_or(0), unroll.value_or(0), grain.value_or(0));
+  }
+  return key;
 }
 
 void require_known(std::string_view kind, std::string_view name, const std::vector<std::string_view>& known) {

@@ -14,12 +14,19 @@ struct Recipe {
   jit::CompileOptions machine;
   bool cache = true;
   int threads = 0;
+  /// Not yet a part of `settings`, since a recipe may serve several kernels: see `for_kernel`.
+  TuningRecord plan;
 };
 
 /// Throws a `UsageError` for an option that makes no sense.
 Recipe resolve(const Options& options);
 
-/// All of `recipe` that affects the machine code, as a line of text.
+/// `recipe` with these choices in its settings, and no record.
+Recipe overridden(Recipe recipe, const heuristics::Overrides& overrides);
+/// The same with the choices, if any, that its record has for `kernel`. `generate` and `compile` do this themselves.
+Recipe for_kernel(const Recipe& recipe, const Kernel& kernel);
+
+/// All that affects the machine code, as text, of a recipe from `for_kernel`.
 std::string cache_key(const Recipe& recipe);
 
 /// Throws a `UsageError` that lists the `known` names, unless `name` is one. `kind` says what they are.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "cli/plans.h"
+
 namespace lanewise::cli {
 
 void declare_compile_options(Flags& flags, Request& request) {
@@ -22,6 +24,11 @@ void declare_compile_options(Flags& flags, Request& request) {
   flags.list(
       {"--disable", "PASS", fmt::format("Switch off an optimization: {}", fmt::join(optimization_names(), ", "))},
       options.disable);
+  flags.value<std::string>({"--plan", "RECORD", "Use the plans that `lanewise tune` wrote there"},
+                           [&request](const std::string& file) {
+                             request.options.plan = read_record(file);
+                             request.plan_file = file;
+                           });
 }
 
 void declare_arguments(Flags& flags, std::vector<Assignment>& arguments) {

@@ -19,6 +19,8 @@ struct Request {
   bool takes_folders = false;
   std::optional<std::string> kernel;
   Options options;
+  /// Where `options.plan` was read from.
+  std::optional<std::string> plan_file;
 };
 
 }  // namespace lanewise::cli

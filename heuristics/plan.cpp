@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <cmath>
 #include <numeric>
 
+#include "heuristics/nests.h"
 #include "heuristics/rules.h"
 #include "heuristics/threads.h"
 #include "ir/analysis/independence.h"
@@ -24,10 +26,32 @@ struct Estimate {
   int height = 0;        ///< How deeply loops nest in it.
 };
 
+constexpr std::string_view kFromRecord = "from the tuning record";
+
+int power_of_two_within(int wish, int low, int high) {
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(wish, low, high))));
+}
+
+/// What is left of a nest's overrides once they are in range, and agree with the options.
+NestOverrides admissible(NestOverrides wish, const Settings& settings) {
+  if (settings.vectorize == Vectorize::Never) return {.grain = wish.grain};
+  if (settings.vectorize == Vectorize::Always && wish.dimension == Dimension::Scalar) wish.dimension.reset();
+  if (!is_enabled(settings, technique::kUnrolling)) wish.unroll.reset();
+  if (wish.lanes) wish.lanes = power_of_two_within(*wish.lanes, 2, kMaxLanes);
+  if (wish.unroll) wish.unroll = power_of_two_within(*wish.unroll, 1, kMaxUnroll);
+  return wish;
+}
+
 class Planner {
  public:
-  Planner(Facts& facts, const Settings& settings)
-      : facts_(facts), settings_(settings), target_(describe_target(settings)) {}
+  Planner(Facts& facts, const ir::Block& body, const Settings& settings)
+      : facts_(facts), settings_(settings), target_(describe_target(settings)) {
+    if (settings.nests.empty()) return;
+    for (const Nest& nest : find_nests(body)) {
+      if (const auto wish = settings.nests.find(nest.name); wish != settings.nests.end())
+        overrides_[nest.loop] = admissible(wish->second, settings);
+    }
+  }
 
   Plan take() { return std::move(plan_); }
 
@@ -38,9 +62,7 @@ class Planner {
     };
     for (const ir::Stmt& stmt : block) {
       if (const auto* loop = stmt.as<For>()) {
-        const Estimate estimate = plan_loop(*loop);
-        add(estimate);
-        if (facts_.loops().empty()) share(*loop, estimate.cost);
+        add(facts_.loops().empty() ? plan_nest(*loop) : plan_loop(*loop));
         continue;
       }
       total.cost += 2;
@@ -50,16 +72,30 @@ class Planner {
   }
 
  private:
-  void share(const For& loop, double cost) {
+  Estimate plan_nest(const For& loop) {
+    wish_ = overrides_[&loop];
+    const Estimate estimate = plan_loop(loop);
+    share(loop, estimate.cost, ir::kTaskCost * wish_.grain.value_or(1));
+    if (!wish_.grain) return estimate;
+    const auto credit = [&](const For* part) {
+      if (const auto own = plan_.loops.find(part); own != plan_.loops.end())
+        own->second.reason += fmt::format("; {} times the usual grain, {}", *wish_.grain, kFromRecord);
+    };
+    credit(&loop);
+    for_each_stmt(loop.body, [&](const ir::Stmt& stmt) { credit(stmt.as<For>()); });
+    return estimate;
+  }
+
+  void share(const For& loop, double cost, double task_cost) {
     // A few long iterations divide unevenly, so the threads meet inside each instead.
     constexpr double kFew = 8;
     const double trips = typical_trips(facts_, loop);
     const For* inner = sole_loop(loop.body);
-    const auto threads = plan_threads(facts_, loop, cost, plan_, settings_);
+    const auto threads = plan_threads(facts_, loop, cost, task_cost, plan_, settings_);
     if (inner != nullptr && !plan_.loops.contains(&loop) && (!threads || threads->depth == 1) &&
-        loop.end->op == ir::Op::Constant && trips < kFew && cost / trips > 4 * ir::kTaskCost) {
+        loop.end->op == ir::Op::Constant && trips < kFew && cost / trips > 4 * task_cost) {
       const Facts::Scope scope(facts_, loop);
-      share(*inner, cost / trips);
+      share(*inner, cost / trips, task_cost);
       if (plan_.threads.contains(inner)) return;
     }
     if (threads) plan_.threads.emplace(&loop, *threads);
@@ -67,7 +103,8 @@ class Planner {
 
   Estimate plan_loop(const For& loop) {
     if (!ir::contains<For>(loop.body)) return plan_innermost(loop);
-    if (const auto copy = settings_.vectorize != Vectorize::Never ? as_transposing_copy(facts_, loop) : std::nullopt) {
+    const bool may_vectorize = settings_.vectorize != Vectorize::Never && wish_.dimension != Dimension::Scalar;
+    if (const auto copy = may_vectorize ? as_transposing_copy(facts_, loop) : std::nullopt) {
       const int lanes = tile_side(copy->load->type, target_.prices.rules.register_bytes);
       plan_.loops[&loop] = {
           .lanes = lanes, .transposes = true, .reason = fmt::format("a copy in transposed tiles of {0} by {0}", lanes)};
@@ -84,37 +121,50 @@ class Planner {
       ++inside.height;
     }
     constexpr int kMaxHeight = 3;
-    if (inside.is_ideal || inside.height > kMaxHeight || !can_be_outer_dimension(loop)) return inside;
+    const bool is_candidate = wish_.dimension ? inside.height == static_cast<int>(*wish_.dimension)
+                                              : !inside.is_ideal && inside.height <= kMaxHeight;
+    return is_candidate && can_be_outer_dimension(loop) ? plan_outer(loop, inside) : inside;
+  }
+
+  /// Makes `loop` the vector dimension if that beats the plan for the loops `inside` it.
+  Estimate plan_outer(const For& loop, const Estimate& inside) {
     const Candidate candidate = measure(loop);
     const double cost = estimate_loop(facts_, loop, candidate.lanes, candidate.vector_turn);
     // An outer dimension walks memory out of order, which the estimate does not see.
     constexpr double kRequiredGain = 0.8;
-    if (cost > kRequiredGain * inside.cost || object_to(candidate, settings_, target_)) return inside;
+    if (!wish_.dimension && (cost > kRequiredGain * inside.cost || object_to(candidate, settings_, target_)))
+      return inside;
     for_each_stmt(loop.body, [&](const ir::Stmt& stmt) { plan_.loops.erase(stmt.as<For>()); });
-    plan_.loops[&loop] = shape(
-        loop, candidate,
-        fmt::format("this outer loop costs about {:.2f} times as much as the inner ones would", cost / inside.cost));
+    plan_.loops[&loop] =
+        shape(loop, candidate,
+              wish_.dimension ? fmt::format("this outer dimension is {}", kFromRecord)
+                              : fmt::format("this outer loop costs about {:.2f} times as much as the inner ones would",
+                                            cost / inside.cost));
     return {cost, candidate.vector_turn.irregular == 0, inside.height};
   }
 
   Estimate plan_innermost(const For& loop) {
     const Candidate candidate = measure(loop);
-    std::optional<Objection> objection;
-    if (settings_.vectorize == Vectorize::Never) objection = {Rule::Disabled, "vectorization is switched off"};
-    if (settings_.vectorize == Vectorize::Auto) objection = object_to(candidate, settings_, target_);
-    if (settings_.vectorize == Vectorize::Auto && loop.is_brief)
-      objection = {Rule::ShortDimension, "it only merges a few partial results"};
-    if (objection) {
+    if (auto objection = object_to_innermost(loop, candidate)) {
       plan_.loops[&loop] = {.rule = objection->rule, .reason = std::move(objection->reason)};
       return {estimate_loop(facts_, loop, 1, candidate.scalar_turn), settings_.vectorize == Vectorize::Never, 1};
     }
     const ir::Work& turn = candidate.vector_turn;
-    plan_.loops[&loop] = shape(loop, candidate,
-                               turn.non_contiguous == 0 ? "nothing goes lane by lane"
-                                                        : fmt::format("{} of {} operations go lane by lane",
-                                                                      turn.non_contiguous, turn.operations));
+    std::string reason = turn.non_contiguous == 0
+                             ? "nothing goes lane by lane"
+                             : fmt::format("{} of {} operations go lane by lane", turn.non_contiguous, turn.operations);
+    if (wish_.dimension == Dimension::Inner) reason += fmt::format("; this dimension is {}", kFromRecord);
+    plan_.loops[&loop] = shape(loop, candidate, std::move(reason));
     const bool is_long = typical_trips(facts_, loop) >= 4 * candidate.lanes;
     return {estimate_loop(facts_, loop, candidate.lanes, turn), is_long && turn.irregular == 0, 1};
+  }
+
+  std::optional<Objection> object_to_innermost(const For& loop, const Candidate& candidate) const {
+    if (settings_.vectorize == Vectorize::Never) return Objection{Rule::Disabled, "vectorization is switched off"};
+    if (settings_.vectorize == Vectorize::Always) return std::nullopt;
+    if (wish_.dimension == Dimension::Scalar) return Objection{Rule::Disabled, fmt::format("scalar, {}", kFromRecord)};
+    if (loop.is_brief) return Objection{Rule::ShortDimension, "it only merges a few partial results"};
+    return wish_.dimension == Dimension::Inner ? std::nullopt : object_to(candidate, settings_, target_);
   }
 
   bool can_be_outer_dimension(const For& loop) {
@@ -130,7 +180,7 @@ class Planner {
   }
 
   Candidate measure(const For& loop) {
-    const int lanes = natural_lanes(loop, target_.prices.rules.register_bytes);
+    const int lanes = wish_.lanes.value_or(natural_lanes(loop, target_.prices.rules.register_bytes));
     return {lanes, trip_range(facts_, loop).high, estimate_turn(facts_, loop, lanes, target_.prices),
             estimate_turn(facts_, loop, 1, target_.prices)};
   }
@@ -145,6 +195,11 @@ class Planner {
     LoopPlan plan{
         .lanes = lanes, .copies = std::lcm(lanes, period) / lanes, .tail = Tail::Masked, .reason = std::move(reason)};
     if (period == 1) plan.unroll = unroll_factor(loop, candidate, trips.is_constant());
+    if (wish_.lanes) plan.reason += fmt::format("; {} lanes {}", lanes, kFromRecord);
+    if (wish_.unroll && plan.copies == 1) {
+      plan.unroll = std::min(*wish_.unroll, kMaxLanes / lanes);
+      plan.reason += fmt::format("; unrolling by {} {}", plan.unroll, kFromRecord);
+    }
     const bool may_overlap =
         is_enabled(settings_, technique::kOverlappedTails) && plan.copies == 1 && is_multiple_of(period);
     if (may_overlap && candidate.most_trips >= lanes && is_repeatable(loop)) plan.tail = Tail::Overlapped;
@@ -157,7 +212,6 @@ class Planner {
 
   /// Wider vectors give a reduction several accumulators, and let long chains of arithmetic overlap.
   int unroll_factor(const For& loop, const Candidate& candidate, bool has_constant_length) {
-    constexpr int kMaxLanes = 64;
     const ir::Work& turn = candidate.vector_turn;
     const bool is_outer = ir::contains<For>(loop.body);
     if (!is_enabled(settings_, technique::kUnrolling) || turn.non_contiguous > (is_outer ? 3 : 0) ||
@@ -184,13 +238,15 @@ class Planner {
   Facts& facts_;
   const Settings& settings_;
   Target target_;
+  std::unordered_map<const For*, NestOverrides> overrides_;
+  NestOverrides wish_;  ///< For the nest at hand.
   Plan plan_;
 };
 
 }  // namespace
 
 Plan choose_plan(Facts& facts, const ir::Block& body, const Settings& settings) {
-  Planner planner(facts, settings);
+  Planner planner(facts, body, settings);
   planner.plan_block(body);
   return planner.take();
 }

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "heuristics/overrides.h"
+
 namespace lanewise::heuristics {
 
 enum class Isa : std::uint8_t { Sse42, Avx2, Avx512, Neon };
@@ -25,6 +27,8 @@ struct Settings {
   /// Whether the code may rest on assumptions about run-time sizes, and return `kUnusualSizes` when one is false.
   bool assume_usual_sizes = true;
   std::vector<std::string> disabled_passes;
+  /// By `Nest::name`. The options above outrank them.
+  std::map<std::string, NestOverrides, std::less<>> nests;
 };
 
 }  // namespace lanewise::heuristics

@@ -51,11 +51,11 @@ std::vector<const For*> sized_loops(const ir::Block& block) {
 
 }  // namespace
 
-std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double cost, const Plan& plan,
-                                       const Settings& settings) {
+std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double cost, double task_cost,
+                                       const Plan& plan, const Settings& settings) {
   if (const auto own = plan.loops.find(&loop); own != plan.loops.end() && own->second.transposes) return std::nullopt;
   const std::vector<const For*> all_sized = sized_loops(loop.body);
-  if (has_constant_bounds(loop) && all_sized.empty() && cost < 2 * ir::kTaskCost) return std::nullopt;
+  if (has_constant_bounds(loop) && all_sized.empty() && cost < 2 * task_cost) return std::nullopt;
   if (!can_share(facts, loop, settings)) return std::nullopt;
 
   const int depth = shared_depth(facts, loop, 1, plan, settings);
@@ -68,7 +68,7 @@ std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double
   if (const auto own = plan.loops.find(&loop); own != plan.loops.end()) iterations /= own->second.step();
 
   // The estimate is for typical sizes; the real ones scale it.
-  double grain = ir::kTaskCost * iterations / std::max(cost, 1.0);
+  double grain = task_cost * iterations / std::max(cost, 1.0);
   const std::vector<const For*> sized = sized_loops(last->body);
   for (const For* inner : sized) grain *= typical_trips(facts, *inner);
   ir::Context& context = facts.context();

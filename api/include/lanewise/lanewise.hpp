@@ -116,6 +116,27 @@ enum class Target : std::uint8_t { Native, Sse42, Avx2, Avx512, Neon };
 enum class Vectorize : std::uint8_t { Auto, Always, Never };
 enum class Bounds : std::uint8_t { Checked, Trusted };
 
+/// Plans that `tune` of <lanewise/tune.hpp> found by timing, for any number of kernels and CPUs.
+class TuningRecord {
+ public:
+  struct State;
+  TuningRecord() = default;
+  explicit TuningRecord(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  /// Reads what this or any earlier release wrote; all else is a `UsageError`. `file_name` is for messages only.
+  static TuningRecord from_json(std::string_view text, std::string_view file_name = "<text>");
+  std::string to_json() const;
+
+  /// The entries of both. One of `newer` replaces one for the same kernel, CPU, target, threads and options.
+  [[nodiscard]] TuningRecord merged(const TuningRecord& newer) const;
+
+  /// For lanewise's own use.
+  const State& state() const;
+
+ private:
+  std::shared_ptr<const State> state_;
+};
+
 struct Options {
   Target target = Target::Native;
   /// The size of the built-in thread pool, up to 1,024; 0 means a thread for each CPU.
@@ -134,7 +155,12 @@ struct Options {
   bool cache = true;
   /// Optimizations to switch off, of `optimization_names()`.
   std::vector<std::string> disable;
+  /// A kernel that has an entry here for this CPU and target gets that plan, unless `deterministic` is set.
+  TuningRecord plan;
 };
+
+/// Whether `kernel` takes its plan from `options.plan`.
+bool is_tuned(const Kernel& kernel, const Options& options);
 
 std::vector<std::string_view> optimization_names();
 /// Whether this CPU can run code for `target`.
@@ -181,10 +207,11 @@ CompiledKernel compile(const Kernel& kernel, const Options& options = {});
 
 // ---- Inspecting; these work for any target ----
 
-enum class Format : std::uint8_t { Cpp, Ir, Llvm, Assembly, Header, Object, Benchmark };
+enum class Format : std::uint8_t { Cpp, Ir, Llvm, Assembly, Header, Object };
 
 /// One stage of compiling; `Ir` is the IR after the last pass. A lone kernel's entry point is `lanewise_entry`; among
-/// several, each has `lanewise_entry_` and its name.
+/// several, each has `lanewise_entry_` and its name. `Header` and `Object` (bytes) give each kernel a C entry point:
+/// see docs/aot.md.
 std::string emit(std::span<const Kernel> kernels, Format format, const Options& options = {});
 /// The IR after `pass`, one of `pass_names()`.
 std::string emit_ir_after(std::span<const Kernel> kernels, std::string_view pass, const Options& options = {});
@@ -193,6 +220,8 @@ std::vector<std::string_view> pass_names();
 /// What became of each loop, and why: for people, and as the JSON of `lanewise explain --json`.
 std::string explain(std::span<const Kernel> kernels, const Options& options = {});
 std::string explain_json(std::span<const Kernel> kernels, const Options& options = {});
+/// The same as one self-contained page, with the source, the C++ and the assembly side by side.
+std::string explain_html(std::span<const Kernel> kernels, const Options& options = {});
 
 inline std::string emit(const Kernel& kernel, Format format, const Options& options = {}) {
   return emit({&kernel, 1}, format, options);
@@ -203,6 +232,9 @@ inline std::string emit_ir_after(const Kernel& kernel, std::string_view pass, co
 inline std::string explain(const Kernel& kernel, const Options& options = {}) { return explain({&kernel, 1}, options); }
 inline std::string explain_json(const Kernel& kernel, const Options& options = {}) {
   return explain_json({&kernel, 1}, options);
+}
+inline std::string explain_html(const Kernel& kernel, const Options& options = {}) {
+  return explain_html({&kernel, 1}, options);
 }
 
 }  // namespace lanewise
