@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "ir/draft.h"
-#include "ir/error.h"
 #include "ir/limits.h"
 #include "ir/suggest.h"
 #include "ir/typing.h"
@@ -24,10 +23,12 @@ class Builder::State {
         if (!operand.is_literal()) draft_.admit(own(operand.expr()));
       }
       return run(draft_);
-    } catch (const Error& error) {
-      throw SourceError(draft_.kernel().name, draft_.place(), error.what());
+    } catch (const Error& broken) {
+      throw error(broken.what());
     }
   }
+
+  SourceError error(std::string cause) { return {draft_.kernel().name, draft_.place(), std::move(cause)}; }
 
   /// A step that makes a value. What can fail or reads memory is evaluated here and now, so that it keeps its meaning.
   template <class Step>
@@ -94,6 +95,8 @@ Builder::~Builder() = default;
 void Builder::set_label(std::string label) {
   state_->step({}, [&](Draft& draft) { draft.place().label = std::move(label); });
 }
+
+SourceError Builder::error(std::string cause) const { return state_->error(std::move(cause)); }
 
 Expr Builder::size(std::string name) { return state_->parameter(std::move(name), Type::I64, Role::Size); }
 

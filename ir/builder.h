@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/error.h"
 #include "ir/kernel.h"
 #include "ir/operand.h"
 
@@ -36,6 +37,8 @@ class Builder {
 
   /// Errors in what is built from now on, here or at run time, name this label as their place.
   void set_label(std::string label);
+  /// An error at the present place, for a front end with rules of its own.
+  SourceError error(std::string cause) const;
 
   // Parameters, in the order of these calls. They may be added at any time.
   Expr size(std::string name);

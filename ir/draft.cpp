@@ -283,7 +283,13 @@ Kernel Draft::finish(Place kernel_place) {
   Kernel kernel = kernel_;
   kernel.body = std::move(frames_.back().body);
   kernel.place = std::move(kernel_place);
-  verify(kernel);
+  try {
+    verify(kernel);
+  } catch (const Error&) {
+    // Or a second try would give a valid kernel that does nothing.
+    frames_.back().body = std::move(kernel.body);
+    throw;
+  }
   return kernel;
 }
 
