@@ -89,10 +89,10 @@ void fill_in(std::string& text, std::string_view field, long number) {
     throw RunError(fmt::format("kernel '{}', {}: {}", kernel_name, call.failure.place, cause));
   }
   if (call.over_scratch_limit) {
-    throw RunError(fmt::format("kernel '{}' needs more scratch memory than the limit of {} GiB", kernel_name,
-                               kMaxScratchBytes >> 30));
+    throw ScratchError(fmt::format("kernel '{}' needs more scratch memory than the limit of {} GiB", kernel_name,
+                                   kMaxScratchBytes >> 30));
   }
-  throw RunError(fmt::format("kernel '{}' needs more scratch memory than the system has", kernel_name));
+  throw ScratchError(fmt::format("kernel '{}' needs more scratch memory than the system has", kernel_name));
 }
 
 }  // namespace

@@ -1,0 +1,166 @@
+// Parsing and inspecting kernels from C.
+
+#include <lanewise/builder.hpp>
+#include "api/c/handles.h"
+
+using namespace lanewise;
+using namespace lanewise::api::c;
+
+static_assert(LW_F64 == static_cast<int>(Type::F64) && LW_PARAMETER_INOUT == static_cast<int>(ParameterKind::InOut) &&
+                  LW_FORMAT_OBJECT == static_cast<int>(Format::Object),
+              "C and C++ list these in one order");
+
+namespace {
+
+std::vector<Kernel> parse_text(const char* source, const char* file_name) {
+  return parse(text_of(source, "source"), file_name_of(file_name));
+}
+
+std::vector<Kernel> kernels_of(lw_kernel* const* kernels, std::size_t count) {
+  std::vector<Kernel> result;
+  for (const lw_kernel* kernel : array_of(kernels, count, "kernels")) result.push_back(kernel_of(kernel));
+  return result;
+}
+
+/// A copy in which each name has a zero after it.
+class Names {
+ public:
+  explicit Names(const std::vector<std::string_view>& names) : names_(names.begin(), names.end()) {
+    for (const std::string& name : names_) pointers_.push_back(name.c_str());
+  }
+
+  const std::vector<const char*>& pointers() const { return pointers_; }
+
+ private:
+  std::vector<std::string> names_;
+  std::vector<const char*> pointers_;
+};
+
+/// Never destroyed, so that the names last for ever.
+template <std::vector<std::string_view> (*List)()>
+const std::vector<const char*>& lasting() {
+  static const auto* const names = new Names(List());
+  return names->pointers();
+}
+
+std::vector<std::string_view> type_names() {
+  std::vector<std::string_view> names;
+  for (lw_type type = LW_BOOL; type <= LW_F64; ++type) names.push_back(name_of(type_of(type)));
+  return names;
+}
+
+}  // namespace
+
+// It views a string literal, which has a zero after it.
+const char* lw_version() { return version().data(); }  // NOLINT(bugprone-suspicious-stringview-data-usage)
+
+lw_status lw_text_view(const lw_text* text, const char** data, size_t* size) {
+  clear(data, size);
+  return guarded([&] {
+    const std::string& bytes = required(text, "text").bytes;
+    std::tie(required(data, "data"), required(size, "size")) = std::pair(bytes.c_str(), bytes.size());
+  });
+}
+
+void lw_text_free(lw_text* text) { delete text; }
+
+lw_status lw_type_info(lw_type type, const char** name, size_t* size) {
+  clear(name, size);
+  return guarded([&] {
+    const std::size_t bytes = size_of(type_of(type));
+    std::tie(required(name, "name"), required(size, "size")) = std::pair(lasting<type_names>()[type], bytes);
+  });
+}
+
+lw_status lw_parse(const char* source, const char* file_name, lw_kernel** kernel) {
+  return returning(kernel, [&] {
+    const std::vector<Kernel> all = parse_text(source, file_name);
+    if (all.size() > 1) throw BadCall("the text has " + std::to_string(all.size()) + " kernels; use lw_parse_all");
+    return new lw_kernel{all.front()};
+  });
+}
+
+lw_status lw_parse_all(lw_kernel** kernels, size_t capacity, const char* source, const char* file_name, size_t* count) {
+  return returning(count, [&] {
+    std::vector<std::unique_ptr<lw_kernel>> handles;
+    for (const Kernel& kernel : parse_text(source, file_name)) {
+      handles.push_back(std::make_unique<lw_kernel>(lw_kernel{kernel}));
+    }
+    if (wants_elements(kernels, capacity, handles.size())) {
+      std::ranges::transform(handles, kernels, [](auto& handle) { return handle.release(); });
+    }
+    return handles.size();
+  });
+}
+
+void lw_kernel_free(lw_kernel* kernel) { delete kernel; }
+
+lw_status lw_kernel_name(const lw_kernel* kernel, const char** name) {
+  return returning(name, [&] { return kernel_of(kernel).name().c_str(); });
+}
+
+lw_status lw_kernel_parameters(lw_parameter* parameters, size_t capacity, const lw_kernel* kernel, size_t* count) {
+  return filling(parameters, capacity, count, [&] {
+    std::vector<lw_parameter> all;
+    for (const Parameter& each : kernel_of(kernel).parameters()) {
+      all.push_back({each.name.c_str(), static_cast<lw_parameter_kind>(each.kind), static_cast<lw_type>(each.type)});
+    }
+    return all;
+  });
+}
+
+lw_status lw_kernel_text(const lw_kernel* kernel, lw_text** text) {
+  return returning(text, [&] { return new lw_text{to_text(kernel_of(kernel))}; });
+}
+
+lw_status lw_kernel_infer_size(const lw_kernel* kernel, const char* name, const lw_arguments* arguments,
+                               int64_t* size) {
+  return returning(size, [&] {
+    const Sizes sizes = kernel_of(kernel).infer_sizes(arguments_of(arguments));
+    if (const auto found = sizes.find(text_of(name, "name")); found != sizes.end()) return found->second;
+    throw UsageError("kernel '" + kernel->kernel.name() + "': no size '" + name + "' follows from the arguments");
+  });
+}
+
+lw_status lw_kernel_shape(int64_t* shape, size_t capacity, const lw_kernel* kernel, const char* name,
+                          const lw_arguments* arguments, size_t* rank) {
+  return filling(shape, capacity, rank, [&] {
+    const Sizes sizes = kernel_of(kernel).infer_sizes(arguments_of(arguments));
+    return kernel->kernel.shape_of(text_of(name, "name"), sizes);
+  });
+}
+
+lw_status lw_optimization_names(const char** names, size_t capacity, size_t* count) {
+  return filling(names, capacity, count, lasting<optimization_names>);
+}
+
+lw_status lw_pass_names(const char** names, size_t capacity, size_t* count) {
+  return filling(names, capacity, count, lasting<pass_names>);
+}
+
+lw_status lw_emit(lw_kernel* const* kernels, size_t count, lw_format format, const lw_options* options,
+                  lw_text** text) {
+  return returning(text, [&] {
+    const Format stage = choice(format, Format::Object, "format");
+    return new lw_text{emit(kernels_of(kernels, count), stage, options_of(options))};
+  });
+}
+
+lw_status lw_emit_ir_after(lw_kernel* const* kernels, size_t count, const char* pass, const lw_options* options,
+                           lw_text** text) {
+  return returning(text, [&] {
+    return new lw_text{emit_ir_after(kernels_of(kernels, count), text_of(pass, "pass"), options_of(options))};
+  });
+}
+
+lw_status lw_explain(lw_kernel* const* kernels, size_t count, lw_report report, const lw_options* options,
+                     lw_text** text) {
+  return returning(text, [&] {
+    const std::vector<Kernel> all = kernels_of(kernels, count);
+    switch (report) {
+      case LW_REPORT_TEXT: return new lw_text{explain(all, options_of(options))};
+      case LW_REPORT_JSON: return new lw_text{explain_json(all, options_of(options))};
+      default: refuse_choice("report", report);
+    }
+  });
+}
