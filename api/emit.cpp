@@ -2,6 +2,7 @@
 #include "api/compile.h"
 #include "api/errors.h"
 #include "api/kernel.h"
+#include "api/standalone/standalone.h"
 #include "ir/printer.h"
 
 namespace lanewise {
@@ -22,19 +23,23 @@ std::string emit_ir_after(std::span<const Kernel> kernels, std::string_view pass
   api::require_known("pass", pass, pass_names());
   const api::Recipe recipe = api::resolve(options);
   return join(kernels, [&](const Kernel& kernel) {
-    return api::with_public_errors(
-        [&] { return ir::print(codegen::optimize_through(api::clone(kernel.state().ir), recipe.settings, pass)); });
+    return api::with_public_errors([&] {
+      return ir::print(
+          codegen::optimize_through(api::clone(kernel.state().ir), api::for_kernel(recipe, kernel).settings, pass));
+    });
   });
 }
 
 std::string emit(std::span<const Kernel> kernels, Format format, const Options& options) {
   if (format == Format::Ir) return emit_ir_after(kernels, pass_names().back(), options);
+  if (format == Format::Object) return api::c_object(api::signatures(kernels), options);
   const api::Recipe recipe = api::resolve(options);
-  std::string cpp = join(kernels, [&](const Kernel& kernel) {
+  if (format == Format::Header) return api::c_header(api::signatures(kernels));
+  const std::string cpp = join(kernels, [&](const Kernel& kernel) {
     return api::generate(kernel, recipe, kernels.size() == 1 ? "lanewise_entry" : "lanewise_entry_" + kernel.name())
         .cpp;
   });
-  if (format == Format::Cpp) return cpp;
+  if (format == Format::Cpp) return api::for_any_compiler(cpp, kernels, recipe);
   const jit::Output output = format == Format::Llvm ? jit::Output::LlvmIr : jit::Output::Assembly;
   return api::with_public_errors([&] { return jit::compile(cpp, recipe.machine, output); });
 }

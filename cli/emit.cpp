@@ -1,36 +1,78 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include "api/standalone/standalone.h"
 #include "cli/commands.h"
+#include "cli/emit_benchmark.h"
 #include "cli/files.h"
 #include "cli/selection.h"
 
 namespace lanewise::cli {
 namespace {
 
+enum class Product : std::uint8_t { Cpp, Ir, Llvm, Assembly, Header, Object, Source, Benchmark };
+
+const Choices<Product> kProducts = {{"cpp", Product::Cpp},       {"ir", Product::Ir},
+                                    {"llvm", Product::Llvm},     {"asm", Product::Assembly},
+                                    {"header", Product::Header}, {"object", Product::Object},
+                                    {"source", Product::Source}, {"benchmark", Product::Benchmark}};
+
 class Emit : public Command {
  public:
   void declare(Flags& flags) override {
-    flags.choice<Format>("--format", format_,
-                         {{"cpp", Format::Cpp}, {"ir", Format::Ir}, {"llvm", Format::Llvm}, {"asm", Format::Assembly}},
-                         "The stage to print (default: cpp)");
+    flags.choice("--format", product_, kProducts,
+                 "A stage of compiling (default: cpp); a C header, with the object or the C++ source that defines its "
+                 "functions; or a Google Benchmark program");
     flags.value({"--after", "PASS", fmt::format("Print the IR after a pass: {}", fmt::join(pass_names(), ", "))},
                 after_);
+    flags.value(
+        {"--prefix", "PREFIX", fmt::format("Start the C functions' names so (default: {})", api::kDefaultPrefix)},
+        prefix_);
+    flags.assignments({"--arg", "NAME=VALUE", "Give the benchmark a size or a scalar"}, arguments_);
     flags.value({"-o,--output", "OUT", "Write to a file"}, output_);
   }
 
   ExitStatus carry_out(const Request& request) const override {
-    if (after_ && format_.value_or(Format::Ir) != Format::Ir) {
-      throw UsageError("--after prints the IR, so it goes only with --format ir");
-    }
-    const std::vector<Kernel> kernels = read_sources(request).front().kernels;
-    write_output(output_, after_ ? emit_ir_after(kernels, *after_, request.options)
-                                 : emit(kernels, format_.value_or(Format::Cpp), request.options));
+    const Product product = product_.value_or(after_ ? Product::Ir : Product::Cpp);
+    refuse_misplaced_options(product);
+    write_output(output_, make(product, read_sources(request).front(), request.options));
     return kSuccess;
   }
 
  private:
-  std::optional<Format> format_;
+  void refuse_misplaced_options(Product product) const {
+    if (after_ && product != Product::Ir) throw UsageError("--after prints the IR, so it goes only with --format ir");
+    if (prefix_ && product != Product::Header && product != Product::Object && product != Product::Source) {
+      throw UsageError("--prefix names C functions, so it goes only with --format header, object or source");
+    }
+    if (!arguments_.empty() && product != Product::Benchmark) {
+      throw UsageError("--arg gives an input, so it goes only with --format benchmark");
+    }
+    if (product == Product::Object && output_.value_or("-") == "-" && isatty(STDOUT_FILENO) != 0) {
+      throw UsageError("an object is binary, and is not written to a terminal; name a file with -o");
+    }
+  }
+
+  std::string make(Product product, const bench::Source& source, const Options& options) const {
+    const std::vector<Kernel>& kernels = source.kernels;
+    const auto signatures = [&] { return api::signatures(kernels, prefix_ ? *prefix_ : api::kDefaultPrefix); };
+    switch (product) {
+      case Product::Cpp: return emit(kernels, Format::Cpp, options);
+      case Product::Ir: return after_ ? emit_ir_after(kernels, *after_, options) : emit(kernels, Format::Ir, options);
+      case Product::Llvm: return emit(kernels, Format::Llvm, options);
+      case Product::Assembly: return emit(kernels, Format::Assembly, options);
+      case Product::Header: return api::c_header(signatures());
+      case Product::Object: return api::c_object(signatures(), options);
+      case Product::Source: return api::c_source(signatures(), options);
+      case Product::Benchmark: break;
+    }
+    return benchmark_program(source, arguments_, options, output_.value_or("-"));
+  }
+
+  std::optional<Product> product_;
   std::optional<std::string> after_;
+  std::optional<std::string> prefix_;
+  std::vector<Assignment> arguments_;
   std::optional<std::string> output_;
 };
 

@@ -19,6 +19,7 @@
 #include "runtime.h"
 #include "scratch.h"
 #include "shuffle.h"
+#include "standalone/entry.h"
 #include "tile.h"
 #include "vec.h"
 #include "welford.h"

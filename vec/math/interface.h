@@ -24,17 +24,22 @@
 #define LANEWISE_MATH_F64(name) lanewise_math_##name##_f64x2
 #endif
 
+// They are external, unless vec/standalone/prologue.h has said otherwise.
+#ifndef LANEWISE_MATH_LINKAGE
+#define LANEWISE_MATH_LINKAGE
+#endif
+
 namespace lanewise::vec::detail {
 
 using F32Register = RawVector<f32, kRegisterLanes<f32>>;
 using F64Register = RawVector<f64, kRegisterLanes<f64>>;
 
-#define LANEWISE_DECLARE_UNARY(name)                                        \
-  [[gnu::const]] F32Register LANEWISE_MATH_F32(name)(F32Register) noexcept; \
-  [[gnu::const]] F64Register LANEWISE_MATH_F64(name)(F64Register) noexcept;
-#define LANEWISE_DECLARE_BINARY(name)                                                    \
-  [[gnu::const]] F32Register LANEWISE_MATH_F32(name)(F32Register, F32Register) noexcept; \
-  [[gnu::const]] F64Register LANEWISE_MATH_F64(name)(F64Register, F64Register) noexcept;
+#define LANEWISE_DECLARE_UNARY(name)                                                              \
+  [[gnu::const]] LANEWISE_MATH_LINKAGE F32Register LANEWISE_MATH_F32(name)(F32Register) noexcept; \
+  [[gnu::const]] LANEWISE_MATH_LINKAGE F64Register LANEWISE_MATH_F64(name)(F64Register) noexcept;
+#define LANEWISE_DECLARE_BINARY(name)                                                                          \
+  [[gnu::const]] LANEWISE_MATH_LINKAGE F32Register LANEWISE_MATH_F32(name)(F32Register, F32Register) noexcept; \
+  [[gnu::const]] LANEWISE_MATH_LINKAGE F64Register LANEWISE_MATH_F64(name)(F64Register, F64Register) noexcept;
 
 extern "C" {
 LANEWISE_MATH_UNARY(LANEWISE_DECLARE_UNARY)
@@ -44,7 +49,7 @@ LANEWISE_MATH_BINARY(LANEWISE_DECLARE_BINARY)
 LANEWISE_DECLARE_UNARY(frexp_exponent)
 LANEWISE_DECLARE_BINARY(ldexp)
 
-[[gnu::const]] F32Register LANEWISE_MATH_F32(box_muller)(F32Register, F32Register) noexcept;
+[[gnu::const]] LANEWISE_MATH_LINKAGE F32Register LANEWISE_MATH_F32(box_muller)(F32Register, F32Register) noexcept;
 }
 
 #undef LANEWISE_DECLARE_UNARY
