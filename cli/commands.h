@@ -19,5 +19,6 @@ std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> emit_command();
 std::unique_ptr<Command> explain_command();
 std::unique_ptr<Command> bench_command();
+std::unique_ptr<Command> tune_command();
 
 }  // namespace lanewise::cli

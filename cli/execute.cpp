@@ -13,6 +13,7 @@ constexpr const char* kFooter = R"(Examples:
   lanewise emit softmax.loop --format asm --target avx512
   lanewise explain softmax.loop
   lanewise bench softmax.loop --threads 1
+  lanewise tune softmax.loop -o plans.json
 
 `lanewise COMMAND --help` lists a command's options.
 Exit status: 0; 1 if a kernel fails as it runs or misses a baseline; 2 for bad usage or source; 3 for a fault in lanewise.)";
@@ -30,6 +31,7 @@ ExitStatus carry_out(int argc, const char* const* argv) {
       {"emit", "Print a stage of compiling, or code to build into a program", emit_command()},
       {"explain", "Say what became of each loop, and why", explain_command()},
       {"bench", "Time kernels", bench_command(), &Flags::files_or_folders},
+      {"tune", "Search for faster plans, and record them", tune_command(), &Flags::files_or_folders},
   };
   Request request;
   const Command* chosen = nullptr;

@@ -1,0 +1,151 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/tune.hpp>
+#include "bench/statistics.h"
+#include "cli/commands.h"
+#include "cli/common_flags.h"
+#include "cli/files.h"
+#include "cli/plans.h"
+#include "cli/selection.h"
+
+namespace lanewise::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+bool has_parameter(const Kernel& kernel, const std::string& name) {
+  return std::ranges::count(kernel.parameters(), name, &Parameter::name) > 0;
+}
+
+void check_arguments(const std::vector<bench::Source>& sources, const std::vector<Assignment>& arguments) {
+  for (const Assignment& argument : arguments) {
+    const auto takes_it = [&](const Kernel& kernel) { return has_parameter(kernel, argument.name); };
+    if (std::ranges::none_of(sources,
+                             [&](const auto& source) { return std::ranges::any_of(source.kernels, takes_it); }))
+      throw UsageError(fmt::format("--arg {}: no kernel has such a parameter", argument.name));
+  }
+}
+
+bench::Inputs read_own_arguments(const Kernel& kernel, std::vector<Assignment> arguments) {
+  std::erase_if(arguments, [&](const Assignment& argument) { return !has_parameter(kernel, argument.name); });
+  return read_arguments(kernel, arguments);
+}
+
+/// On a terminal it rewrites one line. A log gets a line every few seconds.
+class ProgressLine {
+ public:
+  ProgressLine(std::string kernel, double budget) : kernel_(std::move(kernel)), budget_(budget) {
+    show(fmt::format("tuning {} for up to {} s", kernel_, budget_));
+  }
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() {
+    if (is_terminal_) std::fputs(kClearLine, stderr);
+  }
+
+  void update(const TuneProgress& progress) {
+    constexpr double kSecondsBetweenLines = 3;
+    if (!is_terminal_ && progress.seconds < shown_at_ + kSecondsBetweenLines) return;
+    shown_at_ = progress.seconds;
+    show(fmt::format("tuning {}: {:.1f} of {} s, {} plans, best {:.2f}x", kernel_, progress.seconds, budget_,
+                     progress.candidates, progress.speedup));
+  }
+
+ private:
+  static constexpr const char* kClearLine = "\r\033[K";
+
+  void show(const std::string& text) const {
+    std::fputs((is_terminal_ ? kClearLine + text : text + "\n").c_str(), stderr);
+  }
+
+  std::string kernel_;
+  double budget_;
+  double shown_at_ = 0;
+  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
+};
+
+std::string summary(const Kernel& kernel, const TuneResult& result) {
+  std::string tried = fmt::format("{} plan{} tried", result.candidates, result.candidates == 1 ? "" : "s");
+  if (result.rejected > 0) tried += fmt::format(", {} rejected for other outputs", result.rejected);
+  const std::string before = bench::format_time(result.default_ns);
+  if (result.choices.empty())
+    return fmt::format("{}: the default plan stays, at {} ({})\n", kernel.name(), before, tried);
+  return fmt::format("{}: {:.2f}x, from {} to {} ({})\n  {}\n", kernel.name(), result.default_ns / result.tuned_ns,
+                     before, bench::format_time(result.tuned_ns), tried, result.choices);
+}
+
+Json to_json(const bench::Source& source, const Kernel& kernel, const TuneResult& result) {
+  return {
+      {"name", kernel.name()},
+      {"file", source.file_name},
+      {"default_ns", result.default_ns},
+      {"tuned_ns", result.tuned_ns},
+      {"speedup", result.default_ns / result.tuned_ns},
+      {"choices", result.choices.empty() ? Json() : Json(result.choices)},
+      {"candidates", result.candidates},
+      {"rejected", result.rejected},
+  };
+}
+
+class Tune : public Command {
+ public:
+  void declare(Flags& flags) override {
+    flags.value({"-o,--output", "RECORD", "The tuning record to create, or to add to (required)"}, record_);
+    flags.value({"--budget", "SECONDS", fmt::format("The time for each kernel (default: {})", budget_)}, budget_);
+    declare_arguments(flags, arguments_);
+    flags.toggle("--json", json_, "Print JSON");
+  }
+
+  ExitStatus carry_out(const Request& request) const override {
+    if (record_.empty() || record_ == "-")
+      throw UsageError("tune needs a file for its record: name one with -o RECORD");
+    const std::vector<bench::Source> sources = read_sources(request);
+    check_arguments(sources, arguments_);
+    Options options = request.options;
+    options.plan = open_record(record_).merged(options.plan);
+
+    ExitStatus status = kSuccess;
+    Json kernels = Json::array();
+    for (const bench::Source& source : sources) {
+      for (const Kernel& kernel : source.kernels) {
+        try {
+          const TuneResult result = search(source, kernel, options);
+          // At once, so that an interruption loses only the kernel at hand.
+          add_to_record(record_, result.record);
+          kernels.push_back(to_json(source, kernel, result));
+          if (!json_) print(summary(kernel, result));
+        } catch (const RunError& error) {
+          print_error(error.what());
+          status = kKernelFailed;
+        }
+      }
+    }
+    const Json document = {{"version", 1}, {"kernels", kernels}};
+    // A file's name need not be UTF-8.
+    if (json_) print(document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+    return status;
+  }
+
+ private:
+  TuneResult search(const bench::Source& source, const Kernel& kernel, const Options& options) const {
+    const bench::Inputs inputs = bench::draw_inputs(source, kernel, read_own_arguments(kernel, arguments_));
+    ProgressLine line(kernel.name(), budget_);
+    return tune(kernel, inputs.arguments(), options,
+                {.budget_seconds = budget_, .progress = [&](const TuneProgress& progress) { line.update(progress); }});
+  }
+
+  std::string record_;
+  double budget_ = TuneOptions().budget_seconds;
+  std::vector<Assignment> arguments_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> tune_command() { return std::make_unique<Tune>(); }
+
+}  // namespace lanewise::cli
