@@ -1,14 +1,13 @@
+#include "api/explain.h"
+
 #include <fmt/core.h>
 
 #include "api/compile.h"
 
 namespace lanewise {
-namespace {
 
-std::string at_line(int line) { return line > 0 ? fmt::format("line {}: ", line) : ""; }
-
-std::string headline(const codegen::LoopReport& loop) {
-  std::string text = fmt::format("{}loop over {}, ", at_line(loop.line), loop.variable);
+std::string api::describe(const codegen::LoopReport& loop) {
+  std::string text = fmt::format("loop over {}, ", loop.variable);
   text += loop.lanes > 1 ? fmt::format("{} lanes", loop.lanes) : "scalar";
   if (loop.lanes > 1 && loop.vector_variable != loop.variable) text += " along " + loop.vector_variable;
   if (!loop.rule.empty()) text += fmt::format(" (rule {})", loop.rule);
@@ -18,25 +17,28 @@ std::string headline(const codegen::LoopReport& loop) {
   return text;
 }
 
-std::string describe(const codegen::AccessReport& access) {
-  return fmt::format("{}{} {}: {}{}{}", at_line(access.line), access.action, access.buffer, access.kind,
-                     access.masked ? ", masked" : "", access.reason.empty() ? "" : " (" + access.reason + ")");
+std::string api::describe(const codegen::AccessReport& access) {
+  return fmt::format("{} {}: {}{}{}", access.action, access.buffer, access.kind, access.masked ? ", masked" : "",
+                     access.reason.empty() ? "" : " (" + access.reason + ")");
 }
 
-std::string describe(const codegen::CheckReport& check) {
-  return fmt::format("{}check: {}", at_line(check.line), check.what);
+std::string api::describe(const codegen::CheckReport& check) { return "check: " + check.what; }
+
+std::string api::describe(const codegen::Remark& remark) { return fmt::format("{} [{}]", remark.text, remark.pass); }
+
+namespace {
+
+template <class Item>
+std::string with_line(const Item& item) {
+  return (item.line > 0 ? fmt::format("line {}: ", item.line) : "") + api::describe(item);
 }
 
-std::string describe(const codegen::Remark& remark) {
-  return fmt::format("{}{} [{}]", at_line(remark.line), remark.text, remark.pass);
-}
-
-std::string describe(const std::string& assumption) { return assumption; }
+std::string with_line(const std::string& assumption) { return assumption; }
 
 template <class Item>
 std::string lines(const std::vector<Item>& items) {
   std::string text;
-  for (const Item& item : items) text += "    " + describe(item) + "\n";
+  for (const Item& item : items) text += "    " + with_line(item) + "\n";
   return text;
 }
 
@@ -45,10 +47,10 @@ std::string section(std::string_view title, const std::vector<Item>& items) {
   return items.empty() ? "" : fmt::format("  {}\n{}", title, lines(items));
 }
 
-std::string describe(const codegen::Report& report) {
+std::string as_text(const codegen::Report& report) {
   std::string text = report.loops.empty() ? "  no loops\n" : "";
   for (const codegen::LoopReport& loop : report.loops) {
-    text += "  " + headline(loop) + "\n";
+    text += "  " + with_line(loop) + "\n";
     if (!loop.reason.empty()) text += "    why: " + loop.reason + "\n";
     text += lines(loop.accesses) + lines(loop.checks);
   }
@@ -64,7 +66,7 @@ std::string explain(std::span<const Kernel> kernels, const Options& options) {
   std::string text;
   for (const Kernel& kernel : kernels) {
     text += fmt::format("{}kernel {}, for {}\n{}", text.empty() ? "" : "\n", kernel.name(),
-                        jit::name(recipe.machine.isa), describe(api::generate(kernel, recipe).report));
+                        jit::name(recipe.machine.isa), as_text(api::generate(kernel, recipe).report));
   }
   return text;
 }

@@ -67,6 +67,11 @@ std::vector<Kernel> parse(std::string_view text, std::string_view file_name) {
   return kernels;
 }
 
+int last_line_of(std::string_view text, std::string_view kernel_name) {
+  text::Tokens tokens(text, kernel_name);
+  return end_of_kernel(tokens, kernel_name).line;
+}
+
 std::vector<InputHint> input_hints(std::string_view text, std::string_view kernel_name) {
   text::Tokens tokens(text, kernel_name);
   const int last_line = end_of_kernel(tokens, kernel_name).line;

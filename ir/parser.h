@@ -12,6 +12,9 @@ namespace lanewise::ir {
 /// Throws `SourceError`, whose message names `file_name`.
 std::vector<Kernel> parse(std::string_view text, std::string_view file_name);
 
+/// The line of the brace that closes a kernel of `text`.
+int last_line_of(std::string_view text, std::string_view kernel_name);
+
 /// A comment `# input NAME = VALUE`, or `# input NAME in LOW HIGH`. The numbers are as written, and not checked.
 struct InputHint {
   std::string name;
