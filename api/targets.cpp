@@ -10,7 +10,7 @@ jit::Isa isa_of(Target target) {
     case Target::Sse42: return jit::Isa::Sse42;
     case Target::Avx2: return jit::Isa::Avx2;
     case Target::Avx512: return jit::Isa::Avx512;
-    case Target::Neon: throw UsageError("this build has no NEON target");
+    case Target::Neon: return jit::Isa::Neon;
     case Target::Native: break;
   }
   return jit::host_cpu().best();
@@ -20,6 +20,7 @@ heuristics::Isa planned_isa(jit::Isa isa) {
   switch (isa) {
     case jit::Isa::Sse42: return heuristics::Isa::Sse42;
     case jit::Isa::Avx2: return heuristics::Isa::Avx2;
+    case jit::Isa::Neon: return heuristics::Isa::Neon;
     case jit::Isa::Avx512: break;
   }
   return heuristics::Isa::Avx512;

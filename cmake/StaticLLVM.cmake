@@ -1,4 +1,5 @@
-# Finds LLVM and Clang 22. Defines the target lanewise_static_llvm, and LANEWISE_CLANG, the compiler of that version.
+# Finds LLVM and Clang 22. Defines LANEWISE_CLANG, the compiler of that version, and the target lanewise_static_llvm,
+# which has no code generator.
 
 # LLVM's package accepts only its exact minor version, and 22.1 is the one that releases have.
 find_package(LLVM 22.1 CONFIG QUIET HINTS /usr/lib/llvm-22 /usr/lib64/llvm22 $ENV{CONDA_PREFIX})
@@ -22,7 +23,7 @@ add_library(lanewise_static_llvm INTERFACE)
 target_include_directories(lanewise_static_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(lanewise_static_llvm INTERFACE
   "$<LINK_GROUP:RESCAN,${clang_archives}>"
-  LLVMX86CodeGen LLVMX86AsmParser LLVMOrcJIT LLVMPasses LLVMLinker LLVMCoverage LLVMOption LLVMWindowsDriver
+  LLVMOrcJIT LLVMPasses LLVMLinker LLVMCoverage LLVMOption LLVMWindowsDriver
   LLVMFrontendDriver LLVMFrontendHLSL LLVMFrontendOpenMP LLVMPlugins)
 if(NOT LLVM_ENABLE_RTTI)
   target_compile_options(lanewise_static_llvm INTERFACE -fno-rtti)

@@ -16,8 +16,12 @@ Target describe_target(const Settings& settings) {
     target.prices.rules.register_bytes = 64;
     target.prices.masked_store = 2;
     target.prices.has_wide_integer_instructions = true;
+  } else if (settings.isa == Isa::Neon) {
+    // Not measured. Like SSE4.2, it has no gather, no masked access and no 64-bit multiplication.
+    target.name = "NEON";
+    target.prices.rules.register_bytes = 16;
   }
-  if (settings.fast_gather && settings.isa != Isa::Sse42) {
+  if (settings.fast_gather && (settings.isa == Isa::Avx2 || settings.isa == Isa::Avx512)) {
     target.prices.gathered_lane = 1.25;
     // The CPUs with slow gathers include all those with slow masked stores.
     target.prices.masked_store = 2;

@@ -10,7 +10,7 @@ namespace lanewise::jit {
 
 enum class Output : std::uint8_t {
   LlvmIr,    ///< Text, after optimization.
-  Assembly,  ///< Text, in Intel syntax.
+  Assembly,  ///< Text; for x86, in Intel syntax.
   /// The same instructions, under `.loc 1 LINE` directives. Code inlined from vec/ has the line that called it, and
   /// code that no single line of the source accounts for has line 0.
   AssemblyWithLines,
@@ -29,6 +29,9 @@ enum class Tuning : std::uint8_t {
   Host,     ///< For the host's CPU, if the ISA is its best.
   Generic,  ///< The same output on every machine.
 };
+
+/// Whether this build makes code for `isa`. Those of another processor than the host's are optional.
+bool can_compile(Isa isa);
 
 /// Compiles C++ that includes "vec/kernel.h" and nothing else, reading no file. Throws `Error`. Thread-safe.
 std::string compile(std::string_view source, const CompileOptions& options, Output output,

@@ -44,12 +44,12 @@ std::string read_downfall_status() {
 }  // namespace
 
 std::string_view name(Isa isa) {
-  constexpr std::array kNames = {"sse4.2", "avx2", "avx512"};
+  constexpr std::array kNames = {"sse4.2", "avx2", "avx512", "neon"};
   return kNames.at(static_cast<std::size_t>(isa));
 }
 
 Cpu describe_cpu(std::string name, const std::set<std::string>& features, std::string_view downfall_status) {
-  Cpu cpu{.name = std::move(name), .level = level_of(features)};
+  Cpu cpu{.name = std::move(name), .level = level_of(features), .neon = features.contains("neon")};
   cpu.fast_gather = cpu.runs(Isa::Avx2) && gathers_fast(cpu.name, downfall_status);
   return cpu;
 }

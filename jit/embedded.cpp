@@ -11,18 +11,18 @@ struct Blob {
   std::string_view view() const { return {bytes, size}; }
 };
 
+struct PreludeBlobs {
+  Blob headers, instances, math;
+};
+
 // NOLINTBEGIN(readability-identifier-naming): symbols of embedded.S.
-extern "C" const Blob lanewise_embedded_headers[kIsas.size()];
-extern "C" const Blob lanewise_embedded_instances[kIsas.size()];
-extern "C" const Blob lanewise_embedded_math[kIsas.size()];
+extern "C" const PreludeBlobs lanewise_embedded_preludes[kIsas.size()];
 extern "C" const Blob lanewise_embedded_identity;
 // NOLINTEND(readability-identifier-naming)
 
 backend::Prelude embedded_prelude(Isa isa) {
-  const auto index = static_cast<std::size_t>(isa);
-  return {.headers = lanewise_embedded_headers[index].view(),
-          .instances = lanewise_embedded_instances[index].view(),
-          .math = lanewise_embedded_math[index].view()};
+  const PreludeBlobs& blobs = lanewise_embedded_preludes[static_cast<std::size_t>(isa)];
+  return {.headers = blobs.headers.view(), .instances = blobs.instances.view(), .math = blobs.math.view()};
 }
 
 std::string_view build_identity() { return lanewise_embedded_identity.view(); }

@@ -8,6 +8,7 @@
 
 namespace lanewise::jit {
 
+/// Empty for an ISA that the build left out.
 backend::Prelude embedded_prelude(Isa isa);
 
 /// Differs between any two builds that could compile a kernel differently.

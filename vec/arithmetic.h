@@ -2,6 +2,7 @@
 
 // Exact operations on scalars and vectors alike: extremes, signs, shifts and integer powers.
 
+#include "arm.h"
 #include "x86.h"
 
 namespace lanewise::vec {
@@ -91,6 +92,8 @@ template <class V>
 LANEWISE_INLINE V minimum(V a, Same<V> b) {
   if constexpr (kIsBool<V>) {
     return a & b;
+  } else if constexpr (kIsFloat<V> && kNeon) {
+    return arm::extreme<false>(a, b);
   } else if constexpr (kIsFloat<V>) {
     return select(isnan(b), b, detail::extreme<false>(a, b));
   } else {
@@ -103,6 +106,8 @@ template <class V>
 LANEWISE_INLINE V maximum(V a, Same<V> b) {
   if constexpr (kIsBool<V>) {
     return a | b;
+  } else if constexpr (kIsFloat<V> && kNeon) {
+    return arm::extreme<true>(a, b);
   } else if constexpr (kIsFloat<V>) {
     return select(isnan(b), b, detail::extreme<true>(a, b));
   } else {

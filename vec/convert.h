@@ -1,6 +1,6 @@
 #pragma once
 
-// Conversions between integers and floats, including the 64-bit ones that only AVX-512 has as vector instructions.
+// Conversions between integers and floats, including the 64-bit ones that x86 lacks before AVX-512.
 
 #include "arithmetic.h"
 #include "rounding.h"
@@ -20,7 +20,7 @@ LANEWISE_INLINE Rebind<To, V> convert(V x) {
 
 /// Whether conversions between floats and 64-bit lanes have to be made of other instructions.
 template <class V>
-inline constexpr bool kEmulates64 = kIsVector<V> && !kAvx512;
+inline constexpr bool kEmulates64 = kIsVector<V> && !kAvx512 && !kNeon;
 
 /// From -2^51 to 2^51, adding a whole number to this `f64` adds the same to its bits.
 inline constexpr f64 kWholeBias = 0x1.8p52;
@@ -36,7 +36,7 @@ LANEWISE_INLINE Rebind<i64, V> small_whole_to_i64(V x) {
 
 template <class V>
 LANEWISE_INLINE Rebind<f64, V> small_integer_to_f64(V x) {
-  if constexpr (kAvx512) {
+  if constexpr (!kEmulates64<V>) {
     return convert<f64>(x);
   } else {
     return bitcast<f64>(x + __builtin_bit_cast(i64, kWholeBias)) - kWholeBias;
@@ -66,6 +66,7 @@ LANEWISE_INLINE Rebind<To, V> truncate(V x) {
 /// Each half becomes the low bits of an `f64` exactly, so that only their sum rounds.
 template <class V>
 LANEWISE_INLINE Rebind<f64, V> wide_integer_to_f64(V x) {
+  if constexpr (!kEmulates64<V>) return convert<f64>(x);
   constexpr u64 kSign = kIsSigned<V> ? 0x80000000 : 0;
   constexpr f64 kBias = 0x1p84 + 0x1p32 * kSign + 0x1p52;
   const auto bits = bitcast<u64>(x);
@@ -87,7 +88,7 @@ LANEWISE_INLINE Rebind<f32, V> wide_integer_to_f32(V x) {
 
 template <class To, class V>
 LANEWISE_INLINE Rebind<To, V> integer_to_float(V x) {
-  if constexpr (kBitsOf<V> < 64 || !kEmulates64<V>) {
+  if constexpr (kBitsOf<V> < 64 || !kIsVector<V> || kAvx512) {
     return convert<To>(x);
   } else if constexpr (kIsSame<To, f64>) {
     return wide_integer_to_f64(x);

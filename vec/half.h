@@ -9,10 +9,17 @@ namespace lanewise::vec::detail {
 /// The difference of the exponent biases of `f32` and `f16`, in the place of an `f32`'s exponent.
 inline constexpr i32 kF16Rebias = (127 - 15) << 23;
 
+/// The compiler's own type, which it converts by instructions. It is used only where there are some.
+#if defined(__clang__)
+using NativeF16 = _Float16;
+#else
+using NativeF16 = f16;
+#endif
+
 template <class V>
 LANEWISE_INLINE Rebind<f32, V> f16_to_f32(V x) {
-  if constexpr (kAvx2) {
-    return x86::widen_from_f16(x);
+  if constexpr (kAvx2 || kNeon) {
+    return convert<f32>(bitcast<NativeF16>(x));
   } else {
     const auto bits = convert<i32>(bitcast<u16>(x));
     const auto magnitude = bits & 0x7FFF;
@@ -28,6 +35,8 @@ template <class V>
 LANEWISE_INLINE Rebind<f16, V> f32_to_f16(V x) {
   if constexpr (kAvx2) {
     return bitcast<f16>(x86::narrow_to_f16(x));
+  } else if constexpr (kNeon) {
+    return bitcast<f16>(convert<NativeF16>(x));
   } else {
     const auto magnitude = bitcast<i32>(abs(x));
     const auto normal = (magnitude + (0xFFF - kF16Rebias) + ((magnitude >> 13) & 1)) >> 13;

@@ -16,18 +16,38 @@ struct RandomWords {
 
 namespace detail {
 
-/// Each word is the low half of a 64-bit lane, whose high half is ignored. So products need no packing.
+/// On x86 each word is the low half of a 64-bit lane, whose high half is ignored, so products need no packing. NEON
+/// multiplies packed words, and packs the products cheaply.
+template <class V>
+using PhiloxWord = Conditional<kNeon && kIsVector<V>, u32, u64>;
+
+template <class V>
+struct Product {
+  V low, high;
+};
+
+template <class V>
+LANEWISE_INLINE Product<V> multiply_words(V word, u32 factor) {
+  if constexpr (kBitsOf<V> == 32) {
+    const auto product = arm::multiply_long(word, factor);
+    return {arm::low_words(product), arm::high_words(product)};
+  } else {
+    const V product = multiply_low_halves(word, factor);
+    return {product, product >> 32};
+  }
+}
+
 template <class V>
 struct PhiloxState {
   V c0, c1, c2, c3;
 
-  LANEWISE_INLINE void advance(V seed, u64 round) {
-    const V p0 = multiply_low_halves(c0, 0xD2511F53);
-    const V p1 = multiply_low_halves(c2, 0xCD9E8D57);
-    c0 = (p1 >> 32) ^ (c1 ^ (seed + round * 0x9E3779B9));
-    c2 = (p0 >> 32) ^ (c3 ^ (round * 0xBB67AE85));
-    c1 = p1;
-    c3 = p0;
+  LANEWISE_INLINE void advance(V seed, ElementOf<V> round) {
+    const Product<V> p0 = multiply_words(c0, 0xD2511F53);
+    const Product<V> p1 = multiply_words(c2, 0xCD9E8D57);
+    c0 = p1.high ^ (c1 ^ (seed + round * 0x9E3779B9));
+    c2 = p0.high ^ (c3 ^ (round * 0xBB67AE85));
+    c1 = p1.low;
+    c3 = p0.low;
   }
 
   template <int... Round>
@@ -41,9 +61,10 @@ struct PhiloxState {
 /// Only the low 32 bits of `seed` and `offset` count.
 template <Integers S, Integers V>
 LANEWISE_INLINE RandomWords<Rebind<u32, V>> philox(S seed, V offset) {
-  using Wide = Rebind<u64, V>;
-  detail::PhiloxState<Wide> state = {cast<u64>(offset), Wide(0), Wide(0), Wide(0)};
-  state.run(Wide(cast<u64>(seed)), detail::Iota<10>{});
+  using Word = detail::PhiloxWord<V>;
+  using Words = Rebind<Word, V>;
+  detail::PhiloxState<Words> state = {cast<Word>(offset), Words(0), Words(0), Words(0)};
+  state.run(Words(cast<Word>(seed)), detail::Iota<10>{});
   return {cast<u32>(state.c0), cast<u32>(state.c1)};
 }
 

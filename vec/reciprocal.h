@@ -11,7 +11,22 @@ using u128 = __uint128_t;
 /// The full product of the low halves of 64-bit lanes, which is one instruction.
 template <class V>
 LANEWISE_INLINE V multiply_low_halves(V a, Same<V> b) {
-  return (a & 0xFFFFFFFF) * (b & 0xFFFFFFFF);
+  if constexpr (kNeon && kIsVector<V>) {
+    return arm::multiply_long(convert<u32>(a), convert<u32>(b));
+  } else {
+    return (a & 0xFFFFFFFF) * (b & 0xFFFFFFFF);
+  }
+}
+
+/// The full product of the high half of each 64-bit lane and a `factor` that fits 32 bits. Both may be signed.
+template <class T, int N>
+LANEWISE_INLINE Vec<T, N> multiply_high_half(Vec<T, N> x, T factor) {
+  if constexpr (kNeon) {
+    using Half = Conditional<kIsSigned<T>, i32, u32>;
+    return arm::multiply_long(convert<Half>(x >> 32), static_cast<Half>(factor));
+  } else {
+    return (x >> 32) * factor;
+  }
 }
 
 /// The upper half of `x * factor + addend`, for unsigned `T`.
@@ -24,6 +39,8 @@ LANEWISE_INLINE V multiply_add_high(V x, T factor, T addend) {
     const V middle = multiply_low_halves(x >> 32, factor) + (addend >> 32) + (low >> 32);
     const V other_middle = multiply_low_halves(x, V(factor) >> 32) + (middle & 0xFFFFFFFF);
     return multiply_low_halves(x >> 32, V(factor) >> 32) + (middle >> 32) + (other_middle >> 32);
+  } else if constexpr (sizeof(T) == 4 && kNeon && kIsVector<V>) {
+    return arm::high_words(arm::multiply_long(x, factor) + addend);
   } else if constexpr (sizeof(T) == 4 && kLanesOf<V> >= 4) {
     // Even and odd lanes are multiplied where they are, which spares widening and packing.
     const auto pairs = reinterpret<u64>(x);
@@ -61,7 +78,7 @@ LANEWISE_INLINE Vec<T, N> modulo_by_fraction(Vec<T, N> x, u64 divisor) {
   const u64 borrow = signed_third < 0 ? 1 : 0;
 
   const auto bits = bitcast<u64>(x);
-  const auto below = bitcast<u64>((x >> 32) * signed_third) + multiply_low_halves(bits, second);
+  const auto below = bitcast<u64>(multiply_high_half(x, signed_third)) + multiply_low_halves(bits, second);
   const auto fraction =
       (below >> 32) + multiply_low_halves(bits >> 32, second + borrow) + multiply_low_halves(bits, first) + 3;
   return bitcast<T>(multiply_low_halves(fraction, divisor) >> 32);

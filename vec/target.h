@@ -38,6 +38,13 @@ inline constexpr bool kSse42 = false;
 inline constexpr bool kAvx2 = kSse42 && kRegisterBytes >= 32;
 inline constexpr bool kAvx512 = kSse42 && kRegisterBytes == 64;
 
+// Whether arm.h may be used.
+#if defined(__aarch64__) && defined(__ARM_NEON)
+inline constexpr bool kNeon = kClang;
+#else
+inline constexpr bool kNeon = false;
+#endif
+
 /// The lanes of `T` in one register.
 template <class T>
 inline constexpr int kRegisterLanes = kRegisterBytes / sizeof(T);

@@ -10,9 +10,10 @@
 namespace lanewise::vec {
 namespace detail {
 
-/// Out of line: it runs only at a buffer's end, or on a bad guess.
+/// Out of line: it runs only at a buffer's end, or on a bad guess. Static, lest a linker share it between
+/// targets.
 template <class T, int N>
-[[gnu::noinline]] void gather_far(const T* buffer, const i32* index, const i32* active, T* result) {
+[[gnu::noinline]] static void gather_far(const T* buffer, const i32* index, const i32* active, T* result) {
   for (int lane = 0; lane < N; ++lane) result[lane] = active[lane] != 0 ? buffer[index[lane]] : T{};
 }
 

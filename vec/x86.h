@@ -101,18 +101,6 @@ LANEWISE_INLINE Rebind<i16, V> narrow_to_f16(V x) {
   }
 }
 
-/// Needs AVX2.
-template <class V>
-LANEWISE_INLINE Rebind<f32, V> widen_from_f16(V x) {
-  using Half = Conditional<kIsHalf<V>, _Float16, V>;
-  if constexpr (kIsVector<V>) {
-    const auto halves = __builtin_bit_cast(detail::RawVector<Half, kLanesOf<V>>, x.raw);
-    return Rebind<f32, V>(__builtin_convertvector(halves, typename Rebind<f32, V>::Raw));
-  } else {
-    return __builtin_bit_cast(Half, x);
-  }
-}
-
 /// The most lanes of `i32` or `u8` that one instruction can look up in.
 template <class T>
 inline constexpr int kTableLanes = sizeof(T) == 1 ? 16 : (kAvx512 ? 32 : 8);

@@ -1,11 +1,27 @@
 # Clang and LLVM, linked once into a shared library that shows only backend.h.
 
-add_library(lanewise_backend SHARED compile.cpp lines.cpp load.cpp optimize.cpp support.cpp translate.cpp
-                                    widen_masks.cpp)
+add_library(lanewise_backend SHARED compile.cpp lines.cpp load.cpp optimize.cpp support.cpp targets.cpp
+                                    translate.cpp widen_masks.cpp)
 target_link_libraries(lanewise_backend PRIVATE lanewise_options lanewise_static_llvm)
+foreach(architecture ${LANEWISE_ARCHITECTURES})
+  string(TOUPPER LANEWISE_LLVM_${architecture} macro)
+  set_property(SOURCE targets.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${macro})
+  target_link_libraries(lanewise_backend PRIVATE LLVM${architecture}CodeGen)
+endforeach()
+if(X86 IN_LIST LANEWISE_ARCHITECTURES)
+  target_link_libraries(lanewise_backend PRIVATE LLVMX86AsmParser)
+endif()
 target_link_options(lanewise_backend PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                              LINKER:--gc-sections LINKER:--as-needed
                                              $<$<CONFIG:Release>:LINKER:--strip-debug>)
+# LLVM's tables need 170,000 relocations at each start. Packed, they are 4 MB less to read.
+include(CheckCXXSourceCompiles)
+set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:--fatal-warnings,-z,pack-relative-relocs)
+check_cxx_source_compiles("#include <features.h>\nstatic_assert(__GLIBC_PREREQ(2, 36)); int main() {}"
+                          LANEWISE_PACKS_RELOCATIONS)
+if(LANEWISE_PACKS_RELOCATIONS)
+  target_link_options(lanewise_backend PRIVATE LINKER:-z,pack-relative-relocs)
+endif()
 set_target_properties(lanewise_backend PROPERTIES CXX_VISIBILITY_PRESET hidden
                                                   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

@@ -8,20 +8,15 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Support/ErrorHandling.h>
-#include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
-#include <mutex>
-#include <new>
-
 #include "jit/backend/stages.h"
+#include "jit/backend/targets.h"
 #include "jit/error.h"
 
 namespace lanewise::jit::backend {
 namespace {
 
-constexpr unsigned kLoopAlignment = 32;
 constexpr int kIntelSyntax = 1;
 
 /// Keeps errors and drops the rest. Without it, LLVM prints them and exits.
@@ -43,19 +38,18 @@ class ErrorCollector : public llvm::DiagnosticHandler {
 };
 
 std::unique_ptr<llvm::TargetMachine> make_machine(Isa isa) {
-  const llvm::Triple triple(kTriple);
+  const Target target = prepare_target(isa);
+  const llvm::Triple triple(target.triple);
   std::string error;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (!target) throw Error(error);
+  const llvm::Target* generator = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (!generator) throw Error(error);
 
   llvm::TargetOptions options;
-  options.LoopAlignment = kLoopAlignment;
-  options.MCOptions.OutputAsmVariant = kIntelSyntax;
+  options.LoopAlignment = target.loop_alignment;
+  if (target.intel_syntax) options.MCOptions.OutputAsmVariant = kIntelSyntax;
   options.MCOptions.AsmVerbose = true;
-  // The plan has already chosen between a gather and a load for each lane; LLVM must not overrule it.
-  const char* features = isa == Isa::Sse42 ? "" : "+fast-gather";
-  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(triple, architecture(isa), features, options,
-                                                                          llvm::Reloc::PIC_, llvm::CodeModel::Small));
+  return std::unique_ptr<llvm::TargetMachine>(generator->createTargetMachine(
+      triple, target.cpu, target.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
 }
 
 std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output output) {
@@ -67,7 +61,9 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output outp
     const auto type =
         output == Output::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
     // LLVM writes this directive only when a global option has chosen the syntax.
-    if (output != Output::Object) stream << "\t.intel_syntax noprefix\n";
+    if (output != Output::Object && machine.Options.MCOptions.OutputAsmVariant == kIntelSyntax) {
+      stream << "\t.intel_syntax noprefix\n";
+    }
     llvm::legacy::PassManager passes;
     if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) throw Error("LLVM cannot emit this kind of file");
     passes.run(module);
@@ -77,22 +73,7 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output outp
 
 }  // namespace
 
-void initialize_llvm() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-    LLVMInitializeX86AsmParser();
-    // LLVM's own frames run no destructors as these pass, which leaks. The alternative is to end the host's process.
-    llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw Error(reason); });
-    llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
-  });
-}
-
 std::string compile(const Job& job) {
-  initialize_llvm();
   std::string errors;
   llvm::LLVMContext context;
   context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
@@ -107,7 +88,6 @@ std::string compile(const Job& job) {
 }
 
 std::string precompile(const std::map<std::string, std::string>& headers, Isa isa, const std::string& output_path) {
-  initialize_llvm();
   llvm::LLVMContext context;
   const auto machine = make_machine(isa);
   const auto module = translate_prelude(headers, isa, output_path, context);

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "jit/backend/stages.h"
+#include "jit/backend/targets.h"
 #include "jit/error.h"
 
 namespace lanewise::jit::backend {
@@ -248,7 +249,7 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
     if (!object.isDeclaration() && !object.hasAppendingLinkage() && !is_c_function(object)) make_internal(object);
   }
   runner.run_on_all(kKernelPasses, module, /*except=*/math);
-  if (job.options.isa != Isa::Avx512) {
+  if (!prepare_target(job.options.isa).has_mask_registers) {
     for (llvm::Function& function : module) {
       if (!math.contains(&function)) widen_masks(function);
     }

@@ -17,18 +17,8 @@ class TargetMachine;
 namespace lanewise::jit::backend {
 
 inline constexpr const char* kSourceName = "kernel.cpp";
-inline constexpr const char* kTriple = "x86_64-pc-linux-gnu";
 
-constexpr const char* architecture(Isa isa) {
-  switch (isa) {
-    case Isa::Sse42: return "x86-64-v2";
-    case Isa::Avx2: return "x86-64-v3";
-    case Isa::Avx512: return "x86-64-v4";
-  }
-  return "";
-}
-
-/// Registers the target, and turns LLVM's fatal errors into exceptions. Only the first call does anything.
+/// Registers the targets, and turns LLVM's fatal errors into exceptions. Only the first call does anything.
 void initialize_llvm();
 
 /// C++ to unoptimized IR.

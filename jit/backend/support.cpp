@@ -13,6 +13,10 @@ std::string host_cpu_name() { return llvm::sys::getHostCPUName().str(); }
 
 std::set<std::string> host_cpu_features() {
   std::set<std::string> features;
+#if defined(__ARM_NEON)
+  // LLVM would learn this from /proc, which need not be mounted.
+  features.insert("neon");
+#endif
   for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
     if (feature.getValue()) features.insert(feature.getKey().str());
   }

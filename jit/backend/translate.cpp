@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "jit/backend/stages.h"
+#include "jit/backend/targets.h"
 #include "jit/error.h"
 
 namespace lanewise::jit::backend {
@@ -24,16 +25,20 @@ using Flags = std::vector<const char*>;
 
 /// Those that the precompiled header and the kernel must share, as `clang -cc1` spells them.
 Flags common_flags(Isa isa) {
+  const Target target = prepare_target(isa);
   // clang-format off
-  return {"-triple", kTriple, "-target-cpu", architecture(isa), "-mprefer-vector-width=512",
-          "-mrelocation-model", "pic", "-pic-level", "2", "-fhalf-no-semantic-interposition", "-mframe-pointer=none",
-          "-x", "c++", "-std=c++20", "-fgnuc-version=4.2.1", "-fno-cxx-modules", "-fno-rtti", "-fno-threadsafe-statics",
-          "-fwrapv", "-relaxed-aliasing", "-flax-vector-conversions=none",
-          "-O2", "-disable-lifetime-markers", "-discard-value-names",
-          // Only marks the operations that may fuse; `optimize` removes the marks unless they are wanted.
-          "-ffp-contract=fast-honor-pragmas",
-          "-nostdsysteminc", "-nobuiltininc", "-w", "-ferror-limit", "5"};
+  Flags flags = {
+      "-triple", target.triple, "-target-cpu", target.cpu,
+      "-mrelocation-model", "pic", "-pic-level", "2", "-fhalf-no-semantic-interposition", "-mframe-pointer=none",
+      "-x", "c++", "-std=c++20", "-fgnuc-version=4.2.1", "-fno-cxx-modules", "-fno-rtti", "-fno-threadsafe-statics",
+      "-fwrapv", "-relaxed-aliasing", "-flax-vector-conversions=none",
+      "-O2", "-disable-lifetime-markers", "-discard-value-names",
+      // Only marks the operations that may fuse; `optimize` removes the marks unless they are wanted.
+      "-ffp-contract=fast-honor-pragmas",
+      "-nostdsysteminc", "-nobuiltininc", "-w", "-ferror-limit", "5"};
   // clang-format on
+  flags.insert(flags.end(), target.flags.begin(), target.flags.end());
+  return flags;
 }
 
 /// One run of Clang.

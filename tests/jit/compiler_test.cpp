@@ -83,6 +83,7 @@ TEST(Compiler, EmbedsMathThatContractionLeavesAlone) {
   std::vector<float> inputs(256);
   std::iota(inputs.begin(), inputs.end(), 0.0F);
   for (const Isa isa : kIsas) {
+    if (!can_compile(isa)) continue;
     EXPECT_EQ(assembly(source, isa, /*contract=*/true), assembly(source, isa)) << name(isa);
     if (!host_cpu().runs(isa)) continue;
     const std::vector<float> results = run(load(source, {.isa = isa}), inputs);

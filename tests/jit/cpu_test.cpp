@@ -15,9 +15,21 @@ std::set<std::string> features(int level) {
 
 TEST(Cpu, AgreesWithTheCompilerAboutTheHost) {
   EXPECT_FALSE(host_cpu().name.empty());
+#if defined(__aarch64__)
+  EXPECT_EQ(host_cpu().best(), Isa::Neon);
+#else
+  EXPECT_FALSE(host_cpu().runs(Isa::Neon));
   EXPECT_EQ(host_cpu().runs(Isa::Sse42), __builtin_cpu_supports("sse4.2") != 0);
   EXPECT_EQ(host_cpu().runs(Isa::Avx2), __builtin_cpu_supports("avx2") != 0);
   EXPECT_EQ(host_cpu().runs(Isa::Avx512), __builtin_cpu_supports("avx512vl") != 0);
+#endif
+}
+
+TEST(Cpu, AnArmProcessorRunsNeonAlone) {
+  const Cpu cpu = describe_cpu("neoverse-n1", {"neon", "fp-armv8", "crc"}, "");
+  EXPECT_EQ(cpu.best(), Isa::Neon);
+  EXPECT_FALSE(cpu.fast_gather);
+  for (const Isa isa : kIsas) EXPECT_EQ(cpu.runs(isa), isa == Isa::Neon) << name(isa);
 }
 
 TEST(Cpu, NeedsEveryFeatureOfALevel) {

@@ -52,13 +52,17 @@ struct Target {
   }
 };
 
-extern const Build kSse42, kAvx2, kAvx512;
+extern const Build kSse42, kAvx2, kAvx512, kNeon;
 
 inline std::vector<Target> runnable_targets() {
+#if defined(__aarch64__)
+  return {{"neon", &kNeon}};
+#else
   std::vector<Target> targets = {{"sse4.2", &kSse42}};
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) targets.push_back({"avx2", &kAvx2});
   if (__builtin_cpu_supports("avx512vl")) targets.push_back({"avx512", &kAvx512});
   return targets;
+#endif
 }
 
 }  // namespace lanewise::math_test

@@ -38,7 +38,7 @@ bool same_value(T a, T b) {
   return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
 }
 
-TEST(Math, EveryFunctionHasAReference) { EXPECT_EQ(kSse42.count, references().size()); }
+TEST(Math, EveryFunctionHasAReference) { EXPECT_EQ(runnable_targets().front().build->count, references().size()); }
 
 TYPED_TEST(Math, SpecialValuesAreThoseOfC) {
   for (const Reference& function : references()) expect_within_bound(function, special_inputs<TypeParam>(function));

@@ -1,9 +1,14 @@
 # The library is compiled into one module of probes for each target and lane count, and the tests load those that this
 # CPU can run. `portable` has no x86 code, as on other processors. One lane is the scalar form.
-set(LANEWISE_VEC_PROBES "portable_2;sse42_1;sse42_16;avx2_1;avx2_8;avx2_32;avx512_16"
-    CACHE STRING "The TARGET_LANES for which the vector library is tested")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(usual_probes neon_1 neon_2 neon_4 neon_16)
+else()
+  set(usual_probes portable_2 sse42_1 sse42_16 avx2_1 avx2_8 avx2_32 avx512_16)
+endif()
+set(LANEWISE_VEC_PROBES "${usual_probes}" CACHE STRING "The TARGET_LANES for which the vector library is tested")
 
 set(flags_portable "")
+set(flags_neon -march=armv8-a)
 set(flags_sse42 -march=x86-64-v2)
 set(flags_avx2 -march=x86-64-v3)
 set(flags_avx512 -march=x86-64-v4 -mprefer-vector-width=512)

@@ -11,6 +11,13 @@ namespace {
 
 using Operands = std::array<Bits, 3>;
 
+/// The minimum or maximum of two zeros may be either of them, and processors differ.
+bool is_either_zero(const Probe& probe, Bits a, Bits b, Bits result) {
+  const std::string_view name = probe.name;
+  if (probe.in.kind != Kind::kFloat || (name != "minimum" && name != "maximum")) return false;
+  return (a | b) == Bits{1} << (probe.in.bits - 1) && (result == a || result == b);
+}
+
 class Elementwise : public ProbeTest {
  protected:
   /// Edge values, alone or in all pairs, and then runs of random values of like size, which reach the fast paths.
@@ -44,6 +51,7 @@ class Elementwise : public ProbeTest {
         const auto [a, b, c] = all[(start + i % lanes()) % all.size()];
         const auto want = expected(results[i / lanes()], probe.in, probe.out, a, b, c);
         if (!want || same(probe.out, out[i], *want)) continue;
+        if (is_either_zero(probe, a, b, out[i])) continue;
         FAIL() << describe(probe) << ": " << results[i / lanes()] << std::hex << " of " << a << ", " << b << ", " << c
                << " is " << out[i] << ", not " << *want;
       }

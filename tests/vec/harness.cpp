@@ -9,9 +9,13 @@ namespace lanewise::vec::test {
 namespace {
 
 bool cpu_runs(std::string_view module) {
+#if defined(__aarch64__)
+  return module.starts_with("neon");
+#else
   if (module.starts_with("avx512")) return __builtin_cpu_supports("x86-64-v4");
   if (module.starts_with("avx2")) return __builtin_cpu_supports("x86-64-v3");
   return module.starts_with("portable") || __builtin_cpu_supports("x86-64-v2");
+#endif
 }
 
 std::string name_of(Type type) {

@@ -16,6 +16,7 @@
 
 #include "../target.h"
 #include "coefficients.h"
+#include "neon.h"
 
 namespace lanewise::vec::math {
 
@@ -87,11 +88,13 @@ LANEWISE_INLINE bool rarely(Flags<T> flags) {
 
 template <class T>
 LANEWISE_INLINE Batch<T> at_least(Batch<T> x, Same<Batch<T>> low) {
+  if constexpr (kNeon) return __builtin_elementwise_maximum(x.data, low.data);
   return low.data > x.data ? low.data : x.data;
 }
 
 template <class T>
 LANEWISE_INLINE Batch<T> at_most(Batch<T> x, Same<Batch<T>> high) {
+  if constexpr (kNeon) return __builtin_elementwise_minimum(x.data, high.data);
   return high.data < x.data ? high.data : x.data;
 }
 

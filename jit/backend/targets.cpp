@@ -1,0 +1,85 @@
+#include "jit/backend/targets.h"
+
+#include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/TargetSelect.h>
+
+#include <mutex>
+#include <new>
+
+#include "jit/backend/stages.h"
+#include "jit/error.h"
+
+namespace lanewise::jit::backend {
+namespace {
+
+void initialize_x86() {
+#if LANEWISE_LLVM_X86
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeX86AsmParser();
+#endif
+}
+
+void initialize_aarch64() {
+#if LANEWISE_LLVM_AARCH64
+  LLVMInitializeAArch64Target();
+  LLVMInitializeAArch64TargetMC();
+  LLVMInitializeAArch64AsmPrinter();
+#endif
+}
+
+Target x86(const char* level, const char* features, bool has_mask_registers) {
+  static std::once_flag once;
+  std::call_once(once, initialize_x86);
+  return {.triple = "x86_64-pc-linux-gnu",
+          .cpu = level,
+          .features = features,
+          .flags = {"-mprefer-vector-width=512"},
+          .loop_alignment = 32,
+          .intel_syntax = true,
+          .has_mask_registers = has_mask_registers};
+}
+
+/// ARMv8.0-A, which every AArch64 processor runs.
+Target aarch64() {
+  static std::once_flag once;
+  std::call_once(once, initialize_aarch64);
+  return {.triple = "aarch64-unknown-linux-gnu",
+          .cpu = "generic",
+          .features = "+neon",
+          .flags = {"-target-feature", "+neon", "-target-abi", "aapcs", "-fno-signed-char"}};
+}
+
+}  // namespace
+
+void initialize_llvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+  // The list of targets has no lock, so it is complete before anything reads it.
+#if LANEWISE_LLVM_X86
+    LLVMInitializeX86TargetInfo();
+#endif
+#if LANEWISE_LLVM_AARCH64
+    LLVMInitializeAArch64TargetInfo();
+#endif
+    // LLVM's own frames run no destructors as these pass, which leaks. The alternative is to end the host's process.
+    llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw Error(reason); });
+    llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
+  });
+}
+
+Target prepare_target(Isa isa) {
+  initialize_llvm();
+  // The plan has already chosen between a gather and a load for each lane; LLVM must not overrule it.
+  constexpr const char* kKeepGathers = "+fast-gather";
+  switch (isa) {
+    case Isa::Sse42: return x86("x86-64-v2", "", /*has_mask_registers=*/false);
+    case Isa::Avx2: return x86("x86-64-v3", kKeepGathers, /*has_mask_registers=*/false);
+    case Isa::Avx512: return x86("x86-64-v4", kKeepGathers, /*has_mask_registers=*/true);
+    case Isa::Neon: break;
+  }
+  return aarch64();
+}
+
+}  // namespace lanewise::jit::backend

@@ -1,0 +1,27 @@
+#pragma once
+
+// All that the stages know of each ISA.
+
+#include <vector>
+
+#include "jit/cpu.h"
+
+namespace lanewise::jit::backend {
+
+/// An ISA, in the words of Clang and LLVM.
+struct Target {
+  const char* triple;
+  const char* cpu;
+  const char* features;
+  /// Further flags of `clang -cc1`.
+  std::vector<const char*> flags;
+  /// In bytes; 0 leaves it to LLVM.
+  unsigned loop_alignment = 0;
+  bool intel_syntax = false;
+  bool has_mask_registers = false;
+};
+
+/// Also sets up LLVM's code generator for `isa`, so that a process pays only for those that it uses.
+Target prepare_target(Isa isa);
+
+}  // namespace lanewise::jit::backend
