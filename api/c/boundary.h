@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include <lanewise/lanewise.hpp>
@@ -62,21 +63,29 @@ Enum choice(std::int32_t value, Enum last, std::string_view name) {
 
 inline Type type_of(lw_type type) { return choice(type, Type::F64, "type"); }
 
-/// Zeroes the results that are not null, before anything can fail.
-template <class... Results>
-void clear(Results*... results) {
-  ((results != nullptr ? void(*results = {}) : void()), ...);
-}
-
 /// A function with one returned value, which `work` computes.
 template <class Result, class Work>
 lw_status returning(Result* result, Work work,
                     const std::source_location& function = std::source_location::current()) noexcept {
-  clear(result);
+  if (result != nullptr) *result = {};
   return guarded(
       [&] {
         if (result == nullptr) refuse_null("the last parameter, for the result,");
         *result = work();
+      },
+      function);
+}
+
+/// The same for two, which `work` gives as a pair.
+template <class First, class Second, class Work>
+lw_status returning(First* first, Second* second, Work work,
+                    const std::source_location& function = std::source_location::current()) noexcept {
+  if (first != nullptr) *first = {};
+  if (second != nullptr) *second = {};
+  return guarded(
+      [&] {
+        if (first == nullptr || second == nullptr) refuse_null("a parameter for a result");
+        std::tie(*first, *second) = work();
       },
       function);
 }
@@ -97,6 +106,7 @@ lw_status filling(Element* buffer, std::size_t capacity, std::size_t* count, Wor
   return returning(
       count,
       [&] {
+        array_of(buffer, capacity, "the buffer");
         const std::vector<Element>& elements = work();
         if (wants_elements(buffer, capacity, elements.size())) std::ranges::copy(elements, buffer);
         return elements.size();

@@ -55,20 +55,18 @@ std::vector<std::string_view> type_names() {
 const char* lw_version() { return version().data(); }  // NOLINT(bugprone-suspicious-stringview-data-usage)
 
 lw_status lw_text_view(const lw_text* text, const char** data, size_t* size) {
-  clear(data, size);
-  return guarded([&] {
+  return returning(data, size, [&] {
     const std::string& bytes = required(text, "text").bytes;
-    std::tie(required(data, "data"), required(size, "size")) = std::pair(bytes.c_str(), bytes.size());
+    return std::pair(bytes.c_str(), bytes.size());
   });
 }
 
 void lw_text_free(lw_text* text) { delete text; }
 
 lw_status lw_type_info(lw_type type, const char** name, size_t* size) {
-  clear(name, size);
-  return guarded([&] {
-    const std::size_t bytes = size_of(type_of(type));
-    std::tie(required(name, "name"), required(size, "size")) = std::pair(lasting<type_names>()[type], bytes);
+  return returning(name, size, [&] {
+    const int bytes = size_of(type_of(type));
+    return std::pair(lasting<type_names>()[type], bytes);
   });
 }
 
@@ -160,6 +158,7 @@ lw_status lw_explain(lw_kernel* const* kernels, size_t count, lw_report report, 
     switch (report) {
       case LW_REPORT_TEXT: return new lw_text{explain(all, options_of(options))};
       case LW_REPORT_JSON: return new lw_text{explain_json(all, options_of(options))};
+      case LW_REPORT_HTML: return new lw_text{explain_html(all, options_of(options))};
       default: refuse_choice("report", report);
     }
   });

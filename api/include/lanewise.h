@@ -314,6 +314,40 @@ lw_status lw_options_set_plan(lw_options* options, const lw_record* record);
 /// Whether `kernel` takes its plan from the record of `options`.
 lw_status lw_is_tuned(const lw_kernel* kernel, const lw_options* options, int* answer);
 
+/// Hears of each candidate: how many have been tried, in how long, and the best speed-up so far. If it returns other
+/// than 0, the search is abandoned with an `LW_USAGE_ERROR`.
+typedef struct lw_progress {
+  int (*report)(void* user, int candidates, double seconds, double speedup);
+  void* user;
+} lw_progress;
+
+typedef struct lw_tune_options lw_tune_options;
+
+lw_status lw_tune_options_create(lw_tune_options** tune_options);
+void lw_tune_options_free(lw_tune_options* tune_options);
+/// For the search and the confirmation together.
+lw_status lw_tune_options_set_budget(lw_tune_options* tune_options, double seconds);
+// These two copy the structure. Null means the built-in threads, and no reports.
+lw_status lw_tune_options_set_pool(lw_tune_options* tune_options, const lw_thread_pool* pool);
+lw_status lw_tune_options_set_progress(lw_tune_options* tune_options, const lw_progress* progress);
+
+/// The outcome of a search.
+typedef struct lw_tuning lw_tuning;
+
+/// Searches for the fastest plan on copies of `arguments`, which are never changed. `tune_options` may be null.
+lw_status lw_tune(const lw_kernel* kernel, const lw_arguments* arguments, const lw_options* options,
+                  const lw_tune_options* tune_options, lw_tuning** tuning);
+void lw_tuning_free(lw_tuning* tuning);
+
+/// A new record with one entry, for this kernel and CPU, also if the default plan stays.
+lw_status lw_tuning_record(const lw_tuning* tuning, lw_record** record);
+/// How the plan differs from the default, for people; "" if it does not. It lasts as long as the handle.
+lw_status lw_tuning_choices(const lw_tuning* tuning, const char** choices);
+/// One run with each plan.
+lw_status lw_tuning_times(const lw_tuning* tuning, double* default_ns, double* tuned_ns);
+/// The plans that were tried, and those of them that failed or gave other outputs than the default.
+lw_status lw_tuning_counts(const lw_tuning* tuning, int* candidates, int* rejected);
+
 #ifdef __cplusplus
 }
 #endif
