@@ -16,8 +16,7 @@ target_link_options(lanewise_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(lanewise_python PROPERTIES OUTPUT_NAME _native)
 
 if(SKBUILD)
-  set_target_properties(lanewise_python PROPERTIES INSTALL_RPATH $ORIGIN)
-  install(TARGETS lanewise_python LIBRARY DESTINATION lanewise COMPONENT python)
+  include(Wheel)
 else()
   # Beside the sources, where `pip install --editable . -C wheel.cmake=false` finds it without a second build.
   set_target_properties(lanewise_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/lanewise)
