@@ -32,7 +32,7 @@ foreach(folder vec ir heuristics codegen jit api bench cli)
   endif()
 endforeach()
 include(PublicTargets)
-include(LanewiseAddKernels OPTIONAL)
+include(LanewiseAddKernels)
 add_subdirectory(examples)
 add_subdirectory(python)
 

@@ -24,8 +24,7 @@ install(FILES licenses/cli11.txt licenses/fmt.txt licenses/llvm.txt licenses/nlo
 # For find_package.
 install(EXPORT lanewise NAMESPACE lanewise:: FILE lanewise-targets.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(lanewise-config-version.cmake COMPATIBILITY SameMajorVersion)
-file(GLOB add_kernels CONFIGURE_DEPENDS cmake/LanewiseAddKernels*.cmake)
-install(FILES cmake/lanewise-config.cmake ${PROJECT_BINARY_DIR}/lanewise-config-version.cmake ${add_kernels}
+install(FILES cmake/lanewise-config.cmake cmake/LanewiseAddKernels.cmake ${PROJECT_BINARY_DIR}/lanewise-config-version.cmake
         DESTINATION ${package_dir})
 
 # For pkg-config, whose files find the rest from their own place.

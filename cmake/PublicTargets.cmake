@@ -27,8 +27,9 @@ set_target_properties(lanewise_shared PROPERTIES
   OUTPUT_NAME lanewise EXPORT_NAME lanewise VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${exports} LINKER_LANGUAGE CXX)
 
-# Without these flags, emitted code does not mean what its kernel says.
-set(LANEWISE_VEC_FLAGS -fwrapv -ffp-contract=off -fno-math-errno -fno-strict-aliasing)
+# Without these flags, emitted code does not mean what its kernel says. Its vectors may be wider than a register, which
+# compilers warn of although only inline functions pass them.
+set(LANEWISE_VEC_FLAGS -fwrapv -ffp-contract=off -fno-math-errno -fno-strict-aliasing -Wno-psabi)
 add_library(lanewise_vec INTERFACE)
 target_include_directories(lanewise_vec INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR};${LANEWISE_XSIMD_INCLUDE_DIR}>")
