@@ -25,6 +25,17 @@ std::optional<std::int64_t> limit_of_operand(Op op, std::int64_t limit, std::opt
   return *other > 0 ? std::optional((limit - 1) / *other + 1) : std::nullopt;
 }
 
+/// `value`, if sums of such cannot overflow.
+std::optional<std::int64_t> modest(std::optional<std::int64_t> value) {
+  return value >= -ir::kMaxSize && value <= ir::kMaxSize ? value : std::nullopt;
+}
+
+/// The second of two operands, if it is a modest constant.
+std::optional<std::int64_t> constant_operand(Expr expr) {
+  if (expr->operands().size() != 2 || expr->operand(1)->op != Op::Constant) return std::nullopt;
+  return modest(ir::as_integer(expr->operand(1)));
+}
+
 class DemandFinder {
  public:
   explicit DemandFinder(ir::SizeValues sizes) : sizes_(std::move(sizes)) {
@@ -43,7 +54,11 @@ class DemandFinder {
 
   void visit(const ir::Local& /*local*/) {}
   void visit(const ir::Fold& fold) { visit(fold.body); }
-  void visit(const ir::Check& check) { visit(check.condition); }
+
+  void visit(const ir::Check& check) {
+    visit(check.condition);
+    need_true(check.condition);
+  }
 
   void visit(const ir::Let& let) {
     visit(let.value);
@@ -54,7 +69,8 @@ class DemandFinder {
   void visit(const ir::Store& store) {
     visit(store.offset);
     visit(store.value);
-    need_below(store.offset, ir::evaluate_length(*store.buffer, sizes_));
+    need_index(store.offset, ir::evaluate_length(*store.buffer, sizes_));
+    if (!store.adds) stored_[store.buffer].push_back(store.value);
   }
 
   void visit(const ir::For& loop) {
@@ -79,10 +95,13 @@ class DemandFinder {
   void visit(Expr expr) {
     if (!visited_.insert(expr).second) return;
     for (const Expr operand : expr->operands()) visit(operand);
-    if (ir::is_integer_division(expr->op)) need_positive(expr->operand(1));
+    if (ir::is_integer_division(expr->op)) {
+      need_positive(expr->operand(1));
+      need_at_least(expr->operand(1), 1);
+    }
     switch (expr->op) {
-      case Op::Load: return need_below(expr->operand(0), ir::evaluate_length(*expr->buffer, sizes_));
-      case Op::Index:
+      case Op::Load: return need_index(expr->operand(0), ir::evaluate_length(*expr->buffer, sizes_));
+      case Op::Index: return need_index(expr->operand(0), last_value(expr->operand(1)));
       case Op::WrapIndex: return need_below(expr->operand(0), last_value(expr->operand(1)));
       case Op::Div: return need_positive(expr->operand(1));
       case Op::Randint: need_below(expr->operand(2), 1); return need_positive(expr->operand(3));
@@ -118,6 +137,7 @@ class DemandFinder {
   /// The expressions whose value `expr` hands on.
   std::span<const Expr> sources_of(Expr expr) {
     if (expr->op == Op::Cast) return expr->operands();
+    if (expr->op == Op::Load) return stored_[expr->buffer];
     if (expr->op == Op::Select || expr->op == Op::If) return expr->operands().subspan(1);
     const auto found = sources_.find(expr);
     return found != sources_.end() ? found->second : std::span<const Expr>();
@@ -138,10 +158,89 @@ class DemandFinder {
 
     if (Demand* demand = input_of(expr)) demand->largest = std::min(demand->largest.value_or(*limit), *limit - 1);
     for (const Expr source : sources_of(expr)) need_below(source, limit, steps + 1);
+    if (const auto amount = constant_operand(expr); amount && modest(limit)) {
+      if (expr->op == Op::Sub) return need_below(expr->operand(0), *limit + *amount, steps + 1);
+      if (expr->op == Op::Add && *amount < 0) return need_below(expr->operand(0), *limit - *amount, steps + 1);
+    }
     if (expr->op != Op::Add && expr->op != Op::Mul) return;
     for (const int side : {0, 1}) {
       const auto other = last_value(expr->operand(1 - side));
       need_below(expr->operand(side), limit_of_operand(expr->op, *limit, other), steps + 1);
+    }
+  }
+
+  void need_index(Expr expr, std::optional<std::int64_t> limit) {
+    need_below(expr, limit);
+    need_at_least(expr, 0);
+  }
+
+  /// Drawn integers are never negative, so only what subtracts or shrinks needs following.
+  void need_at_least(Expr expr, std::int64_t bound, int steps = 0) {
+    if (steps > kMaxSteps || std::abs(bound) > ir::kMaxSize || last_value(expr)) return;
+    const auto [known, is_new] = known_bounds_.try_emplace(expr, bound);
+    if (!is_new && known->second >= bound) return;
+    known->second = bound;
+
+    if (Demand* demand = input_of(expr)) demand->least = std::max(demand->least.value_or(bound), bound);
+    for (const Expr source : sources_of(expr)) need_at_least(source, bound, steps + 1);
+    if (expr->operands().size() == 2) need_operands_at_least(expr, bound, steps + 1);
+  }
+
+  void need_operands_at_least(Expr expr, std::int64_t bound, int steps) {
+    const Expr left = expr->operand(0);
+    const Expr right = expr->operand(1);
+    const std::optional<std::int64_t> amount = constant_operand(expr);
+    switch (expr->op) {
+      case Op::Sub: return need_apart(left, right, bound, steps);
+      case Op::Add:
+        if (amount) return need_at_least(left, bound - *amount, steps);
+        [[fallthrough]];
+      case Op::Mul:
+      case Op::Min:
+        for (const Expr operand : {left, right}) {
+          need_at_least(operand, expr->op == Op::Min ? bound : std::min<std::int64_t>(bound, 1), steps);
+        }
+        return;
+      case Op::FloorDiv:
+      case Op::TruncDiv:
+        if (bound <= 1 && amount > 0) need_at_least(left, std::max<std::int64_t>(bound, 0) * *amount, steps);
+        return;
+      case Op::Shr:
+        if (bound == 1 && amount >= 0 && amount < 32) need_at_least(left, std::int64_t{1} << *amount, steps);
+        return;
+      case Op::And:
+      case Op::FloorMod:
+      case Op::TruncRem:
+        if (bound < 1 || !amount) return;
+        need_at_least(left, bound, steps);
+        return need_below(left, expr->op == Op::And ? *amount + 1 : *amount, steps);
+      default: return;
+    }
+  }
+
+  /// That `high - low` be `distance` or more. If both are data, they share the range that integers are drawn from.
+  void need_apart(Expr high, Expr low, std::int64_t distance, int steps) {
+    if (const auto top = modest(last_value(high))) return need_below(low, *top - distance + 1, steps);
+    const std::int64_t parting = modest(last_value(low)).value_or(kUsualLargest / 2);
+    need_below(low, parting + 1, steps);
+    need_at_least(high, parting + distance, steps);
+  }
+
+  void need_true(Expr condition, int steps = 0) {
+    if (steps > kMaxSteps || !known_true_.insert(condition).second) return;
+    for (const Expr part : condition->op == Op::And ? condition->operands() : sources_of(condition)) {
+      need_true(part, steps + 1);
+    }
+    if (condition->operands().size() != 2 || !ir::is_integer(condition->operand(0)->type)) return;
+    const Expr left = condition->operand(0);
+    const Expr right = condition->operand(1);
+    switch (condition->op) {
+      case Op::Lt: return need_apart(right, left, 1, steps);
+      case Op::Le: return need_apart(right, left, 0, steps);
+      case Op::Ne:
+      case Op::Gt: return need_apart(left, right, 1, steps);
+      case Op::Ge: return need_apart(left, right, 0, steps);
+      default: return;
     }
   }
 
@@ -151,6 +250,10 @@ class DemandFinder {
   std::unordered_set<Expr> visited_;
   std::unordered_set<Expr> known_positive_;
   std::unordered_map<Expr, std::int64_t> known_limits_;
+  std::unordered_map<Expr, std::int64_t> known_bounds_;
+  std::unordered_set<Expr> known_true_;
+  /// The values that each buffer has been given so far.
+  std::unordered_map<const ir::Buffer*, std::vector<Expr>> stored_;
   std::map<std::string, Demand> demands_;
 };
 

@@ -53,10 +53,15 @@ std::optional<Range> hinted_range(const Source& source, std::span<const ir::Inpu
 
 Range default_range(Type type, const Demand& demand) {
   if (type == Type::Bool) return {false, true};
-  if (api::is_floating(type) && !demand.largest) return demand.positive ? Range{0.5, 2.0} : Range{-1.0, 1.0};
+  const std::int64_t least = std::max<std::int64_t>(demand.least.value_or(0), 0);
+  if (api::is_floating(type) && !demand.largest && least == 0) {
+    return demand.positive ? Range{0.5, 2.0} : Range{-1.0, 1.0};
+  }
   const int value_bits = std::min(8 * size_of(type) - 1, 62);
-  const std::int64_t high = std::min(demand.largest.value_or(100), (std::int64_t{1} << value_bits) - 1);
-  return {std::min<std::int64_t>(demand.positive ? 1 : 0, high), high};
+  const std::int64_t high =
+      std::min(demand.largest.value_or(std::max(kUsualLargest, 2 * least)), (std::int64_t{1} << value_bits) - 1);
+  // Where the guesses contradict each other, the upper limit is the surer one.
+  return {std::min(std::max<std::int64_t>(demand.positive ? 1 : 0, least <= high ? least : 0), high), high};
 }
 
 void fill(const Tensor& tensor, const Range& range, std::mt19937_64 random) {

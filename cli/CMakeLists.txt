@@ -4,9 +4,9 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(lanewise_cli STATIC ${sources})
-target_link_libraries(lanewise_cli PUBLIC lanewise_bench PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(lanewise_cli PUBLIC lanewise_bench PRIVATE lanewise_bench_driver CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Their speed does not matter, and optimizing those two libraries takes long.
-set_source_files_properties(bench.cpp flags.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(flags.cpp tune.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(lanewise main.cpp)
 target_link_libraries(lanewise PRIVATE lanewise_cli)

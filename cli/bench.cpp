@@ -1,9 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
-#include "bench/timing.h"
+#include "bench/driver/json.h"
+#include "bench/driver/measure.h"
+#include "bench/driver/plot.h"
+#include "bench/driver/table.h"
+#include "cli/bench_baselines.h"
+#include "cli/bench_progress.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/files.h"
@@ -12,116 +16,137 @@
 namespace lanewise::cli {
 namespace {
 
-constexpr int kRounds = 5;
-constexpr auto kRoundLength = std::chrono::milliseconds(40);
+using Results = std::vector<bench::Result>;
 
-struct Result {
-  std::string name;
-  std::string file;
-  bench::Timing timing;
-  double gb_per_second;
-  double compile_ms;
-  bool cached;
-};
+/// A regression counts only if it shows this many times in a row, each time in fresh memory.
+constexpr int kAttempts = 3;
+constexpr double kMaxSeconds = 3600;
 
-bool has_parameter(const Kernel& kernel, const std::string& name) {
-  return std::ranges::count(kernel.parameters(), name, &Parameter::name) > 0;
-}
-
-/// An `--arg` is for the kernels that have such a parameter, and there must be one.
-void check_arguments(const std::vector<bench::Source>& sources, const std::vector<Assignment>& arguments) {
-  for (const Assignment& argument : arguments) {
-    const auto takes_it = [&](const Kernel& kernel) { return has_parameter(kernel, argument.name); };
-    if (std::ranges::none_of(sources,
-                             [&](const auto& source) { return std::ranges::any_of(source.kernels, takes_it); })) {
-      throw UsageError(fmt::format("--arg {}: no kernel has such a parameter", argument.name));
+/// Kernels of other files get the first one's sizes, unless the command line gives those.
+std::vector<bench::Entrant> enter(const Job& job, std::uint64_t seed) {
+  std::vector<bench::Entrant> entrants;
+  Sizes first_sizes;
+  for (const auto& [side, source, kernel] : job.picks) {
+    bench::Inputs given = read_matching_arguments(*kernel, job.arguments);
+    for (const Parameter& parameter : kernel->parameters()) {
+      const auto size = first_sizes.find(parameter.name);
+      if (parameter.kind == ParameterKind::Size && size != first_sizes.end()) given.numbers.insert(*size);
     }
+    const Options& options = side->request.options;
+    entrants.push_back({side->label, source->file_name, bench::conditions_of(options),
+                        bench::timed_compile(*kernel, options),
+                        bench::draw_inputs(*source, *kernel, std::move(given), seed)});
+    if (entrants.size() == 1) first_sizes = kernel->infer_sizes(entrants[0].inputs.numbers);
   }
-}
-
-Result measure(const bench::Source& source, const Kernel& kernel, const Request& request,
-               std::vector<Assignment> arguments) {
-  std::erase_if(arguments, [&](const Assignment& argument) { return !has_parameter(kernel, argument.name); });
-  const auto [compiled, compile_ms] = bench::timed_compile(kernel, request.options);
-  bench::Race race(kernel, bench::draw_inputs(source, kernel, read_arguments(kernel, arguments)),
-                   {bench::variant_of(compiled)});
-  for (int round = 0; round < kRounds; ++round) race.run_round(kRoundLength);
-  const bench::Timing timing = race.timing(0);
-  return {kernel.name(), source.file_name,     timing, race.bytes_moved() / timing.median_ns,
-          compile_ms,    compiled.from_cache()};
-}
-
-int name_width(const std::vector<bench::Source>& sources) {
-  std::size_t width = std::string_view("kernel").size();
-  for (const bench::Source& source : sources) {
-    for (const Kernel& kernel : source.kernels) width = std::max(width, kernel.name().size());
-  }
-  return static_cast<int>(width);
-}
-
-std::string heading(int width) {
-  return fmt::format("{:<{}}  {:>9}  {:>7}  {:>7}  {:>9}\n", "kernel", width, "median", "spread", "GB/s", "compile");
-}
-
-std::string row(const Result& result, int width) {
-  return fmt::format("{:<{}}  {:>9}  {:>6.1f}%  {:>7.1f}  {:>9}{}\n", result.name, width,
-                     bench::format_time(result.timing.median_ns), 100 * result.timing.spread, result.gb_per_second,
-                     bench::format_time(result.compile_ms * 1e6), result.cached ? " (cached)" : "");
-}
-
-std::string to_json(const std::vector<Result>& results) {
-  using Json = nlohmann::ordered_json;
-  Json kernels = Json::array();
-  for (const Result& result : results) {
-    kernels.push_back({
-        {"name", result.name},
-        {"file", result.file},
-        {"median_ns", result.timing.median_ns},
-        {"min_ns", result.timing.min_ns},
-        {"spread", result.timing.spread},
-        {"samples", result.timing.samples},
-        {"gb_per_second", result.gb_per_second},
-        {"compile_ms", result.compile_ms},
-        {"cached", result.cached},
-    });
-  }
-  const Json document = {{"version", 1}, {"kernels", kernels}};
-  // A file's name need not be UTF-8.
-  return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+  return entrants;
 }
 
 class Bench : public Command {
  public:
   void declare(Flags& flags) override {
     declare_arguments(flags, arguments_);
+    flags.repeated({"--vs", "OPTIONS|FILE",
+                    "Also time a variant, side by side: other options, as in vectorize=never, target=sse4.2,threads=1, "
+                    "deterministic or plan=FILE; or another .loop file"},
+                   changes_);
+    flags.assignments({"--sweep", "SIZE=VALUES", "Time at each value, as in n=100,200; n=64..4096 doubles"}, sweeps_);
+    flags.value({"--time", "SECONDS", "How long to time each variant (default: 0.2)"}, seconds_);
+    flags.value({"--seed", "N", "Draw other inputs (default: 0)"}, seed_);
     flags.toggle("--json", json_, "Print JSON");
+    flags.toggle("--csv", csv_, "Print CSV");
+    flags.value({"--plot", "FILE.svg", "Also draw the results"}, plot_);
+    baseline_options_.declare(flags);
   }
 
   ExitStatus carry_out(const Request& request) const override {
-    const std::vector<bench::Source> sources = read_sources(request);
-    check_arguments(sources, arguments_);
-    const int width = name_width(sources);
-    ExitStatus status = kSuccess;
-    std::vector<Result> results;
-    for (const bench::Source& source : sources) {
-      for (const Kernel& kernel : source.kernels) {
-        try {
-          results.push_back(measure(source, kernel, request, arguments_));
-          if (!json_) print((results.size() == 1 ? heading(width) : "") + row(results.back(), width));
-        } catch (const RunError& error) {
-          // The other kernels' figures are still of use.
-          print_error(error.what());
-          status = kKernelFailed;
-        }
-      }
+    check_options();
+    const std::vector<Side> sides = read_sides(request, changes_);
+    const std::vector<Job> jobs =
+        plan_jobs(sides, arguments_, swept() ? std::optional(read_sweep(sweeps_[0])) : std::nullopt);
+    const Baselines baselines(baseline_options_, jobs);
+    const bench::Table table = table_for(jobs);
+
+    Results results;
+    ExitStatus status = run_jobs(jobs, baselines, [&](const bench::Result& result) {
+      if (!json_ && !csv_) print((results.empty() ? table.heading() : "") + table.row(result));
+      results.push_back(result);
+    });
+
+    print(json_ ? bench::to_json(results) : csv_ ? bench::to_csv(results, swept()) : table.footing(results));
+    for (const bench::Result& result : results) {
+      if (!result.verdict || !result.verdict->regressed()) continue;
+      print_error(describe_regression(result));
+      status = std::max(status, kKernelFailed);
     }
-    if (json_) print(to_json(results));
+    baselines.save(results);
+    if (plot_ && !results.empty()) write_whole(*plot_, {bench::to_svg(results, swept())});
     return status;
   }
 
  private:
+  void check_options() const {
+    if (json_ && csv_) throw UsageError("--json and --csv both print to the standard output; choose one");
+    if (sweeps_.size() > 1) throw UsageError("--sweep takes one size; fix the others with --arg");
+    if (plot_ && !plot_->ends_with(".svg"))
+      throw UsageError(fmt::format("--plot {}: the name must end in .svg", *plot_));
+    if (seconds_ > 0 && seconds_ <= kMaxSeconds) return;
+    throw UsageError(fmt::format("--time must be above 0 and at most {} seconds, not {}", kMaxSeconds, seconds_));
+  }
+
+  std::optional<std::string> swept() const { return sweeps_.empty() ? std::nullopt : std::optional(sweeps_[0].name); }
+
+  bench::Table table_for(const std::vector<Job>& jobs) const {
+    bench::Table table = {.swept = swept(), .with_baseline = baseline_options_.to_check.has_value()};
+    for (const Pick& pick : jobs.front().picks) table.variants.push_back(pick.side->label);
+    for (const Job& job : jobs) {
+      for (const Pick& pick : job.picks) table.kernels.push_back(pick.kernel->name());
+    }
+    return table;
+  }
+
+  Results run_job(const Job& job, const Baselines& baselines) const {
+    for (int attempt = 1;; ++attempt) {
+      Results results = bench::measure(enter(job, seed_), Progress::Seconds(seconds_), baselines.in_use());
+      if (baselines.judge(results) || attempt == kAttempts) return results;
+    }
+  }
+
+  /// A job that fails is reported, and the others' figures are still of use.
+  ExitStatus run_jobs(const std::vector<Job>& jobs, const Baselines& baselines,
+                      const std::function<void(const bench::Result&)>& take) const {
+    const std::size_t contenders = jobs.front().picks.size() + (baselines.in_use() ? 3 : 1);
+    Progress progress(jobs.size(), Progress::Seconds(seconds_) * contenders);
+    ExitStatus status = kSuccess;
+    for (const Job& job : jobs) {
+      const auto report = [&](const Error& error, ExitStatus kind) {
+        progress.clear();
+        print_error(swept() ? fmt::format("{}: {}", job.title, error.what()) : error.what());
+        status = std::max(status, kind);
+      };
+      progress.begin(job.title);
+      Results results;
+      try {
+        results = run_job(job, baselines);
+      } catch (const RunError& error) {
+        report(error, kKernelFailed);
+      } catch (const UsageError& error) {
+        report(error, kBadUsage);
+      }
+      progress.clear();
+      std::ranges::for_each(results, take);
+    }
+    return status;
+  }
+
   std::vector<Assignment> arguments_;
+  std::vector<std::string> changes_;
+  std::vector<Assignment> sweeps_;
+  double seconds_ = 0.2;
+  std::int64_t seed_ = 0;
   bool json_ = false;
+  bool csv_ = false;
+  std::optional<std::string> plot_;
+  BaselineOptions baseline_options_;
 };
 
 }  // namespace

@@ -41,9 +41,16 @@ template void Flags::value(const Flag&, const std::function<void(const std::int6
 template void Flags::value(const Flag&, const std::function<void(const double&)>&);
 
 void Flags::list(const Flag& flag, std::vector<std::string>& field) {
-  command_.add_option(flag.name, field, flag.help)
+  repeated(flag, field);
+  command_.get_option(flag.name)->delimiter(',');
+}
+
+void Flags::repeated(const Flag& flag, std::vector<std::string>& field) {
+  const auto add = [&field](const std::vector<std::string>& words) {
+    field.insert(field.end(), words.begin(), words.end());
+  };
+  command_.add_option_function<std::vector<std::string>>(flag.name, add, flag.help)
       ->type_name(flag.placeholder)
-      ->delimiter(',')
       ->allow_extra_args(false);
 }
 
@@ -71,6 +78,25 @@ void Flags::one_of(const std::string& name, const std::vector<std::string_view>&
     }
     take(found - words.begin());
   });
+}
+
+void parse_options(std::vector<std::string> words, const std::function<void(Flags&)>& declare) {
+  CLI::App app;
+  app.set_help_flag();
+  app.allow_extras();
+  Flags flags(app);
+  declare(flags);
+  std::ranges::reverse(words);  // CLI11 takes them from the back.
+  try {
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (app.remaining_size() == 0) return;
+  std::vector<std::string> known;
+  for (const CLI::Option* option : app.get_options()) known.push_back(option->get_single_name());
+  throw UsageError(
+      fmt::format("there is no option '{}'; the choices are: {}", app.remaining().front(), fmt::join(known, ", ")));
 }
 
 CommandLine::CommandLine(const std::string& description, std::string footer)

@@ -48,8 +48,10 @@ class Flags {
     value<Value>(flag, [&field](const Value& given) { field = given; });
   }
 
-  /// May be repeated, and takes several words with commas between.
+  /// Adds to `field`. May be repeated, and takes several words with commas between.
   void list(const Flag& flag, std::vector<std::string>& field);
+  /// May be repeated.
+  void repeated(const Flag& flag, std::vector<std::string>& field);
   /// May be repeated.
   void assignments(const Flag& flag, std::vector<Assignment>& field);
 
@@ -66,6 +68,9 @@ class Flags {
 
   CLI::App& command_;
 };
+
+/// Parses `words` as the options that `declare` adds, and no others. Throws `UsageError`.
+void parse_options(std::vector<std::string> words, const std::function<void(Flags&)>& declare);
 
 class CommandLine {
  public:

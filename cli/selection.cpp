@@ -7,6 +7,7 @@
 #include "api/kernel.h"
 #include "api/scalar.h"
 #include "cli/npy.h"
+#include "cli/plans.h"
 
 namespace lanewise::cli {
 namespace {
@@ -26,6 +27,19 @@ void read_argument(const Parameter& parameter, const std::string& value, bench::
   }
 }
 
+bool has_parameter(const Kernel& kernel, const std::string& name) {
+  return std::ranges::count(kernel.parameters(), name, &Parameter::name) > 0;
+}
+
+void keep_only(const std::string& name, std::vector<bench::Source>& sources) {
+  const std::string all_names = kernel_names(sources);
+  for (bench::Source& source : sources) {
+    std::erase_if(source.kernels, [&](const Kernel& kernel) { return kernel.name() != name; });
+  }
+  std::erase_if(sources, [](const bench::Source& source) { return source.kernels.empty(); });
+  if (sources.empty()) throw UsageError(fmt::format("there is no kernel '{}'; the choices are: {}", name, all_names));
+}
+
 }  // namespace
 
 std::vector<bench::Source> read_sources(const Request& request) {
@@ -37,15 +51,9 @@ std::vector<bench::Source> read_sources(const Request& request) {
       sources.push_back(bench::read_source(place));
     }
   }
-  if (!request.kernel) return sources;
-
-  const std::string all_names = kernel_names(sources);
-  for (bench::Source& source : sources) {
-    std::erase_if(source.kernels, [&](const Kernel& kernel) { return kernel.name() != *request.kernel; });
-  }
-  std::erase_if(sources, [](const bench::Source& source) { return source.kernels.empty(); });
-  if (!sources.empty()) return sources;
-  throw UsageError(fmt::format("there is no kernel '{}'; the choices are: {}", *request.kernel, all_names));
+  if (request.kernel) keep_only(*request.kernel, sources);
+  for (const bench::Source& source : sources) note_missing_plans(request, source.kernels);
+  return sources;
 }
 
 std::string kernel_names(const std::vector<bench::Source>& sources) {
@@ -67,6 +75,21 @@ bench::Inputs read_arguments(const Kernel& kernel, std::span<const Assignment> a
     }
   }
   return inputs;
+}
+
+void require_known_arguments(const std::vector<bench::Source>& sources, std::span<const Assignment> arguments) {
+  for (const Assignment& argument : arguments) {
+    const auto takes_it = [&](const Kernel& kernel) { return has_parameter(kernel, argument.name); };
+    if (std::ranges::none_of(sources,
+                             [&](const auto& source) { return std::ranges::any_of(source.kernels, takes_it); })) {
+      throw UsageError(fmt::format("--arg {}: no kernel has such a parameter", argument.name));
+    }
+  }
+}
+
+bench::Inputs read_matching_arguments(const Kernel& kernel, std::vector<Assignment> arguments) {
+  std::erase_if(arguments, [&](const Assignment& argument) { return !has_parameter(kernel, argument.name); });
+  return read_arguments(kernel, arguments);
 }
 
 }  // namespace lanewise::cli

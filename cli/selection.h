@@ -16,4 +16,9 @@ std::string kernel_names(const std::vector<bench::Source>& sources);
 /// The numbers and arrays that `--arg` gives to `kernel`.
 bench::Inputs read_arguments(const Kernel& kernel, std::span<const Assignment> arguments);
 
+/// Among several kernels, an `--arg` is for those that have such a parameter. This refuses one that none has.
+void require_known_arguments(const std::vector<bench::Source>& sources, std::span<const Assignment> arguments);
+/// `read_arguments`, of those that are for `kernel`.
+bench::Inputs read_matching_arguments(const Kernel& kernel, std::vector<Assignment> arguments);
+
 }  // namespace lanewise::cli

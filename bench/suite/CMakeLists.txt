@@ -1,5 +1,3 @@
-find_package(benchmark REQUIRED)
-
 add_library(lanewise_process STATIC process.cpp)
 target_link_libraries(lanewise_process PUBLIC lanewise_options)
 

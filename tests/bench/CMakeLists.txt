@@ -1,1 +1,1 @@
-lanewise_test(bench_test USES lanewise_suite)
+lanewise_test(bench_test USES lanewise_bench_driver lanewise_suite)

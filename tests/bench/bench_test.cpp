@@ -4,7 +4,7 @@
 #include <set>
 
 #include "api/scalar.h"
-#include "bench/timing.h"
+#include "bench/yardsticks.h"
 
 namespace lanewise::bench {
 namespace {
@@ -105,6 +105,33 @@ TEST(Inputs, SuitTheirUseWithoutComments) {
   EXPECT_THAT(values_of(draw("kernel k(inout x: f32[99]) { for i < 99 { x[i] = log(x[i]) } }"), "x"), Each(Gt(0)));
 }
 
+TEST(Inputs, KeepDivisorsIndicesAndChecksValid) {
+  for (const std::string body : {
+           "y[i] = 7 // (a[i] - 1)",
+           "y[i] = 7 % (a[i] - b[i])",
+           "y[i] = 7 // (9 - a[i])",
+           "y[i] = 7 // (a[i] // 4) + 7 // (b[i] >> 2)",
+           "y[i] = 7 // (a[i] % 3) + 7 // (b[i] & 7)",
+           "y[i] = 7 // min(a[i], b[i])",
+           "y[i] = 7 // i64(f[i])",
+           "y[i] = table[a[i] - 3]",
+           "y[i] = table[7 - a[i]]",
+           "y[i] = table[2 * (a[i] + -1) + 1]",
+           "local t: i64[1]; t[0] = a[i] + 1; y[i] = table[t[0]]",
+           "check (a[i] >= 200) & (b[i] < 5)",
+           "check a[i] < b[i]",
+           "check a[i] != 0",
+       }) {
+    const Source source = parse_source(
+        "kernel k(in a: i64[999], in b: i64[999], in f: f32[999], in table: i64[8], out y: i64[999]) {\n"
+        "for i < 999 { " +
+        body + " } }");
+    const Inputs inputs = draw_inputs(source, source.kernels[0]);
+    EXPECT_NO_THROW(compile(source.kernels[0], {.vectorize = Vectorize::Never}).run(inputs.arguments())) << body;
+    EXPECT_GT(values_of(inputs, "a").size(), 1U) << body;
+  }
+}
+
 TEST(Tensor, RefusesWhatNoMemoryHolds) {
   EXPECT_THAT([] { Tensor(Type::F64, {1L << 40, 1L << 40}); },
               ThrowsMessage<UsageError>(HasSubstr("not enough memory")));
@@ -124,6 +151,62 @@ TEST(Timing, SummarizesByQuartiles) {
   EXPECT_THAT(summarize({7}), testing::FieldsAre(7, 7, 0, 1));
   EXPECT_EQ(format_time(12345), "12.3 us");
   EXPECT_EQ(format_time(999.9), "1 us");
+}
+
+TEST(Timing, PairsCancelThePaceAndOutvoteADisturbance) {
+  const std::vector<double> references = {100, 150, 100, 150, 120};
+  EXPECT_THAT(paired_ratio(std::vector<double>{200, 300, 900, 300, 240}, references),
+              testing::FieldsAre(testing::DoubleNear(2, 1e-9), testing::DoubleNear(0, 1e-9)));
+  EXPECT_GT(paired_ratio(std::vector<double>{100, 300, 150, 450, 300}, references).uncertainty, 0.1);
+}
+
+TEST(Race, FavoursNoContenderByItsOrder) {
+  for (std::size_t count = 1; count <= 6; ++count) {
+    std::map<std::pair<std::size_t, std::size_t>, int> places;
+    std::map<std::pair<std::size_t, std::size_t>, int> neighbours;
+    for (std::size_t round = 0; round < 2 * count; ++round) {
+      const std::vector<std::size_t> order = order_of_turns(count, round);
+      for (std::size_t i = 0; i < count; ++i) ++places[{i, order[i]}];
+      for (std::size_t i = 1; i < count; ++i) ++neighbours[{order[i - 1], order[i]}];
+    }
+    EXPECT_THAT(places, AllOf(testing::SizeIs(count * count), Each(testing::Pair(testing::_, 2))));
+    EXPECT_THAT(neighbours, AllOf(testing::SizeIs(count * (count - 1)), Each(testing::Pair(testing::_, 2))));
+  }
+}
+
+TEST(Race, ReportsWhatItsSamplerMeasures) {
+  const Contender idle = {[](void* const* /*arguments*/) {}};
+  // In the order first, second, second, first; the pace halves in between.
+  const std::vector<std::vector<double>> turns = {{10, 10, 99}, {30}, {60}, {20}};
+  std::size_t taken = 0;
+  Race race({idle, idle}, [&](const Turn& /*turn*/) { return turns.at(taken++); });
+  race.run_round({});
+  race.run_round({});
+  EXPECT_THAT(race.timing(0), testing::FieldsAre(15, 10, testing::_, 4));
+  EXPECT_NEAR(race.ratio(1, 0).value, 3, 1e-9);
+}
+
+TEST(Workspace, RestoresTheOutBuffersThatARunCanSee) {
+  const Source source = parse_source(R"(
+    kernel k(out added: i32[1], out read: i32[1], out written: i32[1]) { added[0] += 1; read[0] = 2; written[0] = read[0] }
+    kernel plain(out written: i32[1]) { written[0] = 1 })");
+  Inputs given;
+  given.arrays.emplace("added", Tensor(Type::I32, {1})).first->second.data()[0] = std::byte{7};
+  const Workspace workspace(source.kernels[0], draw_inputs(source, source.kernels[0], std::move(given)));
+  compile(source.kernels[0]).call(workspace.arguments());
+  workspace.restore();
+  EXPECT_THAT(values_of(workspace.inputs(), "added"), ElementsAre(7));
+  EXPECT_THAT(values_of(workspace.inputs(), "read"), ElementsAre(0));
+  EXPECT_THAT(values_of(workspace.inputs(), "written"), ElementsAre(2));
+  EXPECT_FALSE(Workspace(source.kernels[1], draw_inputs(source, source.kernels[1])).needs_restoring());
+}
+
+TEST(Yardsticks, TheCopyMovesEveryByte) {
+  for (const std::int64_t length : {0, 1, 255, 256, 1000}) {
+    const Inputs inputs = draw("# input x in 1 255\nkernel k(size n, in x: u8[n], out y: u8[n]) {}", {{{"n", length}}});
+    copy_plainly(inputs.arrays.at("x"), inputs.arrays.at("y"));
+    EXPECT_EQ(first_difference(inputs.arrays.at("y"), inputs.arrays.at("x")), std::nullopt) << length;
+  }
 }
 
 TEST(Race, RestoresInPlaceArgumentsAndTakesTurns) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/compile.h"
+#include "bench/suite/contests.h"
 #include "bench/suite/probes.h"
 #include "bench/suite/scaling.h"
 #include "bench/suite/verdicts.h"
@@ -38,6 +39,17 @@ TEST(Verdicts, GiveTheMedianAndSlowestCompile) {
   EXPECT_THAT(
       judge_compiles({{"a", {1, 6, 20e6}}, {"b", {2, 5, 90e6}}, {"c", {3, 4, 30e6}}}),
       AllOf(HasSubstr("disk: median 5 ns, maximum 6 ns (a)"), HasSubstr("uncached: median 30 ms, maximum 90 ms (b)")));
+}
+
+TEST(Determinism, OneBitOnOneThreadCountIsADifference) {
+  const Source source = parse_source("kernel k(out y: f32[1]) {}");
+  const auto check_with_odd = [&](int odd) {
+    require_same_bytes(source.kernels[0], draw_inputs(source, source.kernels[0]), [&](int threads) -> Variant {
+      return [=](void* const* arguments) { *static_cast<float*>(arguments[0]) = threads == odd ? -0.0F : 0.0F; };
+    });
+  };
+  EXPECT_NO_THROW(check_with_odd(0));
+  EXPECT_THAT([&] { check_with_odd(8); }, testing::ThrowsMessage<Error>(HasSubstr("'y' has other bytes on 8 threads")));
 }
 
 /// Empty if the kernel cannot grow.

@@ -126,6 +126,22 @@ TEST_F(Commands, BadUsageExitsWith2) {
       {"emit ramp.loop --after magic", "no pass 'magic'; the choices are"},
       {"emit ramp.loop --after magic --format asm", "only with --format ir"},
       {"bench ramp.loop --arg m=1", "--arg m"},
+      {"bench ramp.loop --vs fast", "--vs fast: there is no option '--fast'; the choices are: target, threads"},
+      {"bench ramp.loop --vs target=vax", "'vax' is not one of"},
+      {"bench ramp.loop --vs threads=-1", "--vs threads=-1"},
+      {"bench ramp.loop --vs absent.loop", "cannot read absent.loop"},
+      {"bench both.loop --vs ramp.loop", "--vs ramp.loop: it has no kernel 'twice'"},
+      {"bench ramp.loop --sweep step=1,2", "--sweep step: no kernel has such a size"},
+      {"bench ramp.loop --sweep n=8..2", "ends below its start"},
+      {"bench ramp.loop --sweep n=1,,2", "'' is not a size"},
+      {"bench ramp.loop --sweep n=1 --arg n=2", "--arg gives it too"},
+      {"bench ramp.loop --json --csv", "choose one"},
+      {"bench ramp.loop --time 0", "--time"},
+      {"bench ramp.loop --plot ramp.loop", "must end in .svg"},
+      {"bench ramp.loop --baseline absent.json", "cannot read absent.json"},
+      {"bench ramp.loop --save-baseline both.loop", "cannot use both.loop as a baseline"},
+      {"bench ramp.loop --save-baseline absent/b.json", "cannot write absent/b.json"},
+      {"bench ramp.loop --save-baseline b.json --vs contract", "--vs must change deterministic or threads"},
   };
   for (const auto& [arguments, message] : cases) EXPECT_THAT(lanewise(arguments), fails(2, message)) << arguments;
 }
@@ -184,7 +200,7 @@ TEST_F(Commands, AnUnknownCommandIsNamed) {
 }
 
 TEST_F(Commands, BenchGoesOnAfterAFailure) {
-  const Finished bench = lanewise("bench failing.loop ramp.loop --json --no-cache --arg n=1000");
+  const Finished bench = lanewise("bench failing.loop ramp.loop --json --no-cache --arg n=1000 --time 0.001");
   EXPECT_EQ(bench.status, 1);
   EXPECT_THAT(bench.errors, HasSubstr("kernel 'failing'"));
   const auto kernels = nlohmann::json::parse(bench.output).at("kernels");
@@ -193,7 +209,57 @@ TEST_F(Commands, BenchGoesOnAfterAFailure) {
   EXPECT_EQ(kernels[0].at("cached"), false);
   EXPECT_GT(kernels[0].at("compile_ms").get<double>(), 0);
   EXPECT_NEAR(kernels[0].at("gb_per_second").get<double>() * kernels[0].at("median_ns").get<double>(), 8000, 1e-6);
-  EXPECT_THAT(lanewise("bench ramp.loop"), prints(AllOf(HasSubstr("GB/s"), HasSubstr("(cached)"))));
+  EXPECT_THAT(lanewise("bench ramp.loop --time 0.001"), prints(AllOf(HasSubstr("GB/s"), HasSubstr("(cached)"))));
+}
+
+TEST_F(Commands, BenchSweepsVariantsSideBySide) {
+  std::ofstream("flat.loop") << "kernel flat(size n, step: f32, out y: f32[2, n]) { for i < 2 * n { y[i] = step } }";
+  const Finished bench = lanewise(
+      "bench ramp.loop --threads 1 --vs deterministic,threads=2 --vs flat.loop --sweep n=2..5 --time 0.001 --json "
+      "--plot p.svg");
+  std::string seen;
+  for (const auto& entry : nlohmann::json::parse(bench.output).value("kernels", nlohmann::json())) {
+    for (const char* key : {"name", "deterministic", "threads", "elements"}) seen += entry.at(key).dump() + " ";
+    seen += entry.contains("difference") ? "differs\n" : entry.contains("over_first") ? "agrees\n" : "first\n";
+  }
+  std::string expected;
+  for (const std::string elements : {"4", "8", "10"}) {
+    expected += "\"ramp\" false 1 " + elements + " first\n";
+    expected += "\"ramp\" true 2 " + elements + " agrees\n";
+    expected += "\"flat\" false 1 " + elements + " differs\n";
+  }
+  EXPECT_EQ(seen, expected);
+  EXPECT_THAT(content("p.svg"), HasSubstr(">flat.loop<"));
+}
+
+TEST_F(Commands, BenchTimesAKernelThatSpoilsItsOwnIndices) {
+  std::ofstream("spoil.loop")
+      << R"(kernel spoil(inout ids: i64[64], in table: f32[8], out hits: i64[1], out y: f32[64]) {
+    for i < 64 { y[i] = table[ids[i]]; ids[i] = ids[i] + 8; hits[0] += 1 }
+    check hits[0] == 64
+  })";
+  EXPECT_THAT(lanewise("run spoil.loop --save ids=spoilt.npy"), prints(""));
+  EXPECT_THAT(lanewise("run spoil.loop --arg ids=spoilt.npy"), fails(1, "table"));
+  EXPECT_THAT(lanewise("bench spoil.loop --vs vectorize=never --time 0.001 --csv"),
+              prints(HasSubstr("vectorize=never")));
+}
+
+TEST_F(Commands, BenchKeepsABaselineForEachVariant) {
+  const std::string bench = "bench ramp.loop --threads 1 --time 0.001 ";
+  ASSERT_EQ(lanewise(bench + "--save-baseline b.json").status, 0);
+  EXPECT_THAT(lanewise(bench + "--baseline b.json --deterministic"), fails(2, "not for the deterministic variant"));
+  EXPECT_THAT(lanewise("bench failing.loop --baseline b.json"), fails(2, "none of these kernels"));
+  ASSERT_EQ(lanewise(bench + "--save-baseline b.json --deterministic").status, 0);
+
+  // Times that no run can come near, on either side.
+  auto baseline = nlohmann::json::parse(content("b.json"));
+  ASSERT_EQ(baseline.at("kernels").size(), 2U);
+  for (auto& entry : baseline.at("kernels")) entry["median_ns"] = entry.at("deterministic") == true ? 1e-12 : 1e15;
+  std::ofstream("b.json") << baseline;
+  EXPECT_THAT(lanewise(bench + "--baseline b.json --vectorize never"), prints(HasSubstr(" ok")));
+  EXPECT_THAT(lanewise(bench + "--baseline b.json --save-baseline b.json --deterministic"),
+              FieldsAre(1, HasSubstr("REGRESSED"), HasSubstr("regression: kernel 'ramp'")));
+  EXPECT_EQ(content("b.json"), baseline.dump());
 }
 
 TEST_F(Commands, TheSuiteGivesRatiosAndCountsFailures) {

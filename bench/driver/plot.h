@@ -1,0 +1,11 @@
+#pragma once
+
+#include "bench/driver/result.h"
+
+namespace lanewise::bench {
+
+/// A self-contained SVG picture of GB/s, beside the plain copy's. A kernel that has the `swept` size gets a panel of
+/// lines, and the others get bars. Each kernel's results start with its first variant.
+std::string to_svg(const std::vector<Result>& results, const std::optional<std::string>& swept);
+
+}  // namespace lanewise::bench

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <lanewise/lanewise.hpp>
+
+#include "bench/statistics.h"
+
+namespace lanewise::bench {
+
+/// What must agree for two times to be comparable. Other options, such as `vectorize`, are changes to be judged.
+struct Conditions {
+  std::string cpu;
+  bool deterministic = false;
+  int threads = 1;
+
+  bool operator==(const Conditions&) const = default;
+};
+
+/// A yardstick's time in the rounds of one kernel, with the uncertainty of the ratio between the two.
+struct YardstickTime {
+  double ns = 0;
+  double uncertainty = 0;
+};
+
+inline constexpr const char* kCopyYardstick = "copy";
+
+/// As much of a result as a baseline keeps.
+struct Figure {
+  std::string name;
+  std::string file;
+  Conditions conditions;
+  Sizes sizes;
+  std::size_t bytes = 0;
+  double median_ns = 0;
+  std::map<std::string, YardstickTime> yardsticks;
+};
+
+/// How a figure stands to its baseline.
+struct Verdict {
+  double baseline_ns = 0;
+  /// The time now over the time then, after allowing for the machine's pace.
+  double slowdown = 1;
+  /// The largest slowdown that passes as noise.
+  double limit = 1;
+
+  bool regressed() const { return slowdown > limit; }
+};
+
+/// Of one variant of one kernel, at one set of sizes.
+struct Result {
+  Figure figure;
+  std::string variant;
+  Timing timing;
+  /// Of the longest buffer.
+  std::int64_t elements = 0;
+  Ratio over_copy;
+  /// Unset for the first variant itself.
+  std::optional<Ratio> over_first;
+  /// Where the outputs differ from the first variant's, if they do.
+  std::optional<std::string> difference;
+  double compile_ms = 0;
+  bool cached = false;
+  std::optional<Verdict> verdict;
+
+  double gb_per_second() const { return static_cast<double>(figure.bytes) / timing.median_ns; }
+  double elements_per_second() const { return static_cast<double>(elements) / timing.median_ns * 1e9; }
+};
+
+}  // namespace lanewise::bench

@@ -1,0 +1,123 @@
+#include "cli/bench_baselines.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cmath>
+#include <fstream>
+
+#include "bench/driver/json.h"
+#include "bench/driver/measure.h"
+#include "cli/files.h"
+
+namespace lanewise::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMaxBaselineBytes = 64 << 20;
+
+[[noreturn]] void refuse(std::string_view action, const std::string& path) {
+  throw UsageError(fmt::format("cannot {} {}: {}", action, path, std::generic_category().message(errno)));
+}
+
+bench::Baseline read_baseline(const std::string& path) {
+  std::ifstream stream(path, std::ios::binary);
+  std::string text;
+  std::array<char, 1 << 14> chunk;
+  while (stream && text.size() <= kMaxBaselineBytes) {
+    text.append(chunk.data(), stream.read(chunk.data(), chunk.size()).gcount());
+  }
+  if (!stream.is_open() || stream.bad()) refuse("read", path);
+  if (text.size() > kMaxBaselineBytes) throw UsageError(fmt::format("{} is too large for a baseline", path));
+  return bench::baseline_from_json(text, path);
+}
+
+/// What saving to `path` must keep. A file that is no baseline is refused, and so is not overwritten.
+bench::Baseline read_kept(const std::string& path) {
+  std::error_code ignored;
+  const fs::path folder = fs::absolute(path, ignored).parent_path();
+  if (access((fs::exists(path, ignored) ? fs::path(path) : folder).c_str(), W_OK) != 0) refuse("write", path);
+  const bool has_content =
+      fs::is_regular_file(path, ignored) ? fs::file_size(path, ignored) > 0 : fs::is_directory(path, ignored);
+  return has_content ? read_baseline(path) : bench::Baseline{path};
+}
+
+bench::Conditions conditions_of(const Pick& pick) { return bench::conditions_of(pick.side->request.options); }
+
+void require_distinct_conditions(const std::vector<Pick>& picks) {
+  for (auto pick = picks.begin(); pick != picks.end(); ++pick) {
+    const auto same = std::ranges::find(picks.begin(), pick, conditions_of(*pick), conditions_of);
+    if (same == pick) continue;
+    throw UsageError(
+        fmt::format("a baseline has one figure for {}, which both '{}' and '{}' are; with a baseline, --vs "
+                    "must change deterministic or threads",
+                    bench::describe_variant(conditions_of(*pick)), same->side->label, pick->side->label));
+  }
+}
+
+}  // namespace
+
+void BaselineOptions::declare(Flags& flags) {
+  flags.value({"--save-baseline", "FILE", "Keep the times in FILE, beside those of other kernels and variants"},
+              to_save);
+  flags.value({"--baseline", "FILE", "Exit with 1 if a kernel is slower than in FILE, beyond the noise"}, to_check);
+  flags.value({"--tolerance", "F", "The slowdown that --baseline allows on top of the noise (default: 0.1)"},
+              tolerance);
+}
+
+Baselines::Baselines(BaselineOptions options, const std::vector<Job>& jobs) : options_(std::move(options)) {
+  if (!std::isfinite(options_.tolerance) || options_.tolerance < 0) {
+    throw UsageError(fmt::format("--tolerance must be 0 or more, not {}", options_.tolerance));
+  }
+  if (in_use()) require_distinct_conditions(jobs.front().picks);
+  if (options_.to_save) read_kept(*options_.to_save);
+  if (!options_.to_check) return;
+  held_ = read_baseline(*options_.to_check);
+  bool covers_any = false;
+  for (const Job& job : jobs) {
+    for (const Pick& pick : job.picks) covers_any |= held_.covers(pick.kernel->name(), conditions_of(pick));
+  }
+  if (!covers_any) {
+    throw UsageError(fmt::format("{} has none of these kernels, such as '{}'", held_.file_name,
+                                 jobs.front().picks.front().kernel->name()));
+  }
+}
+
+bool Baselines::judge(std::vector<bench::Result>& results) const {
+  bool passes = true;
+  for (bench::Result& result : results) {
+    const bench::Figure* then = held_.find(result.figure);
+    if (then == nullptr) continue;
+    result.verdict = bench::judge(result.figure, *then, options_.tolerance);
+    passes = passes && !result.verdict->regressed();
+  }
+  return passes;
+}
+
+void Baselines::save(const std::vector<bench::Result>& results) const {
+  std::vector<bench::Figure> figures;
+  for (const bench::Result& result : results) {
+    if (!result.verdict || !result.verdict->regressed()) figures.push_back(result.figure);
+  }
+  if (!options_.to_save || figures.empty()) return;
+  // Read again, since another run may have saved to it meanwhile.
+  bench::Baseline baseline = read_kept(*options_.to_save);
+  baseline.update(figures);
+  write_whole(*options_.to_save, {bench::to_json(baseline)});
+}
+
+std::string describe_regression(const bench::Result& result) {
+  const bench::Figure& figure = result.figure;
+  return fmt::format(
+      "regression: kernel '{}'{}, in {}, takes {} against the baseline's {}: {:.2f}x after allowing for "
+      "the machine's pace, where noise explains {:.2f}x",
+      figure.name, figure.sizes.empty() ? "" : " at " + bench::describe_sizes(figure.sizes),
+      bench::describe_variant(figure.conditions), bench::format_time(figure.median_ns),
+      bench::format_time(result.verdict->baseline_ns), result.verdict->slowdown, result.verdict->limit);
+}
+
+}  // namespace lanewise::cli
