@@ -22,7 +22,7 @@ function(lanewise_test name)
   # Optimizing the tests themselves costs more build time than it saves.
   target_compile_options(${name} PRIVATE -O0)
   if(LANEWISE_PRECOMPILE_GTEST)
-    target_precompile_headers(${name} PRIVATE <gmock/gmock.h> <filesystem>)
+    target_precompile_headers(${name} REUSE_FROM lanewise_gtest_headers)
   endif()
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT LANEWISE_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
