@@ -1,5 +1,6 @@
 #include "cli/emit_benchmark.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -45,12 +46,19 @@ bool is_plain(std::string_view word) {
   return !word.empty() && word[0] != '-' && std::ranges::all_of(word, is_safe);
 }
 
-/// The headers that were installed with this program, or else those that pkg-config knows.
+/// The headers that were installed with this program or with the Python package, or else those that pkg-config knows.
 std::string include_flag() {
   std::error_code ignored;
-  const fs::path folder = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() / "include/lanewise";
-  const bool is_there = folder.is_absolute() && is_plain(folder.string()) && fs::exists(folder / "vec", ignored);
-  return is_there ? "-I" + folder.string() : "$(pkg-config --cflags lanewise-vec)";
+  const fs::path program = fs::read_symlink("/proc/self/exe", ignored);
+  Dl_info own{};
+  const fs::path module = dladdr(kProgram.data(), &own) != 0 ? own.dli_fname : "";
+  for (const fs::path& folder :
+       {module.parent_path() / "include", program.parent_path().parent_path() / "include/lanewise"}) {
+    if (folder.is_absolute() && is_plain(folder.string()) && fs::exists(folder / "vec/kernel.h", ignored)) {
+      return "-I" + folder.string();
+    }
+  }
+  return "$(pkg-config --cflags lanewise-vec)";
 }
 
 std::string literal(Type type, const Argument& number) {

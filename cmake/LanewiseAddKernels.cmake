@@ -27,6 +27,10 @@ function(lanewise_add_kernels target)
     list(APPEND options --prefix ${arg_PREFIX})
     set(name_start ${arg_PREFIX})
   endif()
+  set(record "")
+  if(";${arg_OPTIONS}" MATCHES ";--plan[;=]([^;]+)")
+    get_filename_component(record ${CMAKE_MATCH_1} ABSOLUTE)
+  endif()
 
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}_kernels)
   file(MAKE_DIRECTORY ${folder})
@@ -43,7 +47,8 @@ function(lanewise_add_kernels target)
     add_custom_command(OUTPUT ${folder}/${name}.h ${folder}/${name}.o
       COMMAND lanewise::cli emit ${source} --format object ${options} -o ${folder}/${name}.o
       COMMAND lanewise::cli emit ${source} --format header ${options} -o ${folder}/${name}.h
-      DEPENDS ${source} $<TARGET_FILE:lanewise::cli>
+      DEPENDS ${source} ${record} $<TARGET_FILE:lanewise::cli>
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
       COMMENT "Compiling the kernels of ${file} for ${arg_TARGET}" VERBATIM)
     list(APPEND products ${folder}/${name}.h ${folder}/${name}.o)
   endforeach()

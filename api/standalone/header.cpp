@@ -16,6 +16,7 @@ constexpr std::string_view kOpening = R"(// Kernels compiled ahead of time by la
 // The parameters' names are in comments, where no macro or keyword can disturb them.
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus

@@ -101,7 +101,7 @@ Architecture architecture_of(const Recipe& recipe) {
   switch (recipe.settings.isa) {
     case heuristics::Isa::Sse42: return {"SSE42", "-march=x86-64-v2"};
     case heuristics::Isa::Avx2: return {"AVX2", "-march=x86-64-v3"};
-    case heuristics::Isa::Avx512: return {"AVX512", "-march=x86-64-v4"};
+    case heuristics::Isa::Avx512: return {"AVX512", "-march=x86-64-v4 -mprefer-vector-width=512"};
     case heuristics::Isa::Neon: break;
   }
   return {"NEON", "-march=armv8-a"};

@@ -8,7 +8,7 @@ target_compile_options(lanewise-check-aot PRIVATE -O0)
 set(corners awkward_names division_by_zero functions_f32 index_out_of_range nan_and_ties)
 list(TRANSFORM corners REPLACE ".+" "${PROJECT_SOURCE_DIR}/tests/kernels/corners/\\0.loop")
 add_test(NAME aot_objects COMMAND lanewise-check-aot object ${corners} ${PROJECT_SOURCE_DIR}/examples --threads 3)
-add_test(NAME aot_source COMMAND lanewise-check-aot source ${corners} --same-bits --no-cache)
+add_test(NAME aot_source COMMAND lanewise-check-aot source ${corners} --against both --no-cache)
 
 add_executable(aot_test aot_test.cpp)
 target_link_libraries(aot_test PRIVATE lanewise_bench lanewise_process GTest::gmock GTest::gtest_main)

@@ -72,10 +72,14 @@ TEST_F(AheadOfTime, AnEntryPointUsesNoneOfItsTargetsInstructions) {
   EXPECT_THAT(listing.output, AllOf(HasSubstr("\tmovsd"), Not(HasSubstr("\tv"))));
 }
 
-TEST_F(AheadOfTime, TheHeaderIsAlsoCpp) {
+TEST_F(AheadOfTime, TheHeaderIsAlsoCppAndGoesWithTheCApis) {
   write("k.h", emit(bench::read_source(kClient).kernels, Format::Header));
-  write("use.cpp", "#include <cerrno>\n#include <cstdio>\n#include \"k.h\"\n#include \"k.h\"\nauto* f = lwk_main;\n");
-  EXPECT_THAT(shell("g++ -Wall -pedantic -Werror -c use.cpp; nm -u use.o").output, HasSubstr(" lwk_main\n"));
+  write("use.cpp",
+        "#include <cerrno>\n#include <cstdio>\n#include \"k.h\"\n#include <lanewise.h>\n#include \"k.h\"\nauto* f = "
+        "lwk_main;\n");
+  EXPECT_THAT(
+      shell("g++ -Wall -pedantic -Werror -I '" LANEWISE_SOURCE_DIR "/api/include' -c use.cpp; nm -u use.o").output,
+      HasSubstr(" lwk_main\n"));
 }
 
 TEST_F(AheadOfTime, MisplacedOptionsAreRefused) {
@@ -95,7 +99,7 @@ class ForgottenFlags : public AheadOfTime {
       double y[2];
       return lanewise::standalone::lwk_k(y, 0.1 * one, __LONG_MAX__, one, nullptr, nullptr) || y[0] != 0 || y[1] != 0;
     })");
-    return shell(compiler + " -std=c++20 -O2 -march=native -I '" LANEWISE_SOURCE_DIR "' k.cpp; ./a.out");
+    return shell(compiler + " -std=c++20 -O2 -march=native -Wall -Werror -I '" LANEWISE_SOURCE_DIR "' k.cpp; ./a.out");
   }
 };
 

@@ -40,7 +40,9 @@ namespace lanewise::standalone {
 #pragma GCC optimize("wrapv", "no-strict-aliasing", "fp-contract=off")
 #endif
 
-// A kernel need not use all of its parameters.
+// A kernel need not use all of its parameters, and a file that calls no math function defines none.
+#pragma GCC diagnostic ignored "-Wunused-function"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 
 // Each file has its own copy of the math functions that it calls, so files for different targets can be linked.

@@ -24,17 +24,24 @@ namespace fs = std::filesystem;
 
 using Fault = std::optional<std::string>;
 
+/// The library must give the very same bits and messages. It is far quicker than the interpreter on large kernels.
+enum class Oracle { Interpreter, Library, Both };
+
 struct Settings {
   cli::Request request;
   Toolchain toolchain;
   int batch = 64;
-  bool same_bits = false;
+  Oracle oracle = Oracle::Interpreter;
 };
 
 struct Case {
   const bench::Source& source;
   const Kernel& kernel;
 };
+
+std::string describe(const bench::Finished& run) {
+  return fmt::format("status {} \"{}{}\"", run.status, run.output, run.errors);
+}
 
 template <class Float>
 bool is_within(Float actual, Float expected, int ulps) {
@@ -68,9 +75,9 @@ Fault against_interpreter(const Case& each, const bench::Finished& run, const be
     // Any of the values that fail may be the one reported.
     const std::string place = failure->message.substr(0, failure->message.find(": "));
     if (run.status == 1 && run.output.starts_with(place + ": ")) return std::nullopt;
-    return fmt::format("status {} \"{}\", where the interpreter says: {}", run.status, run.output, failure->message);
+    return fmt::format("{}, where the interpreter says: {}", describe(run), failure->message);
   }
-  if (run.status != 0) return fmt::format("status {}: {}{}", run.status, run.output, run.errors);
+  if (run.status != 0) return describe(run);
   if (Fault fault = bench::first_difference(actual, expected)) return fault;
   constexpr std::string_view kComment = "# tolerance ";
   const std::size_t at = each.source.text.find(kComment);
@@ -84,8 +91,9 @@ Fault against_library(const Case& each, const bench::Finished& run, const bench:
   try {
     compile(each.kernel, options).run(expected.arguments());
   } catch (const RunError& error) {
-    return run.output == error.what() ? Fault() : fmt::format("\"{}\", not \"{}\"", run.output, error.what());
+    return run.output == error.what() ? Fault() : fmt::format("{}, where it says: {}", describe(run), error.what());
   }
+  if (run.status != 0) return describe(run);
   return first_beyond(0, actual, expected);
 }
 
@@ -94,8 +102,11 @@ Fault check(const Case& each, const Program& program, std::size_t position, cons
   const bench::Inputs inputs = bench::draw_inputs(each.source, each.kernel);
   const bench::Inputs actual = inputs.copy();
   const bench::Finished run = program.call(position, actual, options.threads);
-  if (Fault fault = against_interpreter(each, run, actual, inputs)) return fault;
-  const Fault fault = settings.same_bits ? against_library(each, run, actual, inputs, options) : Fault();
+  if (settings.oracle != Oracle::Library) {
+    if (Fault fault = against_interpreter(each, run, actual, inputs)) return fault;
+  }
+  if (settings.oracle == Oracle::Interpreter) return std::nullopt;
+  const Fault fault = against_library(each, run, actual, inputs, options);
   return fault ? "unlike the library: " + *fault : fault;
 }
 
@@ -159,7 +170,9 @@ int run(int argc, const char* const* argv) {
     declare_command(flags, {"--cc", "COMMAND", "The C compiler, which also links (default: cc)"}, toolchain.c_compiler);
     declare_command(flags, {"--emulator", "COMMAND", "What runs the program"}, toolchain.emulator);
     flags.value({"--batch", "N", "Kernels in one program (default: 64)"}, settings.batch);
-    flags.toggle("--same-bits", settings.same_bits, "Also demand the very results and messages of the library");
+    flags.choice<Oracle>("--against", settings.oracle,
+                         {{"interpreter", Oracle::Interpreter}, {"library", Oracle::Library}, {"both", Oracle::Both}},
+                         "What gives the right results (default: interpreter)");
     cli::declare_compile_options(flags, settings.request);
   }
   if (const auto status = line.parse(argc, argv)) return *status;
