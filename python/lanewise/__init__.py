@@ -2,8 +2,20 @@
 
 from lanewise import _native
 from lanewise._errors import Error, RunError, SourceError, UsageError
-from lanewise._kernel import Kernel, compile
+from lanewise._kernel import Kernel, Tuning, compile
 from lanewise._options import Options
+from lanewise._source import emit, explain
 
-__all__ = ["Error", "Kernel", "Options", "RunError", "SourceError", "UsageError", "compile"]
+__all__ = [
+    "Error",
+    "Kernel",
+    "Options",
+    "RunError",
+    "SourceError",
+    "Tuning",
+    "UsageError",
+    "compile",
+    "emit",
+    "explain",
+]
 __version__ = _native.version()

@@ -1,11 +1,15 @@
 """Compiling `.loop` text, and calling the result."""
 
+import copy
+from dataclasses import dataclass
 from functools import cached_property
+from os import PathLike
 from typing import Unpack
 
 from lanewise import _native
 from lanewise._errors import UsageError
 from lanewise._options import Options, native_options
+from lanewise._source import ReportFormat, how_to_choose, parse, report
 
 
 class Kernel:
@@ -23,6 +27,56 @@ class Kernel:
         Positional arguments are the buffers and scalars, in the kernel's order. A size follows from the arrays'
         shapes, or else is given by name.
         """
+        self._compiled.run(self._by_name(positional, named))
+
+    def tune(
+        self, /, *positional: object, budget: float = 10, record: str | PathLike[str] | None = None, **named: object
+    ) -> "Tuning":
+        """Search for a faster plan for up to `budget` seconds, on copies of the arguments of a call.
+
+        The result is added to the file `record`, which the option `plan` reads. This kernel stays as it is.
+        """
+        if not isinstance(budget, int | float):
+            raise UsageError(f"the budget must be a number of seconds, not {budget!r}")
+        if not isinstance(record, str | PathLike | None):
+            raise UsageError(f"the record must be a path, not {record!r}")
+        options = copy.copy(self._options)
+        if record is not None:
+            options.plan = _native.open_record(record).merged(options.plan)
+        result = _native.tune(self._source, self._by_name(positional, named), options, budget)
+        if record is not None:
+            _native.add_to_record(record, result.record)
+        options.plan = result.record
+        tuned = Kernel(self._source, options)
+        return Tuning(tuned, result.choices, result.default_ns, result.tuned_ns, result.candidates, result.rejected)
+
+    @property
+    def name(self) -> str:
+        return self._source.name
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether its plan is from a tuning record."""
+        return self._source.is_tuned(self._options)
+
+    @cached_property
+    def cpp(self) -> str:
+        """The C++ that was compiled."""
+        return _native.emit([self._source], _native.Format.cpp, self._options).decode()
+
+    @cached_property
+    def asm(self) -> str:
+        """Its assembly."""
+        return _native.emit([self._source], _native.Format.asm, self._options).decode()
+
+    def explain(self, format: ReportFormat = "text") -> str:
+        """What became of each loop, and why."""
+        return report([self._source], format, self._options)
+
+    def __repr__(self) -> str:
+        return f"<lanewise.Kernel {self.name}({', '.join(self._positional)})>"
+
+    def _by_name(self, positional: tuple[object, ...], named: dict[str, object]) -> dict[str, object]:
         if len(positional) > len(self._positional):
             raise UsageError(
                 f"kernel {self.name!r} takes {len(self._positional)} positional arguments "
@@ -32,37 +86,24 @@ class Kernel:
             if name in named:
                 raise UsageError(f"kernel {self.name!r}: {name!r} is given twice")
             named[name] = argument
-        self._compiled.run(named)
+        return named
 
-    @property
-    def name(self) -> str:
-        return self._source.name
 
-    @cached_property
-    def cpp(self) -> str:
-        """The C++ that was compiled."""
-        return self._source.cpp(self._options)
+@dataclass(frozen=True)
+class Tuning:
+    """What `Kernel.tune` found. If the default plan stays, `choices` is empty and the two times are equal."""
 
-    @cached_property
-    def asm(self) -> str:
-        """Its assembly."""
-        return self._source.asm(self._options)
-
-    def explain(self) -> str:
-        """What became of each loop, and why."""
-        return self._source.explain(self._options)
-
-    def __repr__(self) -> str:
-        return f"<lanewise.Kernel {self.name}({', '.join(self._positional)})>"
+    kernel: Kernel
+    choices: str
+    default_ns: float
+    tuned_ns: float
+    candidates: int
+    rejected: int
 
 
 def compile(text: str, *, kernel: str | None = None, **options: Unpack[Options]) -> Kernel:
     """Compile `.loop` text. If it holds several kernels, `kernel` names the one to take."""
-    if not isinstance(text, str):
-        raise UsageError(f"the source must be a str of .loop text, not {type(text).__name__}")
-    sources = _native.parse(text, "<text>")
-    chosen = [source for source in sources if kernel in (None, source.name)]
-    if len(chosen) != 1:
-        problem = "the text has several kernels" if kernel is None else f"the text has no kernel {kernel!r}"
-        raise UsageError(f"{problem}; choose one of {', '.join(source.name for source in sources)} with kernel=")
-    return Kernel(chosen[0], native_options(options))
+    sources = parse(text, kernel)
+    if len(sources) > 1:
+        raise UsageError(f"the text has several kernels; {how_to_choose(sources)}")
+    return Kernel(sources[0], native_options(options))

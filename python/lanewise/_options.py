@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from enum import Enum
+from os import PathLike
 from typing import Literal, TypedDict
 
 from lanewise import _native
@@ -11,7 +12,7 @@ from lanewise._errors import UsageError
 class Options(TypedDict, total=False):
     """The keywords of `compile`. Each means what the command line's flag of that name means."""
 
-    target: Literal["native", "sse4.2", "avx2", "avx512"]
+    target: Literal["native", "sse4.2", "avx2", "avx512", "neon"]
     threads: int
     vectorize: Literal["auto", "always", "never"]
     non_contiguous_limit: int | None
@@ -21,6 +22,7 @@ class Options(TypedDict, total=False):
     contract: bool
     cache: bool
     disable: Sequence[str]
+    plan: str | PathLike[str] | None
 
 
 def native_options(options: Mapping[str, object]) -> _native.Options:
@@ -28,14 +30,21 @@ def native_options(options: Mapping[str, object]) -> _native.Options:
     for name, value in options.items():
         if name not in Options.__annotations__:
             raise UsageError(f"unknown option {name!r}; the options are {', '.join(Options.__annotations__)}")
-        default = getattr(result, name)
         try:
-            setattr(result, name, _choice(name, type(default), value) if isinstance(default, Enum) else value)
+            setattr(result, name, _native_value(name, getattr(result, name), value))
         except UsageError:
             raise
         except TypeError:
             raise UsageError(f"option {name!r} cannot be {value!r}") from None
     return result
+
+
+def _native_value(name: str, default: object, value: object) -> object:
+    if isinstance(default, Enum):
+        return _choice(name, type(default), value)
+    if name == "plan" and isinstance(value, str | PathLike):
+        return _native.read_record(value)
+    return default if name == "plan" and value is None else value
 
 
 def _choice(name: str, choices: type[Enum], value: object) -> Enum:

@@ -5,6 +5,8 @@
 namespace lanewise::python {
 
 void bind_kernel(nanobind::module_& module);
+void bind_inspection(nanobind::module_& module);
+void bind_tuning(nanobind::module_& module);
 void bind_builder(nanobind::module_& module);
 void bind_host(nanobind::module_& module);
 

@@ -1,11 +1,13 @@
 // Calls from a tensor library, which lends its tensors and threads through three C functions.
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/pair.h>
 
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <exception>
 #include <memory_resource>
 #include <span>
@@ -13,7 +15,9 @@
 #include <vector>
 
 #include <lanewise/lanewise.hpp>
+#include "bench/inputs.h"
 #include "python/native/bindings.h"
+#include "python/native/tuning.h"
 
 namespace nb = nanobind;
 
@@ -118,6 +122,36 @@ nb::object function_of(const Host& host, const CompiledKernel& compiled) {
   return nb::steal(function);
 }
 
+/// `objects` are as for `launch`, but a buffer is its address and how many bytes can be read there. A kernel may
+/// declare more than it touches, so those can be fewer than its length.
+bench::Inputs copy_arguments(const Kernel& kernel, const nb::list& objects) {
+  const std::vector<Parameter>& parameters = kernel.parameters();
+  if (objects.size() != parameters.size()) throw UsageError("wrong number of arguments");
+  bench::Inputs inputs;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i].is_buffer()) continue;
+    const nb::object object = objects[i];
+    inputs.numbers[parameters[i].name] = parameters[i].type == Type::F64
+                                             ? Argument(PyFloat_AsDouble(object.ptr()))
+                                             : Argument(std::int64_t{PyLong_AsLongLong(object.ptr())});
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  }
+  const Sizes sizes = kernel.infer_sizes(inputs.numbers);
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (!parameters[i].is_buffer()) continue;
+    const auto [address, readable] = nb::cast<std::pair<std::uintptr_t, std::size_t>>(objects[i]);
+    bench::Tensor tensor(parameters[i].type, kernel.shape_of(parameters[i].name, sizes));
+    if (address != 0)
+      std::memcpy(tensor.data(), std::bit_cast<void*>(address), std::min(readable, tensor.byte_count()));
+    inputs.arrays.emplace(parameters[i].name, std::move(tensor));
+  }
+  return inputs;
+}
+
+TuneResult tune_on(Host& host, const Kernel& kernel, const nb::list& objects, const Options& options, double budget) {
+  return tune_interruptibly(kernel, copy_arguments(kernel, objects).arguments(), options, budget, &host);
+}
+
 }  // namespace
 
 void bind_host(nb::module_& module) {
@@ -125,7 +159,8 @@ void bind_host(nb::module_& module) {
   nb::class_<Host>(module, "Host")
       .def(nb::init<std::uintptr_t, std::uintptr_t, std::uintptr_t>(), nb::arg("data_pointer"), nb::arg("thread_count"),
            nb::arg("parallel_for"))
-      .def("function_of", &function_of);
+      .def("function_of", &function_of)
+      .def("tune", &tune_on);
 }
 
 }  // namespace lanewise::python

@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <lanewise/lanewise.hpp>
+#include "cli/emit_benchmark.h"
 #include "python/native/arguments.h"
 #include "python/native/bindings.h"
 
@@ -20,7 +21,8 @@ void bind_options(nb::module_& module) {
       .value("native", Target::Native)
       .value("sse4.2", Target::Sse42)
       .value("avx2", Target::Avx2)
-      .value("avx512", Target::Avx512);
+      .value("avx512", Target::Avx512)
+      .value("neon", Target::Neon);
   nb::enum_<Vectorize>(module, "Vectorize")
       .value("auto", Vectorize::Auto)
       .value("always", Vectorize::Always)
@@ -29,6 +31,7 @@ void bind_options(nb::module_& module) {
 
   nb::class_<Options>(module, "Options")
       .def(nb::init<>())
+      .def("__copy__", [](const Options& self) { return self; })
       .def_rw("target", &Options::target)
       .def_rw("threads", &Options::threads)
       .def_rw("vectorize", &Options::vectorize)
@@ -38,13 +41,30 @@ void bind_options(nb::module_& module) {
       .def_rw("deterministic", &Options::deterministic)
       .def_rw("contract", &Options::contract)
       .def_rw("cache", &Options::cache)
-      .def_rw("disable", &Options::disable);
+      .def_rw("disable", &Options::disable)
+      .def_rw("plan", &Options::plan);
 }
 
 void run(const CompiledKernel& compiled, const nb::dict& given) {
   const BorrowedArguments borrowed(compiled.kernel(), given);
   const nb::gil_scoped_release release;
   compiled.run(borrowed.arguments());
+}
+
+/// The result is bytes, since it may be an object file or quote any text.
+template <class Write>
+nb::bytes write_without_gil(Write write) {
+  std::string text;
+  {
+    const nb::gil_scoped_release release;
+    text = write();
+  }
+  return nb::bytes(text.data(), text.size());
+}
+
+template <std::string (*Explain)(std::span<const Kernel>, const Options&)>
+nb::bytes report(const std::vector<Kernel>& kernels, const Options& options) {
+  return write_without_gil([&] { return Explain(kernels, options); });
 }
 
 }  // namespace
@@ -61,17 +81,31 @@ void bind_kernel(nb::module_& module) {
       .def_prop_ro("name", &Kernel::name)
       .def_prop_ro("parameters", &Kernel::parameters)
       .def("compile", &compile, WithoutGil())
-      .def(
-          "cpp", [](const Kernel& self, const Options& options) { return emit(self, Format::Cpp, options); },
-          WithoutGil())
-      .def(
-          "asm", [](const Kernel& self, const Options& options) { return emit(self, Format::Assembly, options); },
-          WithoutGil())
-      .def("explain", [](const Kernel& self, const Options& options) { return explain(self, options); }, WithoutGil());
+      .def("is_tuned", &is_tuned);
 
   nb::class_<CompiledKernel>(module, "CompiledKernel").def("run", &run);
 
   module.def("parse", &parse);
+}
+
+void bind_inspection(nb::module_& module) {
+  nb::enum_<Format>(module, "Format")
+      .value("cpp", Format::Cpp)
+      .value("ir", Format::Ir)
+      .value("llvm", Format::Llvm)
+      .value("asm", Format::Assembly)
+      .value("header", Format::Header)
+      .value("object", Format::Object);
+  module.def("emit", [](const std::vector<Kernel>& kernels, Format format, const Options& options) {
+    return write_without_gil([&] { return emit(kernels, format, options); });
+  });
+  module.def(
+      "benchmark_program", [](const std::string& text, const std::vector<Kernel>& kernels, const Options& options) {
+        return write_without_gil([&] { return cli::benchmark_program({"<text>", text, kernels}, {}, options, ""); });
+      });
+  module.def("explain", &report<explain>);
+  module.def("explain_json", &report<explain_json>);
+  module.def("explain_html", &report<explain_html>);
 }
 
 }  // namespace lanewise::python

@@ -1,5 +1,6 @@
 """The entry point that Dynamo calls with each graph."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,15 @@ import torch
 from lanewise._errors import UsageError
 from lanewise._options import native_options
 from lanewise.torch._versions import require_supported
+
+# Whether each of `torch.compile`'s modes tunes. What else they do concerns GPUs.
+_MODES = {
+    "default": False,
+    "lite": False,
+    "reduce-overhead": False,
+    "max-autotune": True,
+    "max-autotune-no-cudagraphs": True,
+}
 
 
 def lanewise(
@@ -19,14 +29,22 @@ def lanewise(
     name: str | None = None,
 ) -> Any:
     require_supported(torch.__version__)
-    if mode is not None:
-        raise UsageError(f"the lanewise backend has no mode {mode!r}; it takes options={{...}} only")
-    options = dict(options or {})
-    native_options(options)
-    if "threads" in options:
-        raise UsageError("option 'threads' does not apply under PyTorch: use torch.set_num_threads")
+    options = _checked(dict(options or {}), mode or "default")
 
     # This imports Inductor's internals, which is safe only after the version is known.
     from lanewise.torch._inductor import compile_graph
 
     return compile_graph(graph, example_inputs, options)
+
+
+def _checked(options: dict[str, object], mode: str) -> dict[str, object]:
+    """The options with the mode's meaning among them, as plain values that the graph caches can keep."""
+    if mode not in _MODES:
+        raise UsageError(f"the lanewise backend has no mode {mode!r}; the modes are {', '.join(_MODES)}")
+    tunes = options.pop("max_autotune", _MODES[mode])
+    native_options(options)
+    if "threads" in options:
+        raise UsageError("option 'threads' does not apply under PyTorch: use torch.set_num_threads")
+    if isinstance(plan := options.get("plan"), str | os.PathLike):
+        options["plan"] = os.path.abspath(plan)
+    return {**options, "max_autotune": True} if tunes else options

@@ -20,6 +20,9 @@ class Dump:
         self._flags = " ".join(_flags(options))
         self._stem = folder / f"{source.name}_{hashlib.sha256((self._flags + text).encode()).hexdigest()[:8]}"
         folder.mkdir(parents=True, exist_ok=True)
+        if source.is_tuned(self._options):
+            self._write(".json", self._options.plan.to_json())
+            self._flags += f" --plan {self._stem.name}.json"
         self._write_files([])
 
     def noting_first_call(self, function: Callable[..., None]) -> Callable[..., None]:
@@ -48,8 +51,8 @@ class Dump:
         # The text goes first, so that a kernel that fails to compile is there to be seen.
         self._write(".loop", text)
         (source,) = _native.parse(text, f"{self._stem.name}.loop")
-        self._write(".cpp", source.cpp(self._options))
-        self._write(".txt", source.explain(self._options))
+        self._write(".cpp", _native.emit([source], _native.Format.cpp, self._options).decode())
+        self._write(".txt", _native.explain([source], self._options).decode())
 
     def _write(self, suffix: str, content: str) -> None:
         self._stem.with_suffix(suffix).write_text(content, encoding="utf-8")
@@ -72,5 +75,5 @@ def _flags(options: Mapping[str, Any]) -> Iterator[str]:
             yield from (f"{flag} {optimization}" for optimization in value)
         elif value is True:
             yield flag
-        elif value is not None and value is not False:
+        elif name != "plan" and value is not None and value is not False:
             yield f"{flag} {value}"

@@ -4,23 +4,50 @@ import ctypes
 import functools
 import os
 import pathlib
+import threading
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import torch
 
 from lanewise import _native
 from lanewise._options import native_options
+from lanewise.torch._autotune import Autotuner
 from lanewise.torch._counters import count_kernel
 from lanewise.torch._dump import Dump
+
+# Two searches at once would disturb each other's timing.
+_tuning = threading.Lock()
 
 
 def load_kernel(options: Mapping[str, object], text: str) -> Callable[..., None]:
     """A function of tensors and numbers, in the order of the kernel's parameters, that checks none of them."""
     (source,) = _native.parse(text, "<torch.compile>")
+    count_kernel()
+    options = dict(options)
+    if not options.pop("max_autotune", False) or options.get("deterministic"):
+        return _load(source, text, options)
+    tuner = Autotuner(_host(), source, text, options)
+    if record := tuner.kept_record():
+        return _load(source, text, {**options, "plan": record})
+
+    function: Callable[..., None] | None = None
+
+    def tune_and_call(*arguments: Any) -> None:
+        nonlocal function
+        if function is None:
+            with _tuning:
+                if function is None:
+                    function = _load(source, text, {**options, "plan": tuner.kept_record() or tuner.tune(arguments)})
+        function(*arguments)
+
+    return tune_and_call
+
+
+def _load(source: _native.Kernel, text: str, options: Mapping[str, object]) -> Callable[..., None]:
     folder = os.environ.get("LANEWISE_DUMP_DIR")
     dump = Dump(pathlib.Path(folder), source, text, options) if folder else None
     function = _host().function_of(source.compile(native_options(options)))
-    count_kernel()
     return dump.noting_first_call(function) if dump else function
 
 

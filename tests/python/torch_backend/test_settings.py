@@ -90,7 +90,7 @@ def test_a_dump_is_ready_for_the_command_line(tmp_path, dumped, options, is_vect
     [
         ({"options": {"vectorise": "never"}}, "unknown option 'vectorise'"),
         ({"options": {"threads": 2}}, "torch.set_num_threads"),
-        ({"mode": "max-autotune"}, "no mode 'max-autotune'"),
+        ({"mode": "fastest"}, "no mode 'fastest'; the modes are default, "),
     ],
 )
 def test_a_wrong_setting_is_refused(keywords, message):
