@@ -17,24 +17,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-bool has_parameter(const Kernel& kernel, const std::string& name) {
-  return std::ranges::count(kernel.parameters(), name, &Parameter::name) > 0;
-}
-
-void check_arguments(const std::vector<bench::Source>& sources, const std::vector<Assignment>& arguments) {
-  for (const Assignment& argument : arguments) {
-    const auto takes_it = [&](const Kernel& kernel) { return has_parameter(kernel, argument.name); };
-    if (std::ranges::none_of(sources,
-                             [&](const auto& source) { return std::ranges::any_of(source.kernels, takes_it); }))
-      throw UsageError(fmt::format("--arg {}: no kernel has such a parameter", argument.name));
-  }
-}
-
-bench::Inputs read_own_arguments(const Kernel& kernel, std::vector<Assignment> arguments) {
-  std::erase_if(arguments, [&](const Assignment& argument) { return !has_parameter(kernel, argument.name); });
-  return read_arguments(kernel, arguments);
-}
-
 /// On a terminal it rewrites one line. A log gets a line every few seconds.
 class ProgressLine {
  public:
@@ -104,7 +86,7 @@ class Tune : public Command {
     if (record_.empty() || record_ == "-")
       throw UsageError("tune needs a file for its record: name one with -o RECORD");
     const std::vector<bench::Source> sources = read_sources(request);
-    check_arguments(sources, arguments_);
+    require_known_arguments(sources, arguments_);
     Options options = request.options;
     options.plan = open_record(record_).merged(options.plan);
 
@@ -132,7 +114,7 @@ class Tune : public Command {
 
  private:
   TuneResult search(const bench::Source& source, const Kernel& kernel, const Options& options) const {
-    const bench::Inputs inputs = bench::draw_inputs(source, kernel, read_own_arguments(kernel, arguments_));
+    const bench::Inputs inputs = bench::draw_inputs(source, kernel, read_matching_arguments(kernel, arguments_));
     ProgressLine line(kernel.name(), budget_);
     return tune(kernel, inputs.arguments(), options,
                 {.budget_seconds = budget_, .progress = [&](const TuneProgress& progress) { line.update(progress); }});

@@ -11,6 +11,11 @@ using Clock = std::chrono::steady_clock;
 constexpr Nanoseconds kTurn = std::chrono::microseconds(500);
 constexpr int kSessions = 6;
 
+/// Another process that takes the CPU spoils one sample, which the median of three ignores and that of two does not.
+std::vector<double> three_or_more(const Turn& turn) {
+  return sample_in_a_loop({std::max(turn.samples, 3), turn.runs_per_sample, turn.time_sample});
+}
+
 void copy_into(const Tensor& tensor, const Argument& array) {
   if (tensor.byte_count() > 0) std::memcpy(tensor.data(), std::get<Array>(array).data, tensor.byte_count());
 }
@@ -41,14 +46,17 @@ Arena::Arena(const Kernel& kernel, const Arguments& arguments, Variant standard,
       arguments_(arguments),
       standard_(std::move(standard)),
       workspace_(new_workspace(kernel, arguments)),
-      expected_(kernel, results_of(standard_), contract) {
-  Race race({{standard_, workspace_}});
+      expected_(kernel, results_of(standard_), contract),
+      sampler_(three_or_more) {
+  Race race({{standard_, workspace_}}, three_or_more);
   race.run_round(kTurn);
   default_ns_ = race.timing(0).median_ns;
+  // A run that outlasts a time slice cannot dodge other processes.
+  if (Nanoseconds(default_ns_) > 4 * kTurn) sampler_ = sample_in_a_loop;
 }
 
 Nanoseconds Arena::shortest_confirmation() const {
-  const Nanoseconds turn_with_warm_up = 6 * kTurn + 2 * Nanoseconds(default_ns_);
+  const Nanoseconds turn_with_warm_up = 8 * kTurn + 2 * Nanoseconds(default_ns_);
   // A session is two rounds of two turns, after copying that takes about as long as one more.
   return kSessions * 5 * turn_with_warm_up;
 }
@@ -68,7 +76,7 @@ bool Arena::is_right(const Variant& candidate) const { return expected_.match(re
 std::optional<double> Arena::duel(const Variant& candidate, const Variant& incumbent) const {
   // The most that the ratio may be after each round.
   constexpr std::array kLimits{1.3, 1.05, 1.02, 0.99, 0.99, 0.99, 0.98, 0.98};
-  Race race({{candidate, workspace_}, {incumbent, workspace_}});
+  Race race({{candidate, workspace_}, {incumbent, workspace_}}, sampler_);
   for (const double limit : kLimits) {
     race.run_round(kTurn);
     if (race.ratio(0, 1).value > limit) return std::nullopt;
@@ -83,7 +91,7 @@ Confirmation Arena::confirm(const Variant& winner, Nanoseconds time) const {
   for (int session = 0; session < kSessions; ++session) {
     const auto end = Clock::now() + time / kSessions;
     const auto workspace = new_workspace(kernel_, arguments_);
-    Race race({{winner, workspace}, {standard_, workspace}});
+    Race race({{winner, workspace}, {standard_, workspace}}, sampler_);
     // In pairs, so that each goes first equally often.
     for (Nanoseconds pair{}; pair == Nanoseconds() || Clock::now() + pair < end;) {
       const auto start = Clock::now();

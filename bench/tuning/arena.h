@@ -40,6 +40,7 @@ class Arena {
   Variant standard_;
   std::shared_ptr<const Workspace> workspace_;
   ExpectedOutputs expected_;
+  Sampler sampler_;
   double default_ns_ = 0;
 };
 

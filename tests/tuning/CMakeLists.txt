@@ -1,0 +1,1 @@
+lanewise_test(tuning_test USES lanewise_cli)
