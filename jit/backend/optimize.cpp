@@ -1,8 +1,6 @@
 // A light pipeline. The source arrives vectorized, unrolled and simplified: what is left is to dissolve the wrappers.
 
-#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Operator.h>
@@ -11,7 +9,6 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include <map>
 #include <vector>
 
 #include "jit/backend/stages.h"
@@ -35,12 +32,8 @@ constexpr const char* kKernelPasses =
     "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm<allowspeculation>),loop(indvars,loop-unroll-full),"
     "sroa,lower-constant-intrinsics,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
 
-// Limits on inlining, in instructions.
+/// In instructions.
 constexpr unsigned kSmallFunction = 60;
-constexpr unsigned kSmallMathFunction = 150;
-constexpr unsigned kMathGrowth = 1200;
-
-using FunctionSet = llvm::SmallPtrSet<llvm::Function*, 32>;
 
 void check(llvm::Error error) {
   if (error) throw Error(llvm::toString(std::move(error)));
@@ -175,29 +168,6 @@ FunctionSet link_needed(llvm::Module& module, std::string_view bitcode) {
     linked.insert(&function);
   }
   return linked;
-}
-
-/// Inlines the calls in the deepest loops first, until the budget is spent.
-void inline_math(llvm::Module& module, const FunctionSet& math) {
-  if (math.empty()) return;
-  std::multimap<unsigned, llvm::CallBase*, std::greater<>> calls_by_depth;
-  for (llvm::Function& function : module) {
-    if (function.isDeclaration() || math.contains(&function)) continue;
-    const llvm::LoopInfo loops{llvm::DominatorTree(function)};
-    for (llvm::CallBase* call : calls_in(function)) {
-      if (!math.contains(call->getCalledFunction()) || call->isNoInline()) continue;
-      calls_by_depth.emplace(loops.getLoopDepth(call->getParent()), call);
-    }
-  }
-
-  unsigned growth = 0;
-  for (const auto& [depth, call] : calls_by_depth) {
-    const llvm::Function& callee = *call->getCalledFunction();
-    const unsigned size = callee.getInstructionCount();
-    if (size > kSmallMathFunction || growth + size > kMathGrowth) continue;
-    growth += size;
-    inline_call(*call);
-  }
 }
 
 void forbid_contraction(llvm::Function& function) {

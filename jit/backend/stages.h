@@ -2,6 +2,8 @@
 
 // The stages of `compile` and `precompile`.
 
+#include <llvm/ADT/SmallPtrSet.h>
+
 #include <memory>
 #include <string>
 
@@ -31,6 +33,11 @@ std::unique_ptr<llvm::Module> translate_prelude(const std::map<std::string, std:
 
 /// Does ahead of time as much of `optimize` as can be done without the callers.
 void optimize_instances(llvm::Module& module, llvm::TargetMachine& machine);
+
+using FunctionSet = llvm::SmallPtrSet<llvm::Function*, 32>;
+
+/// Inlines calls of `math`, as far as a budget goes. It leaves dead instructions behind.
+void inline_math(llvm::Module& module, const FunctionSet& math);
 
 /// Keeps masks in full-width lanes, for targets without mask registers. It leaves dead instructions behind.
 void widen_masks(llvm::Function& function);

@@ -78,11 +78,9 @@ LANEWISE_INLINE Batch<T> choose(Flags<T> flags, Same<Batch<T>> a, Same<Batch<T>>
   return xsimd::select(flags, a, b);
 }
 
-/// Guards a slow path. That path must leave the lanes that are not flagged as they were.
-template <class T>
-LANEWISE_INLINE bool rarely(Flags<T> flags) {
-  return __builtin_expect(xsimd::any(flags), false);
-}
+/// Guards a slow path. That path must leave the lanes that are not flagged as they were. The JIT inlines only the other
+/// one, and finds it by this hint, which a function would lose.
+#define LANEWISE_RARELY(...) __builtin_expect(xsimd::any(__VA_ARGS__), false)
 
 // Each of these is one instruction, and keeps a NaN in `x`, which xsimd's `min` and `max` do not promise.
 

@@ -85,7 +85,7 @@ LANEWISE_INLINE Batch<T> fmod(Batch<T> x, Batch<T> y) {
   if constexpr (kHasFma) {
     // A quotient that fits the mantissa is right or one too large, and either way the remainder is exact.
     const Batch<T> quotient = xsimd::trunc(a / b);
-    if (!rarely(~((quotient < kTwoTo<T, kFractionBits<T>>)&(b < kInf<T>)))) {
+    if (!LANEWISE_RARELY(~((quotient < kTwoTo<T, kFractionBits<T>>)&(b < kInf<T>)))) {
       const Batch<T> remainder = mul_add(-quotient, b, a);
       return choose(remainder < T(0), remainder + b, remainder) | sign_bit(x);
     }

@@ -35,7 +35,7 @@ LANEWISE_INLINE Batch<T> rebuild(ExpArgument<T> x, const T (&coefficients)[N], S
   const Batch<T> lowered = mul_add(polynomial(x.r, coefficients, lowering), x.r, lowering);
   Batch<T> result = lowered * exponent_field(x.rounded);
   const Flags<T> large = x.rounded > kLiftingRounder<T> + (kBias<T> - kLift<T>);
-  if (rarely(large)) {
+  if (LANEWISE_RARELY(large)) {
     const Batch<T> in_two_steps = lowered * exponent_field(x.rounded - T(64)) * kTwoTo<T, 64>;
     result = choose(x.rounded > kLiftingRounder<T> + (kBias<T> + 3), kInf<T>, choose(large, in_two_steps, result));
   }
@@ -73,7 +73,7 @@ LANEWISE_INLINE Batch<T> expm1(Batch<T> x) {
   const Batch<T> near_zero = mul_add(polynomial(r, Coefficients<T>::kExpm1), r * r, r);
   const Batch<T> result = mul_add(near_zero, power, power - T(1)) | sign_bit(x);
   const Flags<T> large = x > kOneIsLost;
-  return rarely(large) ? choose(large, exp(x), result) : result;
+  return LANEWISE_RARELY(large) ? choose(large, exp(x), result) : result;
 }
 
 /// With t = 2 tanh(r / 2), e^r = (2 + t) / (2 - t). That division merges with the one of e^x / (e^x + 1).

@@ -28,7 +28,7 @@ LANEWISE_INLINE Batch<f64> lgamma_of_positive(Batch<f64> x) {
   const Batch<f64> size = xsimd::abs(x);
   const Batch<f64> result = lgamma_of_positive(size);
   const Flags<f64> negative = x < 0.0;
-  if (!rarely(negative)) return result;
+  if (!LANEWISE_RARELY(negative)) return result;
   // gamma(x) gamma(-x) = -pi / (x sin(pi x)). For a tiny x that product would underflow, and is not needed.
   const Batch<f64> sine = sin_near_zero(kPi<f64> * xsimd::abs(x - xsimd::nearbyint(x)));
   const Batch<f64> reflected = -log(size * sine * std::numbers::inv_pi) - result;

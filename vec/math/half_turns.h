@@ -89,7 +89,7 @@ LANEWISE_INLINE Batch<T> fold_angle(Batch<T> x) {
       W == Wave::kSine ? mul_add(x, kInversePi, kRounder<T>) : mul_add(x, kInversePi, 0.5) + kRounder<T>;
   const Batch<T> turns = W == Wave::kSine ? rounded - kRounder<T> : rounded - kRounder<T> - T(0.5);
   const Batch<T> folded = subtract_half_turns(x, turns) ^ sign_if_odd(rounded);
-  return rarely(xsimd::abs(x) > kHugeAngle<T>) ? fold_huge_lanes(x, folded, W) : folded;
+  return LANEWISE_RARELY(xsimd::abs(x) > kHugeAngle<T>) ? fold_huge_lanes(x, folded, W) : folded;
 }
 
 }  // namespace lanewise::vec::math

@@ -35,7 +35,7 @@ LANEWISE_INLINE Flags<T> is_unusual(Batch<T> x) {
 
 template <class T>
 LANEWISE_INLINE LogArgument<T> reduce_for_log(Batch<T> x) {
-  if (!rarely(is_unusual(x))) return reduce_normal(x);
+  if (!LANEWISE_RARELY(is_unusual(x))) return reduce_normal(x);
   const Flags<T> tiny = x < kLeastNormal<T>;
   auto [e, f] = reduce_normal(x * choose(tiny, kTwoTo<T, 64>, 1));
   e = choose(x < kInf<T>, e - choose(tiny, 64, 0), x);

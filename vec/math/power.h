@@ -59,7 +59,7 @@ LANEWISE_INLINE Batch<T> signed_power(Batch<T> x, Batch<T> y, Batch<T> magnitude
 template <class T>
 LANEWISE_INLINE Batch<T> pow(Batch<T> x, Batch<T> y) {
   const Batch<T> magnitude = positive_power(reduce_for_log(xsimd::abs(x)), y);
-  return rarely((x <= T(0)) | xsimd::isnan(magnitude)) ? signed_power(x, y, magnitude) : magnitude;
+  return LANEWISE_RARELY((x <= T(0)) | xsimd::isnan(magnitude)) ? signed_power(x, y, magnitude) : magnitude;
 }
 
 /// Not the processor's estimate, whose bits differ between vendors.
