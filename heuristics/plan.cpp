@@ -225,8 +225,11 @@ class Planner {
     });
     constexpr int kSmallBody = 8;
     constexpr int kLargeBody = 40;
-    int factor = turn.operations <= kSmallBody && reductions <= 1 ? 4 : 2;
-    if (turn.operations > kLargeBody || reductions > 4 || (reductions == 0 && !has_constant_length)) factor = 1;
+    // One math function is mostly waiting, and has registers to spare.
+    const int small_body = turn.math_calls == 1 ? 2 * kSmallBody : kSmallBody;
+    int factor = turn.operations <= small_body && reductions <= 1 ? 4 : 2;
+    const bool waits = reductions > 0 || turn.math_calls > 0;
+    if (turn.operations > kLargeBody || reductions > 4 || (!waits && !has_constant_length)) factor = 1;
     const double trips = typical_trips(facts_, loop);
     const auto is_worthwhile = [&](int lanes) {
       return lanes <= kMaxLanes && (trips >= 3 * lanes || std::fmod(trips, lanes) == 0);

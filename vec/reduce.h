@@ -146,14 +146,29 @@ class Folding {
   V value_;
 };
 
+/// `Op` on floats of which none is NaN.
+template <class Op>
+struct Ordered {
+  template <class V>
+  LANEWISE_INLINE static V apply(V a, V b) {
+    if constexpr (kIsSame<Op, Greatest>) return b > a ? b : a;
+    return b < a ? b : a;
+  }
+};
+
 /// The least or greatest float. NaN is noted on the side, which leaves one instruction in the dependency chain.
 template <class Op, class V>
 class FloatExtreme {
  public:
-  LANEWISE_INLINE FloatExtreme() : FloatExtreme(V(kIdentity)) {}
-  LANEWISE_INLINE explicit FloatExtreme(V start) : best_(start), nan_(0) {}
+  LANEWISE_INLINE FloatExtreme() : FloatExtreme(V(kIdentity), V(0)) {}
+  LANEWISE_INLINE FloatExtreme(V best, V nan) : best_(best), nan_(nan) {}
 
   LANEWISE_INLINE void add(V x) {
+    if constexpr (kNeon) {
+      // Its instructions pass NaN on.
+      best_ = Op::apply(best_, x);
+      return;
+    }
     best_ = select(Op::beats(x, best_), x, best_);
     if constexpr (kIsVector<V> && !kAvx512) {
       // A comparison's true is itself a NaN, so this is one instruction.
@@ -164,11 +179,15 @@ class FloatExtreme {
     }
   }
   LANEWISE_INLINE void add_where(MaskOf<V> active, V x) { add(select(active, x, V(kIdentity))); }
-  LANEWISE_INLINE void merge(const FloatExtreme& other) { add(other.value()); }
+  LANEWISE_INLINE void merge(const FloatExtreme& other) {
+    if constexpr (kNeon) return add(other.best_);
+    best_ = select(Op::beats(other.best_, best_), other.best_, best_);
+    nan_ = nan_ + other.nan_;
+  }
 
   template <int M>
   LANEWISE_INLINE FloatExtreme<Op, Lanes<ElementOf<V>, M>> fold_to() const {
-    return FloatExtreme<Op, Lanes<ElementOf<V>, M>>(fold<M, Op>(value()));
+    return {fold<M, Conditional<kNeon, Op, Ordered<Op>>>(best_), fold<M, Add>(nan_)};
   }
   LANEWISE_INLINE FloatExtreme<Op, ElementOf<V>> across_lanes() const { return fold_to<1>(); }
 
@@ -178,7 +197,7 @@ class FloatExtreme {
   static constexpr ElementOf<V> kIdentity = Op::template kIdentity<ElementOf<V>>;
 
   V best_;
-  V nan_;
+  V nan_;  ///< 0 or NaN.
 };
 
 /// Moves into `total` as much of `part` as it can hold, and leaves the rounding error in `part` (Knuth's two-sum).

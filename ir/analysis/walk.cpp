@@ -90,6 +90,14 @@ BufferSet buffers_written(const Block& block) {
   return buffers;
 }
 
+BufferSet buffers_changed(const Block& block) {
+  BufferSet buffers = buffers_written(block);
+  for_each_stmt(block, [&](const Stmt& stmt) {
+    if (const auto* local = stmt.as<Local>()) buffers.insert(local->buffer);
+  });
+  return buffers;
+}
+
 Dependence Dependence::on_loop(const For& loop) {
   Dependence dependence(loop.variable);
   for_each_stmt(loop.body, [&](const Stmt& stmt) {

@@ -38,6 +38,8 @@ std::size_t node_count(const Block& block);
 using BufferSet = std::unordered_set<const Buffer*>;
 BufferSet buffers_read(const Block& block);
 BufferSet buffers_written(const Block& block);
+/// Those that it writes or declares.
+BufferSet buffers_changed(const Block& block);
 
 /// Tells whether expressions hold any of a set of variables.
 class Dependence {

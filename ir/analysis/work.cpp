@@ -123,6 +123,7 @@ class Estimator {
     if (!is_vector(expr) && expr->op == Op::Cast && is_integer(expr->type) && is_integer(expr->operand(0)->type))
       return 0;
     if (!is_vector(expr)) return divides && expr->operand(1)->op == Op::Constant ? 3 : cost;
+    work_.math_calls += info(expr->op).exact ? 0 : 1;
     const Type type = size_of(expr->type) > size_of(expr->operand(0)->type) ? expr->type : expr->operand(0)->type;
     // Index arithmetic is narrowed to 32 bits.
     if (!is_integer(type) || size_of(type) < 8 || is_index_like(expr))

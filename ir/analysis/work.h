@@ -27,6 +27,7 @@ struct Work {
   int operations = 0;
   int non_contiguous = 0;  ///< Loads, stores and operations that go lane by lane.
   int irregular = 0;       ///< Those, and the accesses that need shuffles or masks.
+  int math_calls = 0;      ///< Approximate functions, each a long chain of instructions.
 };
 
 /// A guess at an `i64` expression's value: sizes are of a usual size, and the loops around are halfway.

@@ -4,11 +4,19 @@
 
 namespace lanewise::ir {
 
+/// Whether the loop's bounds are known at entry, and far from overflowing.
+inline bool can_be_blocked(Facts& facts, const For& loop) {
+  return std::ranges::all_of(std::array{loop.begin, loop.end}, [&](Expr bound) {
+    return is_fixed_at_entry(bound) && facts.is_small(facts.polynomial(bound));
+  });
+}
+
 /// One loop cut into blocks: `variable == begin + size * block + place`.
 struct Blocked {
   Blocked(Workspace& workspace, const For& loop, std::int64_t size)
       : block(workspace.context.variable(loop.variable->name + "_block", Type::I64, Role::Loop)),
-        place(variable_like(workspace.context, loop.variable)) {
+        place(variable_like(workspace.context, loop.variable)),
+        zero(workspace.context.integer(0)) {
     Algebra& algebra = workspace.algebra;
     const Polynomial trips = algebra.polynomial(loop.end) - algebra.polynomial(loop.begin);
     const Polynomial done = Polynomial::of_atom(block) * size;
@@ -17,8 +25,16 @@ struct Blocked {
     variable = algebra.expr(algebra.polynomial(loop.begin) + done + Polynomial::of_atom(place));
   }
 
+  Stmt over_blocks(Block body, const Place& source) const {
+    return {For{block, zero, blocks, std::move(body)}, source};
+  }
+  Stmt over_places(Block body, const Place& source) const {
+    return {For{place, zero, places, std::move(body)}, source};
+  }
+
   Expr block;
   Expr place;
+  Expr zero;
   Expr blocks;
   Expr places;
   Expr variable;

@@ -85,6 +85,8 @@ Block tabulate(Workspace& workspace, const Block& body);
 Block tile_transposes(Workspace& workspace, const Block& body);
 /// Sums a wide matrix's columns a few rows at a time, so that it is read in the order of its memory.
 Block sum_in_memory_order(Workspace& workspace, const Block& body);
+/// Runs each pass over a short row for a block of rows, before the next pass.
+Block stagger_rows(Workspace& workspace, const Block& body);
 /// Cuts a reduction or scatter-add over an outermost loop into parts that threads can take.
 Block split_for_threads(Workspace& workspace, const Block& body);
 

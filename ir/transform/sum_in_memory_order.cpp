@@ -18,8 +18,7 @@ constexpr std::int64_t kMaxRowsOfDoubles = 1024;
 /// How many loads walk down a column; 0 if the nest is not worth rearranging.
 std::int64_t column_loads(Facts& facts, const For& columns, const Fold& fold, const For& rows) {
   for (const For* loop : {&columns, &rows}) {
-    if (as_integer(loop->begin) != 0 || !is_fixed_at_entry(loop->end) || !facts.is_small(facts.polynomial(loop->end)))
-      return 0;
+    if (as_integer(loop->begin) != 0 || !can_be_blocked(facts, *loop)) return 0;
   }
   const std::int64_t width = facts.range(columns.end).high;
   const std::int64_t height = facts.range(rows.end).high;
@@ -47,19 +46,16 @@ Block rearranged(Workspace& workspace, const For& columns, const For& rows, std:
       even_block_size(columns, std::min(kMaxBlockColumns, ceil_div(as_integer(columns.end).value_or(kMaxSize), 2)));
   const Blocked column(workspace, columns, width);
   const Blocked row(workspace, rows, block_rows);
-  const auto over = [&](Expr variable, Expr count, Block body) {
-    return Stmt{For{variable, context.integer(0), count, std::move(body)}, place};
-  };
   const auto over_columns = [&](const Block& body) {
-    return Substitution(context)(Block{
-        over(column.place, column.places, Substitution(context).replace(columns.variable, column.variable)(body))});
+    return Substitution(context)(
+        Block{column.over_places(Substitution(context).replace(columns.variable, column.variable)(body), place)});
   };
 
   const std::vector<Reduction>& sums = columns.body[0].as<Fold>()->reductions;
   Block each_block;
   Block clear;
   Block add{
-      {Fold{sums, {over(row.place, row.places, Substitution(context).replace(rows.variable, row.variable)(rows.body))}},
+      {Fold{sums, {row.over_places(Substitution(context).replace(rows.variable, row.variable)(rows.body), place)}},
        place}};
   Block finish;
   Substitution from_totals(context);
@@ -76,9 +72,9 @@ Block rearranged(Workspace& workspace, const For& columns, const For& rows, std:
   }
   append(finish, from_totals(Block(columns.body.begin() + 1, columns.body.end())));
   append(each_block, over_columns(clear));
-  each_block.push_back(over(row.block, row.blocks, over_columns(add)));
+  each_block.push_back(row.over_blocks(over_columns(add), place));
   append(each_block, over_columns(finish));
-  return simplify(workspace, {over(column.block, column.blocks, std::move(each_block))});
+  return simplify(workspace, {column.over_blocks(std::move(each_block), place)});
 }
 
 }  // namespace

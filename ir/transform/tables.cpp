@@ -25,19 +25,24 @@ bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions) {
   return entries.high <= kMaxEntries || (is_sized && entries.high != kHighest && workspace.assumptions.allowed());
 }
 
-TableMaker::TableMaker(Workspace& workspace, const For& innermost, std::vector<For> dimensions,
-                       const Dependence& excluded, double least_cost)
+TableMaker::TableMaker(Workspace& workspace, const For& outer, const For& innermost, std::vector<For> dimensions,
+                       double least_cost)
     : workspace_(workspace),
       context_(workspace.context),
       dimensions_(std::move(dimensions)),
-      excluded_(excluded),
+      excluded_(Dependence::on_loop(outer)),
+      written_(buffers_changed(outer.body)),
       innermost_(innermost.variable),
       shapes_(workspace.facts, innermost),
       lanes_(workspace.lanes(innermost)),
       least_cost_(least_cost) {
+  for_each_stmt(innermost.body, [&](const Stmt& stmt) {
+    if (const auto* let = stmt.as<Let>()) excluded_.add(let->variable);
+  });
   Algebra& algebra = workspace.algebra;
   Polynomial position;
   for (const For& dimension : dimensions_) {
+    excluded_.remove(dimension.variable);
     const Polynomial& begin = algebra.polynomial(dimension.begin);
     const Polynomial extent = algebra.polynomial(dimension.end) - begin;
     extents_.push_back(algebra.expr(extent));
@@ -61,6 +66,7 @@ Block TableMaker::rewrite(const Block& body, bool after_check) {
       // The load of a `Let` stays where it is, since its buffer changes.
       const auto* let = stmt.as<Let>();
       Expr pinned = let != nullptr && load_of(*let) != nullptr ? let->value : nullptr;
+      if (pinned != nullptr) note_if_steady(*let);
       map_exprs(stmt, [&](Expr expr) { return expr == pinned ? expr : replace(expr); });
     }
     after_check_ = after_check_ || stmt.as<Check>() != nullptr;
@@ -69,6 +75,14 @@ Block TableMaker::rewrite(const Block& body, bool after_check) {
   Block result = reads_;
   append(result, std::move(rest));
   return result;
+}
+
+void TableMaker::note_if_steady(const Let& let) {
+  if (written_.contains(load_of(let)->buffer) || !can_move(let.value)) return;
+  excluded_.remove(let.variable);
+  if (innermost_(let.value)) innermost_.add(let.variable);
+  steady_loads_[let.variable] = let.value;
+  fill_.push_back({let, place_});
 }
 
 bool TableMaker::can_move(Expr expr) {
@@ -138,6 +152,7 @@ bool TableMaker::is_worth_a_table(Expr expr) {
   double cost = expr->type == Type::Bool ? -2 : 0;
   std::unordered_set<Expr> seen;
   const std::function<void(Expr)> add = [&](Expr node) {
+    if (const auto steady = steady_loads_.find(node); steady != steady_loads_.end()) node = steady->second;
     if (node->arity == 0 || !innermost_(node) || cost >= least_cost_ || !seen.insert(node).second) return;
     if (node->op == Op::Load) {
       const Access access =

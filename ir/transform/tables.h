@@ -10,14 +10,14 @@ namespace lanewise::ir {
 class TableMaker {
  public:
   /// The tables are indexed by `dimensions`, which end with the innermost loop and whose bounds hold sizes only.
-  /// A value that holds a variable in `excluded` cannot be tabulated. The facts are those inside the innermost loop.
-  TableMaker(Workspace& workspace, const For& innermost, std::vector<For> dimensions, const Dependence& excluded,
+  /// The facts are those inside the innermost loop.
+  TableMaker(Workspace& workspace, const For& outer, const For& innermost, std::vector<For> dimensions,
              double least_cost);
 
   /// The body, reading from tables. `after_check` says that a check between the outer loop and this one may guard a
   /// load.
   Block rewrite(const Block& body, bool after_check);
-  bool is_worthwhile() const { return !fill_.empty(); }
+  bool is_worthwhile() const { return fill_.size() > steady_loads_.size(); }
 
   /// Declares the tables, and fills them if `condition` holds.
   Block filling(Expr condition, const Place& place) const;
@@ -26,13 +26,18 @@ class TableMaker {
   Expr replace(Expr expr);
   Expr replace_terms(Expr sum);
   bool can_move(Expr expr);
+  void note_if_steady(const Let& let);
   bool is_worth_a_table(Expr expr);
   Expr read_table(Expr expr);
 
   Workspace& workspace_;
   Context& context_;
   std::vector<For> dimensions_;
-  const Dependence& excluded_;
+  /// The variables and buffers that `outer` changes, other than the dimensions.
+  Dependence excluded_;
+  BufferSet written_;
+  /// The `Let`s of loads that the filling can make too.
+  std::unordered_map<Expr, Expr> steady_loads_;
   Dependence innermost_;
   LaneShapes shapes_;
   int lanes_;

@@ -47,12 +47,7 @@ class Tabulator {
     for (std::size_t level = 0; level + dimensions.size() < chain_.size(); ++level)
       reuse *= typical_trips(facts_, chain_[level]);
     if (reuse < kLeastReuse || !can_tabulate(workspace_, dimensions)) return;
-    Dependence excluded = Dependence::on_loop(outer_);
-    for (const For& dimension : dimensions) excluded.remove(dimension.variable);
-    for_each_stmt(loop.body, [&](const Stmt& stmt) {
-      if (const auto* let = stmt.as<Let>()) excluded.add(let->variable);
-    });
-    TableMaker maker(workspace_, loop, dimensions, excluded, least_cost(facts_, dimensions));
+    TableMaker maker(workspace_, outer_, loop, dimensions, least_cost(facts_, dimensions));
     Block body = maker.rewrite(loop.body, after_check);
     if (!maker.is_worthwhile()) return;
     loop.body = std::move(body);

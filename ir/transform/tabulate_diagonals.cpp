@@ -52,11 +52,7 @@ Block tabulate_diagonal(Workspace& workspace, const For& outer, For& inner, cons
   skewed.body = simplify(workspace,
                          Substitution(workspace.context)
                              .replace(inner.variable, algebra.expr(Polynomial::of_atom(diagonal) - shift))(inner.body));
-  Dependence excluded = Dependence::on_loop(outer);
-  for_each_stmt(skewed.body, [&](const Stmt& stmt) {
-    if (const auto* let = stmt.as<Let>()) excluded.add(let->variable);
-  });
-  TableMaker maker(workspace, skewed, {all_diagonals}, excluded, kLeastCost);
+  TableMaker maker(workspace, outer, skewed, {all_diagonals}, kLeastCost);
   const Block body = maker.rewrite(skewed.body, after_check);
   if (!maker.is_worthwhile()) return {};
   inner.body = Substitution(workspace.context)

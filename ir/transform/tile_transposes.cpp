@@ -12,10 +12,7 @@ constexpr std::size_t kMaxLoads = 4;
 
 /// The transposed loads that every iteration makes.
 std::vector<Expr> transposed_loads(Facts& facts, const For& rows, const For& columns) {
-  BufferSet written = buffers_written(columns.body);
-  for_each_stmt(columns.body, [&](const Stmt& stmt) {
-    if (const auto* local = stmt.as<Local>()) written.insert(local->buffer);
-  });
+  const BufferSet written = buffers_changed(columns.body);
   std::vector<Expr> loads;
   std::unordered_set<Expr> seen;
   const std::function<void(Expr)> visit = [&](Expr node) {
@@ -39,13 +36,10 @@ Block tiled(Workspace& workspace, const For& rows, const For& columns, const std
   const std::int64_t width = even_block_size(columns, kBlockBytes / kBlockRows / bytes);
   const Blocked row(workspace, rows, kBlockRows);
   const Blocked column(workspace, columns, width);
-  const auto over = [&](Expr variable, Expr count, Block body) {
-    return Stmt{For{variable, context.integer(0), count, std::move(body)}, place};
-  };
   const auto over_block = [&](const Block& body) {
     const Block in_block =
         Substitution(context).replace(rows.variable, row.variable).replace(columns.variable, column.variable)(body);
-    return Substitution(context)(Block{over(row.place, row.places, {over(column.place, column.places, in_block)})});
+    return Substitution(context)(Block{row.over_places({column.over_places(in_block, place)}, place)});
   };
 
   Expr position = workspace.algebra.expr((Polynomial::of_atom(row.place) * width) + Polynomial::of_atom(column.place));
@@ -64,7 +58,7 @@ Block tiled(Workspace& workspace, const For& rows, const For& columns, const std
   }
   append(body, from_copies(columns.body));
   append(each_block, over_block(body));
-  return {over(row.block, row.blocks, {over(column.block, column.blocks, std::move(each_block))})};
+  return {row.over_blocks({column.over_blocks(std::move(each_block), place)}, place)};
 }
 
 }  // namespace
@@ -77,9 +71,7 @@ Block tile_transposes(Workspace& workspace, const Block& body) {
     const For& columns = *nest.back();
     const std::vector<Expr> loads = transposed_loads(facts, rows, columns);
     if (loads.empty() || loads.size() > kMaxLoads || as_integer(columns.begin) != 0) return std::nullopt;
-    for (Expr bound : {rows.begin, rows.end, columns.end}) {
-      if (!is_fixed_at_entry(bound) || !facts.is_small(facts.polynomial(bound))) return std::nullopt;
-    }
+    if (!can_be_blocked(facts, rows) || !can_be_blocked(facts, columns)) return std::nullopt;
     if (workspace.options.deterministic && !contended_buffers(facts, rows, true).empty()) return std::nullopt;
     workspace.remark(place, loads[0]->buffer->name + " is read down its columns, so it is transposed in blocks first");
     // The loops between the two go around the blocks.

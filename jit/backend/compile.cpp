@@ -7,6 +7,7 @@
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Target/TargetMachine.h>
 
@@ -35,6 +36,16 @@ class ErrorCollector : public llvm::DiagnosticHandler {
 
  private:
   llvm::raw_string_ostream stream_;
+};
+
+/// With x86's few registers, the scheduler saves some by running one chain of instructions after another. That undoes
+/// the interleaving that unrolling and `inline_math` are for.
+class SkipScheduler : public llvm::OptPassGate {
+ public:
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
+    return pass != "Machine Instruction Scheduler";
+  }
 };
 
 std::unique_ptr<llvm::TargetMachine> make_machine(Isa isa) {
@@ -75,6 +86,7 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output outp
 
 std::string compile(const Job& job) {
   std::string errors;
+  SkipScheduler skip_scheduler;
   llvm::LLVMContext context;
   context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
 
@@ -82,6 +94,7 @@ std::string compile(const Job& job) {
   const auto module = translate(job, context);
   optimize(*module, job, *machine);
   if (job.output == Output::AssemblyWithLines) keep_only_kernel_lines(*module);
+  if (machine->getTargetTriple().isX86()) context.setOptPassGate(skip_scheduler);
   std::string result = emit(*module, *machine, job.output);
   if (!errors.empty()) throw Error(errors);
   return result;

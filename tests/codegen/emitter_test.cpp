@@ -35,6 +35,18 @@ auto uses(Target target, const std::string& instruction) {
   return ContainsRegex(fmt::format("({})[ \t][^\n]*{}", instruction, registers));
 }
 
+TEST(Math, RunsTheRegistersOfAWideVectorInStep) {
+  for (const Target target : {Target::Avx2, Target::Avx512}) {
+    // One shift builds each register's power of two; apart, a whole polynomial would lie between them.
+    EXPECT_THAT(assembly(target, "y[i] = exp(x[i])"), ContainsRegex("(\tvpslld[^\n]*\n){4}"));
+  }
+}
+
+TEST(Math, TakesTheSlowPathForOneLaneOfAWideVector) {
+  EXPECT_TRUE(
+      runs_right(loop("y[i] = exp(select(i % 37 == 36, 88.5, x[i])) + log(select(i % 41 == 0, 1e-40, 2.0 + x[i]))")));
+}
+
 TEST(Always, LeavesNoLoopOfTheBenchmarksScalar) {
   for (const auto& file : bench::loop_files(LANEWISE_SOURCE_DIR "/bench/kernels")) {
     for (const Target target : kTargets) {

@@ -198,6 +198,32 @@ TEST(Tabulate, TakesCostlyValuesThatAnOuterLoopRepeats) {
   expect_leaves("tabulate", "for i < 40, j < 99 { y[99 * i + j] = x[i * j % 97] }");
 }
 
+TEST(Tabulate, ReadsWhatAnEarlierNestWroteButNotWhatItsOwnDoes) {
+  const std::string earlier = "for j < 99 { t[j] = x[j] }\n";
+  expect_fires("tabulate", earlier + "for i < 40, j < 99 { y[99 * i + j] = x[99 * i + j] + t[j] // 7 % 5 }");
+  expect_leaves("tabulate",
+                "for i < 40 { local row: i32[99]\n for j < 99 { row[j] = x[i + j] }\n"
+                "for j < 99 { y[99 * i + j] = row[98 - j] // 7 % 5 } }");
+  expect_right(earlier + "for i < n - 41, j < m { y[m * i + j] = x[i] + t[j * 1000000] // 7 % 5 }");
+}
+
+TEST(Stagger, TakesShortRowsWhosePassesWaitOnEachOther) {
+  const auto rows = [](const std::string& count, int length) {
+    return fmt::format(R"(for i < {0} {{
+      before = y[8191 - i]
+      for j < {1} {{ top, where = reduce_argmax(x[{1} * i + j], j) }}
+      y[8191 - i] = top
+      for j < {1} {{ total = reduce_sum(x[{1} * i + j] - top) }}
+      for j < {1} {{ t[{1} * i + j] = before + i32(where) + i32(f32(x[{1} * i + j]) * (1.0 / f32(total))) }} }})",
+                       count, length);
+  };
+  expect_fires("stagger", rows("45", 19));
+  expect_fires("stagger", rows("min(n, 99)", 48));
+  expect_leaves("stagger", rows("20", 400));
+  expect_leaves("stagger", rows("9", 19));
+  expect_leaves("stagger", "for i < 45 { for j < 19 { total = reduce_sum(x[19 * i + j]) }\n y[i] = total }");
+}
+
 TEST(Tabulate, FillsNothingThatTheLoopWouldNotRead) {
   expect_right("for i < n - 41, j < m { y[m * i + j] = x[i] + x[ids[j] * 1000000] }");
   expect_right("for i < n, j < m { y[m * i + j] = if i > 99 { x[ids[j] * 1000000] } else { x[j * j % 97] } }");
