@@ -20,7 +20,7 @@ constexpr std::string_view kReserved =
     "lanewise arguments runtime failure fail parallel_for any all first_lane last_lane shuffle permute transpose "
     "transpose_copy gather gather_near load_lanes load_strided store_strided scatter scatter_add "
     "Vec Mask Status Runtime Failure Scratch Divider Sum CascadedSum Prod Min Max Any Xor ArgMin ArgMax Welford "
-    "kOk kOutOfMemory kUnusualSizes kInf kNan";
+    "Entry Task";
 
 bool is_reserved(const std::string& name) {
   static const std::unordered_set<std::string> reserved = [] {
@@ -53,7 +53,8 @@ std::string as_identifier(std::string_view wish) {
   if (name.ends_with('_')) name.pop_back();
   if (name.empty() || is_digit(name[0])) name.insert(0, "t");
   const bool could_be_macro = name.size() > 2 && std::ranges::none_of(name, is_lower);
-  return could_be_macro || name.starts_with("lanewise") ? "v_" + name : name;
+  const bool could_be_constant = name.size() > 1 && name[0] == 'k' && is_upper(name[1]);
+  return could_be_macro || could_be_constant || name.starts_with("lanewise") ? "v_" + name : name;
 }
 
 }  // namespace

@@ -214,9 +214,7 @@ class Planner {
   int unroll_factor(const For& loop, const Candidate& candidate, bool has_constant_length) {
     const ir::Work& turn = candidate.vector_turn;
     const bool is_outer = ir::contains<For>(loop.body);
-    if (!is_enabled(settings_, technique::kUnrolling) || turn.non_contiguous > (is_outer ? 3 : 0) ||
-        (turn.irregular > 0 && !is_outer))
-      return 1;
+    if (!is_enabled(settings_, technique::kUnrolling) || turn.non_contiguous > (is_outer ? 3 : 0)) return 1;
     if (ir::contains<ir::Check>(loop.body) || ir::contains<ir::If>(loop.body)) return 1;
     int reductions = 0;
     for_each_stmt(loop.body, [&](const ir::Stmt& stmt) {
@@ -228,8 +226,10 @@ class Planner {
     // One math function is mostly waiting, and has registers to spare.
     const int small_body = turn.math_calls == 1 ? 2 * kSmallBody : kSmallBody;
     int factor = turn.operations <= small_body && reductions <= 1 ? 4 : 2;
+    // A length known only at run time takes one more copy of the body, for the rest.
     const bool waits = reductions > 0 || turn.math_calls > 0;
-    if (turn.operations > kLargeBody || reductions > 4 || (!waits && !has_constant_length)) factor = 1;
+    const int largest_body = has_constant_length || waits ? kLargeBody : 2 * kSmallBody;
+    if (turn.operations > largest_body || reductions > 4) factor = 1;
     const double trips = typical_trips(facts_, loop);
     const auto is_worthwhile = [&](int lanes) {
       return lanes <= kMaxLanes && (trips >= 3 * lanes || std::fmod(trips, lanes) == 0);

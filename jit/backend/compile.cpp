@@ -44,7 +44,7 @@ class SkipScheduler : public llvm::OptPassGate {
  public:
   bool isEnabled() const override { return true; }
   bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
-    return pass != "Machine Instruction Scheduler";
+    return pass != "machine-scheduler";
   }
 };
 

@@ -37,6 +37,11 @@ struct UsualPath {
   llvm::DenseMap<llvm::Value*, llvm::Value*> joins;
   std::vector<Exit> exits;
   llvm::Value* result = nullptr;
+
+  llvm::Value* joined(llvm::Value* value) const {
+    while (llvm::Value* incoming = joins.lookup(value)) value = incoming;
+    return value;
+  }
 };
 
 /// The block after this branch on the usual path; null if the branch does not say.
@@ -112,13 +117,13 @@ class Copy {
   }
 
   llvm::Value* operator[](llvm::Value* original) const {
-    while (llvm::Value* joined = path_.joins.lookup(original)) original = joined;
+    original = path_.joined(original);
     return values_.lookup_or(original, original);
   }
 
   void add(llvm::Instruction& original, llvm::IRBuilder<>& builder) {
     llvm::Instruction* copy = original.clone();
-    // It now runs for unusual arguments too.
+    // A later test now runs even where an earlier one leaves the path.
     copy->dropPoisonGeneratingAnnotations();
     copy->dropUBImplyingAttrsAndMetadata();
     for (llvm::Use& operand : copy->operands()) operand = (*this)[operand];
@@ -130,35 +135,48 @@ class Copy {
   llvm::DenseMap<llvm::Value*, llvm::Value*> values_;
 };
 
+/// The instructions that the tests for unusual arguments need.
+llvm::SmallPtrSet<llvm::Value*, 16> needed_by_exits(const UsualPath& path) {
+  llvm::SmallPtrSet<llvm::Value*, 16> needed;
+  for (const UsualPath::Exit& exit : path.exits) needed.insert(path.joined(exit.condition));
+  for (llvm::Instruction* instruction : llvm::reverse(path.instructions)) {
+    if (!needed.contains(instruction)) continue;
+    for (llvm::Value* operand : instruction->operands()) needed.insert(path.joined(operand));
+  }
+  return needed;
+}
+
 /// The calls themselves remain, behind one test for unusual arguments.
 void inline_in_step(const UsualPath& path, const Calls& calls) {
   llvm::IRBuilder<> builder(calls.front());
   std::vector<Copy> copies;
   for (llvm::CallInst* call : calls) copies.emplace_back(path, *call);
-  for (llvm::Instruction* instruction : path.instructions) {
-    for (Copy& copy : copies) copy.add(*instruction, builder);
-  }
-  if (path.exits.empty()) {
-    for (auto [call, copy] : llvm::zip(calls, copies)) {
-      call->replaceAllUsesWith(copy[path.result]);
-      call->eraseFromParent();
+  // What the test does not need goes after it. LLVM would sink it there anyway, and out of step.
+  const auto needed = needed_by_exits(path);
+  const auto copy_part = [&](bool ahead_of_test) {
+    for (llvm::Instruction* instruction : path.instructions) {
+      if (needed.contains(instruction) != ahead_of_test) continue;
+      for (Copy& copy : copies) copy.add(*instruction, builder);
     }
-    return;
-  }
-  std::vector<llvm::Value*> unusual;
+  };
+  copy_part(true);
+  llvm::Value* unusual = builder.getFalse();
   for (const auto& [condition, leaves_if] : path.exits) {
-    for (const Copy& copy : copies) unusual.push_back(leaves_if ? copy[condition] : builder.CreateNot(copy[condition]));
+    for (const Copy& copy : copies)
+      unusual = builder.CreateOr(leaves_if ? copy[condition] : builder.CreateNot(copy[condition]), unusual);
   }
-  llvm::BasicBlock* usual = builder.GetInsertBlock();
-  llvm::Instruction* rare_end =
-      llvm::SplitBlockAndInsertIfThen(builder.CreateOr(unusual), calls.front()->getIterator(), /*Unreachable=*/false,
+  llvm::Instruction* rare_end = nullptr;
+  llvm::Instruction* usual_end = nullptr;
+  llvm::SplitBlockAndInsertIfThenElse(unusual, calls.front()->getIterator(), &rare_end, &usual_end,
                                       llvm::MDBuilder(builder.getContext()).createUnlikelyBranchWeights());
+  builder.SetInsertPoint(usual_end);
+  copy_part(false);
   llvm::BasicBlock* after = calls.front()->getParent();
   for (auto [call, copy] : llvm::zip(calls, copies)) {
     call->moveBefore(rare_end->getIterator());
     llvm::PHINode* result = llvm::PHINode::Create(call->getType(), 2, "", after->begin());
     call->replaceAllUsesWith(result);
-    result->addIncoming(copy[path.result], usual);
+    result->addIncoming(copy[path.result], usual_end->getParent());
     result->addIncoming(call, call->getParent());
   }
 }

@@ -5,4 +5,5 @@ lanewise_test(stages_test USES lanewise_bench lanewise_process lanewise_test_sup
 file(GLOB earlier_stages CONFIGURE_DEPENDS ../analysis/*.cpp ../transform/*.cpp ../heuristics/*.cpp)
 target_sources(stages_test PRIVATE ${earlier_stages} ../differential/trial.cpp)
 target_compile_definitions(stages_test PRIVATE LANEWISE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                                               LANEWISE_CLANG="${LANEWISE_CLANG}")
+                                               LANEWISE_CLANG="${LANEWISE_CLANG}"
+  LANEWISE_XSIMD_DIR="$<TARGET_PROPERTY:xsimd,INTERFACE_INCLUDE_DIRECTORIES>")

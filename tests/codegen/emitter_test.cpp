@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <regex>
 
 #include "bench/source.h"
 #include "bench/suite/process.h"
@@ -37,8 +38,12 @@ auto uses(Target target, const std::string& instruction) {
 
 TEST(Math, RunsTheRegistersOfAWideVectorInStep) {
   for (const Target target : {Target::Avx2, Target::Avx512}) {
-    // One shift builds each register's power of two; apart, a whole polynomial would lie between them.
-    EXPECT_THAT(assembly(target, "y[i] = exp(x[i])"), ContainsRegex("(\tvpslld[^\n]*\n){4}"));
+    const std::string code = assembly(target, "y[i] = exp(x[i])");
+    const std::string kernel = code.substr(0, code.find("End function"));
+    EXPECT_THAT(kernel, uses(target, "vfmadd[0-9]+ps"));
+    // Three steps of one polynomial in a row.
+    const std::regex chain(R"(vfmadd\d+ps\t(\w+),.*\n(\tvfmadd\d+ps\t\1,.*\n){2})");
+    EXPECT_FALSE(std::regex_search(kernel, chain));
   }
 }
 
@@ -204,8 +209,9 @@ TEST_F(EmittedCpp, BuildsWithOtherCompilers) {
   const std::string file = folder / "kernels.cpp";
   std::ofstream(file) << emit(kernels, Format::Cpp, {.target = Target::Avx2});
   for (const char* compiler : {"g++", LANEWISE_CLANG}) {
-    const bench::Finished finished = bench::run_process({compiler, "-std=c++20", "-march=x86-64-v3", "-Wno-psabi", "-I",
-                                                         LANEWISE_SOURCE_DIR, "-c", file, "-o", file + ".o"});
+    const bench::Finished finished =
+        bench::run_process({compiler, "-std=c++20", "-march=x86-64-v3", "-Wno-psabi", "-I", LANEWISE_SOURCE_DIR, "-I",
+                            LANEWISE_XSIMD_DIR, "-c", file, "-o", file + ".o"});
     EXPECT_EQ(finished.status, 0) << compiler << "\n" << finished.errors;
   }
 }

@@ -78,9 +78,22 @@ LANEWISE_INLINE Batch<T> choose(Flags<T> flags, Same<Batch<T>> a, Same<Batch<T>>
   return xsimd::select(flags, a, b);
 }
 
+/// In a form that lets Clang join the tests of several registers, which xsimd's intrinsics do not.
+template <class T>
+LANEWISE_INLINE bool any(Flags<T> flags) {
+#if defined(__clang__)
+  if constexpr (sizeof(flags) == sizeof(Batch<T>)) {
+    using Lanes = detail::RawVector<std::make_signed_t<Word<T>>, Batch<T>::size>;
+    using Signs = bool __attribute__((ext_vector_type(Batch<T>::size)));
+    return __builtin_reduce_or(__builtin_convertvector(std::bit_cast<Lanes>(flags) < 0, Signs));
+  }
+#endif
+  return xsimd::any(flags);
+}
+
 /// Guards a slow path. That path must leave the lanes that are not flagged as they were. The JIT inlines only the other
 /// one, and finds it by this hint, which a function would lose.
-#define LANEWISE_RARELY(...) __builtin_expect(xsimd::any(__VA_ARGS__), false)
+#define LANEWISE_RARELY(...) __builtin_expect(::lanewise::vec::math::any(__VA_ARGS__), false)
 
 // Each of these is one instruction, and keeps a NaN in `x`, which xsimd's `min` and `max` do not promise.
 
