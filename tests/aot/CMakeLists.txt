@@ -25,3 +25,10 @@ lanewise_add_kernels(aot_client FILES client.loop OPTIONS --vectorize always)
 lanewise_add_kernels(aot_client FILES client.loop TARGET sse4.2 PREFIX narrow_)
 lanewise_add_kernels(aot_client FILES client.loop TARGET avx512 PREFIX wide_)
 add_test(NAME aot_client COMMAND aot_client)
+
+# Never built: it gives clang-tidy a command for the driver, and headers to stand for the generated ones.
+file(CONFIGURE OUTPUT lint/calls.h CONTENT
+     "#include \"client.h\"\nextern lw_status (*const kCalls[])(void**, const lw_thread_pool*, lw_aot_error*);\n")
+add_library(aot_driver OBJECT EXCLUDE_FROM_ALL check/driver.c)
+target_include_directories(aot_driver PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/lint
+                                              $<TARGET_PROPERTY:aot_client,INCLUDE_DIRECTORIES>)

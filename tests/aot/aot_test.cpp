@@ -110,7 +110,7 @@ TEST_F(ForgottenFlags, AreSetForGcc) {
 
 TEST_F(ForgottenFlags, AreDemandedOfClang) {
   EXPECT_EQ(build_and_run(LANEWISE_CLANG " -fwrapv -fno-strict-aliasing").status, 0);
-  EXPECT_THAT(build_and_run(LANEWISE_CLANG " -fno-honor-nans").errors,
+  EXPECT_THAT(build_and_run(LANEWISE_CLANG " -fno-honor-nans -Wno-nan-infinity-disabled").errors,
               AllOf(HasSubstr("need -fwrapv"), HasSubstr("need -fno-strict-aliasing"), HasSubstr("need IEEE")));
 }
 

@@ -73,7 +73,7 @@ int main(int argc, char** argv) {
   const lw_status status = kCalls[atoi(argv[1])](arguments + kFirstLength, pool.threads > 1 ? &pool : NULL, &error);
   fputs(error.message, stdout);
 
-  rewind(file);
+  require(fseek(file, 0, SEEK_SET) == 0, "fseek");
   for (int i = kFirstLength; i < argc; ++i) {
     const size_t bytes = strtoull(argv[i], NULL, 10);
     require(fwrite(arguments[i], 1, bytes, file) == bytes, "fwrite");
