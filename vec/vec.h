@@ -59,24 +59,16 @@ struct Vec {
   LANEWISE_INLINE friend Vec operator<<(Vec a, Vec count) { return Vec(a.raw << count.raw); }
   LANEWISE_INLINE friend Vec operator>>(Vec a, Vec count) { return Vec(a.raw >> count.raw); }
 
-  LANEWISE_INLINE friend Mask<N> operator<(Vec a, Vec b) {
-    return Mask<N>(__builtin_convertvector(a.raw < b.raw, typename Mask<N>::Raw));
-  }
-  LANEWISE_INLINE friend Mask<N> operator<=(Vec a, Vec b) {
-    return Mask<N>(__builtin_convertvector(a.raw <= b.raw, typename Mask<N>::Raw));
-  }
-  LANEWISE_INLINE friend Mask<N> operator>(Vec a, Vec b) {
-    return Mask<N>(__builtin_convertvector(a.raw > b.raw, typename Mask<N>::Raw));
-  }
-  LANEWISE_INLINE friend Mask<N> operator>=(Vec a, Vec b) {
-    return Mask<N>(__builtin_convertvector(a.raw >= b.raw, typename Mask<N>::Raw));
-  }
-  LANEWISE_INLINE friend Mask<N> operator==(Vec a, Vec b) {
-    return Mask<N>(__builtin_convertvector(a.raw == b.raw, typename Mask<N>::Raw));
-  }
-  LANEWISE_INLINE friend Mask<N> operator!=(Vec a, Vec b) {
-    return Mask<N>(__builtin_convertvector(a.raw != b.raw, typename Mask<N>::Raw));
-  }
+// Clang compares bytes to lanes of `char`, which is unsigned on AArch64.
+#define LANEWISE_MASK_OF(comparison) \
+  Mask<N>(__builtin_convertvector((detail::RawVector<SignedOf<T>, N>(comparison)), typename Mask<N>::Raw))
+  LANEWISE_INLINE friend Mask<N> operator<(Vec a, Vec b) { return LANEWISE_MASK_OF(a.raw < b.raw); }
+  LANEWISE_INLINE friend Mask<N> operator<=(Vec a, Vec b) { return LANEWISE_MASK_OF(a.raw <= b.raw); }
+  LANEWISE_INLINE friend Mask<N> operator>(Vec a, Vec b) { return LANEWISE_MASK_OF(a.raw > b.raw); }
+  LANEWISE_INLINE friend Mask<N> operator>=(Vec a, Vec b) { return LANEWISE_MASK_OF(a.raw >= b.raw); }
+  LANEWISE_INLINE friend Mask<N> operator==(Vec a, Vec b) { return LANEWISE_MASK_OF(a.raw == b.raw); }
+  LANEWISE_INLINE friend Mask<N> operator!=(Vec a, Vec b) { return LANEWISE_MASK_OF(a.raw != b.raw); }
+#undef LANEWISE_MASK_OF
 };
 
 /// The same bits in each lane, as another type of the same width.
