@@ -9,6 +9,7 @@ namespace lanewise::vec::arm {
 
 /// A NEON builtin takes its vectors as bytes, and then one of these codes for the type of its result.
 inline constexpr int kU8x16 = 48;
+inline constexpr int kI32x4 = 34;
 inline constexpr int kI64x2 = 35;
 inline constexpr int kU64x2 = 51;
 
@@ -41,20 +42,19 @@ LANEWISE_INLINE auto multiply_long(Vec<T, N> a, Same<Vec<T, N>> b) {
   }
 }
 
-template <int First, int N, int... I>
-LANEWISE_INLINE Vec<u32, N> every_other_word(Vec<u64, N> x, detail::Indices<I...> /*lanes*/) {
-  return shuffle<(2 * I + First)...>(detail::reinterpret<u32>(x));
-}
-
-/// The low or the high half of each lane, by one instruction for two registers.
-template <int N>
-LANEWISE_INLINE Vec<u32, N> low_words(Vec<u64, N> x) {
-  return every_other_word<0>(x, detail::Iota<N>{});
-}
-
-template <int N>
-LANEWISE_INLINE Vec<u32, N> high_words(Vec<u64, N> x) {
-  return every_other_word<1>(x, detail::Iota<N>{});
+/// Truncates `f32` lanes to `i32`, or `f64` lanes to `i64`, giving the nearest value when out of range, and 0 for NaN.
+template <class T, int N>
+LANEWISE_INLINE Vec<SignedOf<T>, N> truncate_saturating(Vec<T, N> x) {
+  using Result = Vec<SignedOf<T>, N>;
+  if constexpr (N > kRegisterLanes<T>) {
+    return concat(truncate_saturating(low_half(x)), truncate_saturating(high_half(x)));
+  } else if constexpr (N < kRegisterLanes<T>) {
+    return low_half(truncate_saturating(concat(x, x)));
+  } else if constexpr (sizeof(T) == 4) {
+    return __builtin_bit_cast(Result, __builtin_neon_vcvtq_s32_v(bytes_of(x), kI32x4));
+  } else {
+    return __builtin_bit_cast(Result, __builtin_neon_vcvtq_s64_v(bytes_of(x), kI64x2));
+  }
 }
 
 /// `table[index]` for at most one register of indices, each less than `M`, in up to four registers of bytes.

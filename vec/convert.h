@@ -58,6 +58,8 @@ LANEWISE_INLINE Rebind<To, V> truncate(V x) {
     return (small_whole_to_i64(high) << 32) + small_whole_to_i64(whole - high * 0x1p32);
   } else if constexpr (kSse42) {
     return x86::truncate<To>(x);
+  } else if constexpr (kNeon && kIsVector<V> && kIsSame<To, SignedOf<V>>) {
+    return select(x < kLimit, arm::truncate_saturating(x), kLowest<To>);
   } else {
     return convert<To>(select(abs(x) < kLimit, x, V(-kLimit)));
   }
@@ -88,7 +90,10 @@ LANEWISE_INLINE Rebind<f32, V> wide_integer_to_f32(V x) {
 
 template <class To, class V>
 LANEWISE_INLINE Rebind<To, V> integer_to_float(V x) {
-  if constexpr (kBitsOf<V> < 64 || !kIsVector<V> || kAvx512) {
+  if constexpr (kNeon && kIsVector<V> && kBitsOf<V> < 32 && kIsSame<To, f64>) {
+    // Clang would widen these one lane at a time.
+    return bitcast<f64>(convert<i64>(x) + __builtin_bit_cast(i64, kWholeBias)) - kWholeBias;
+  } else if constexpr (kBitsOf<V> < 64 || !kIsVector<V> || kAvx512) {
     return convert<To>(x);
   } else if constexpr (kIsSame<To, f64>) {
     return wide_integer_to_f64(x);

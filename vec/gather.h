@@ -114,14 +114,22 @@ LANEWISE_INLINE void store_strided(T* base, i64 stride, Vec<T, N> x) {
 /// `base[index] = x`. Of lanes with one index, the last wins.
 template <class T, class I, int N>
 LANEWISE_INLINE void scatter(T* base, Vec<I, N> index, Same<Vec<T, N>> x) {
-  detail::store_each(base, index, x, detail::Iota<N>{});
+  if constexpr (x86::kCanScatter<T, I, N>) {
+    x86::scatter(base, index, x, Mask<N>(true));
+  } else {
+    detail::store_each(base, index, x, detail::Iota<N>{});
+  }
 }
 
 template <class T, class I, int N>
 LANEWISE_INLINE void scatter(T* base, Vec<I, N> index, Same<Vec<T, N>> x, Mask<N> active) {
-  const detail::Spilled<I, N> indices(index);
-  const detail::Spilled<T, N> values(x);
-  for (const i64 lane : detail::ActiveLanes(active)) base[indices.lanes[lane]] = values.lanes[lane];
+  if constexpr (x86::kCanScatter<T, I, N>) {
+    x86::scatter(base, index, x, active);
+  } else {
+    const detail::Spilled<I, N> indices(index);
+    const detail::Spilled<T, N> values(x);
+    for (const i64 lane : detail::ActiveLanes(active)) base[indices.lanes[lane]] = values.lanes[lane];
+  }
 }
 
 /// `base[index] += x`, lane after lane. `f16` and `bf16` are added in `f32`, which `x` may also be.

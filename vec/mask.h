@@ -63,6 +63,8 @@ LANEWISE_INLINE bool any_lane(Mask<N> mask, Indices<I...> /*half*/) {
     const Mask<N / 2> either(__builtin_shufflevector(mask.raw, mask.raw, I...) |
                              __builtin_shufflevector(mask.raw, mask.raw, (N / 2 + I)...));
     return any_lane(either, Iota<N / 4>{});
+  } else if constexpr (kNeon) {
+    return __builtin_reduce_min(mask.raw) < 0;  // NEON has no instruction that packs lanes into bits.
   } else {
     return lane_bits(mask, Iota<N>{}) != 0;
   }

@@ -30,7 +30,7 @@ template <class V>
 LANEWISE_INLINE Product<V> multiply_words(V word, u32 factor) {
   if constexpr (kBitsOf<V> == 32) {
     const auto product = arm::multiply_long(word, factor);
-    return {arm::low_words(product), arm::high_words(product)};
+    return {convert<u32>(product), convert<u32>(product >> 32)};
   } else {
     const V product = multiply_low_halves(word, factor);
     return {product, product >> 32};

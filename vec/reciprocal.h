@@ -40,7 +40,7 @@ LANEWISE_INLINE V multiply_add_high(V x, T factor, T addend) {
     const V other_middle = multiply_low_halves(x, V(factor) >> 32) + (middle & 0xFFFFFFFF);
     return multiply_low_halves(x >> 32, V(factor) >> 32) + (middle >> 32) + (other_middle >> 32);
   } else if constexpr (sizeof(T) == 4 && kNeon && kIsVector<V>) {
-    return arm::high_words(arm::multiply_long(x, factor) + addend);
+    return convert<T>((arm::multiply_long(x, factor) + addend) >> 32);
   } else if constexpr (sizeof(T) == 4 && kLanesOf<V> >= 4) {
     // Even and odd lanes are multiplied where they are, which spares widening and packing.
     const auto pairs = reinterpret<u64>(x);

@@ -156,6 +156,17 @@ LANEWISE_INLINE Vec<T, N> gather(const T* base, Vec<I, N> index, Mask<N> active)
   }
 }
 
+template <class T, class I, int N>
+inline constexpr bool kCanScatter = kAvx512 && kCanGather<T, I, N>;
+
+/// The scatter instruction, which stores the lanes in order.
+template <class T, class I, int N>
+LANEWISE_INLINE void scatter(T* base, Vec<I, N> index, Vec<T, N> x, Mask<N> active) {
+  const auto bits = __builtin_convertvector(active.raw < 0, detail::ClangVector<bool, N>);
+  const auto places = __builtin_bit_cast(detail::ClangVector<I, N>, index.raw);
+  __builtin_masked_scatter(bits, places, __builtin_bit_cast(detail::ClangVector<T, N>, x.raw), base);
+}
+
 /// Whether there are masked loads and stores of `T`.
 template <class T>
 inline constexpr bool kCanMask = kAvx512 || (kAvx2 && sizeof(T) >= 4);
