@@ -10,7 +10,7 @@
 namespace lanewise::jit {
 
 struct CacheLimits {
-  std::size_t memory_bytes = std::size_t{16} << 20;
+  std::size_t memory_bytes = std::size_t{1} << 20;
   std::size_t disk_bytes = std::size_t{256} << 20;
 };
 
