@@ -6,6 +6,7 @@
 
 #include "vec/kernel.h"
 
+// NOLINTBEGIN(misc-redundant-expression, misc-definitions-in-headers): only the types matter, and it is compiled once
 namespace lanewise::instances {
 
 using namespace vec;
@@ -150,3 +151,4 @@ void all_widths() {
 void instantiate() { all_widths<kRegisterLanes<f32>>(); }
 
 }  // namespace lanewise::instances
+// NOLINTEND(misc-redundant-expression, misc-definitions-in-headers)

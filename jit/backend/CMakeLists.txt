@@ -1,7 +1,7 @@
 # Clang and LLVM, linked once into a shared library that shows only backend.h.
 
-add_library(lanewise_backend SHARED compile.cpp inline_math.cpp lines.cpp load.cpp optimize.cpp support.cpp targets.cpp
-                                    translate.cpp widen_masks.cpp)
+add_library(lanewise_backend SHARED compile.cpp inline_math.cpp lines.cpp load.cpp optimize.cpp structures.cpp
+                                    support.cpp targets.cpp translate.cpp widen_masks.cpp)
 target_link_libraries(lanewise_backend PRIVATE lanewise_options lanewise_static_llvm)
 foreach(architecture ${LANEWISE_ARCHITECTURES})
   string(TOUPPER LANEWISE_LLVM_${architecture} macro)

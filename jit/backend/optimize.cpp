@@ -1,6 +1,7 @@
 // A light pipeline. The source arrives vectorized, unrolled and simplified: what is left is to dissolve the wrappers.
 
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Operator.h>
@@ -144,6 +145,19 @@ bool is_c_function(const llvm::GlobalObject& object) {
   return llvm::isa<llvm::Function>(object) && object.hasExternalLinkage() && !object.getName().starts_with("_Z");
 }
 
+/// On AArch64 a `Vec` is returned as its own named type, and the linker confuses named types of one layout. A call
+/// whose type then differs from its function's could not be inlined.
+void repair_calls_of(llvm::Function& function) {
+  for (llvm::User* user : llvm::make_early_inc_range(function.users())) {
+    auto* call = llvm::dyn_cast<llvm::CallInst>(user);
+    if (!call || call->getCalledOperand() != &function || call->getType() == function.getReturnType()) continue;
+    llvm::IRBuilder<> builder(call);
+    llvm::Value* result = builder.CreateCall(&function, llvm::SmallVector<llvm::Value*>(call->args()));
+    call->replaceAllUsesWith(builder.CreateAggregateCast(result, call->getType()));
+    call->eraseFromParent();
+  }
+}
+
 /// Adds the functions of `bitcode` that `module` calls, and returns them. The bodies of the others are never read.
 FunctionSet link_needed(llvm::Module& module, std::string_view bitcode) {
   const auto is_missing = [](const llvm::Function& function) {
@@ -165,6 +179,7 @@ FunctionSet link_needed(llvm::Module& module, std::string_view bitcode) {
   for (llvm::Function& function : module) {
     if (function.isDeclaration() || own.contains(&function)) continue;
     make_internal(function);
+    repair_calls_of(function);
     linked.insert(&function);
   }
   return linked;
@@ -219,9 +234,11 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
     if (!object.isDeclaration() && !object.hasAppendingLinkage() && !is_c_function(object)) make_internal(object);
   }
   runner.run_on_all(kKernelPasses, module, /*except=*/math);
-  if (!prepare_target(job.options.isa).has_mask_registers) {
+  if (const Target target = prepare_target(job.options.isa); !target.has_mask_registers) {
     for (llvm::Function& function : module) {
-      if (!math.contains(&function)) widen_masks(function);
+      if (math.contains(&function)) continue;
+      widen_masks(function);
+      if (target.has_structure_accesses) join_structure_accesses(function);
     }
     runner.run_on_all("adce", module, /*except=*/math);
   }

@@ -42,6 +42,9 @@ void inline_math(llvm::Module& module, const FunctionSet& math);
 /// Keeps masks in full-width lanes, for targets without mask registers. It leaves dead instructions behind.
 void widen_masks(llvm::Function& function);
 
+/// Joins the loads or stores of interleaved fields, for NEON. It leaves dead instructions behind.
+void join_structure_accesses(llvm::Function& function);
+
 /// Links the instances and the math that `module` calls, inlines, and runs the passes.
 void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine);
 

@@ -48,7 +48,8 @@ Target aarch64() {
   return {.triple = "aarch64-unknown-linux-gnu",
           .cpu = "generic",
           .features = "+neon",
-          .flags = {"-target-feature", "+neon", "-target-abi", "aapcs", "-fno-signed-char"}};
+          .flags = {"-target-feature", "+neon", "-target-abi", "aapcs", "-fno-signed-char"},
+          .has_structure_accesses = true};
 }
 
 }  // namespace

@@ -19,6 +19,7 @@ struct Target {
   unsigned loop_alignment = 0;
   bool intel_syntax = false;
   bool has_mask_registers = false;
+  bool has_structure_accesses = false;  ///< NEON's `ld2` to `st4`.
 };
 
 /// Also sets up LLVM's code generator for `isa`, so that a process pays only for those that it uses.

@@ -23,7 +23,13 @@ std::string assembly(const std::string& source, Isa isa, bool contract = false) 
   return compile(source, {.isa = isa, .contract = contract}, Output::Assembly);
 }
 
-std::string llvm_ir(const std::string& source) { return compile(source, {.isa = Isa::Avx2}, Output::LlvmIr); }
+std::string llvm_ir(const std::string& source) { return compile(source, kForHost, Output::LlvmIr); }
+
+class ForX86 : public ::testing::Test {
+  void SetUp() override {
+    if (!can_compile(Isa::Avx2)) GTEST_SKIP() << "this build has no x86 targets";
+  }
+};
 
 TEST(Compiler, RunsOnEveryIsaOfTheHost) {
   const std::string source = kernel("auto v = Vec<f32, 4>::loadu(x); (v * v + v).store(x);");
@@ -33,14 +39,14 @@ TEST(Compiler, RunsOnEveryIsaOfTheHost) {
   }
 }
 
-TEST(Compiler, UsesTheWidestRegistersOfAnyIsa) {
+TEST_F(ForX86, UsesTheWidestRegistersOfAnyIsa) {
   const std::string source = kernel("auto v = Vec<f32, 16>::loadu(x); (v * v).store(x);");
   EXPECT_THAT(assembly(source, Isa::Sse42), AllOf(HasSubstr("\tmulps\txmm"), Not(HasSubstr("ymm"))));
   EXPECT_THAT(assembly(source, Isa::Avx2), AllOf(HasSubstr("vmulps\tymm"), Not(HasSubstr("zmm"))));
   EXPECT_THAT(assembly(source, Isa::Avx512), AllOf(HasSubstr("vmulps\tzmm"), HasSubstr(".intel_syntax")));
 }
 
-TEST(Compiler, KeepsAGatherThatTheSourceAsksFor) {
+TEST_F(ForX86, KeepsAGatherThatTheSourceAsksFor) {
   const std::string source = kernel("*(Data*)x = __builtin_masked_gather(~Bools{}, *(Ints*)x, x + 8);", R"(
     using Bools = bool __attribute__((ext_vector_type(8)));
     using Ints = int __attribute__((ext_vector_type(8)));
@@ -49,13 +55,22 @@ TEST(Compiler, KeepsAGatherThatTheSourceAsksFor) {
   EXPECT_THAT(assembly(source, Isa::Avx512), HasSubstr("vgatherdps"));
 }
 
-TEST(Compiler, FusesOnlyUnderContract) {
+TEST_F(ForX86, ScattersByOneInstructionOnAvx512) {
+  const std::string source = kernel(R"(
+    const auto index = Vec<i32, 16>::loadu(reinterpret_cast<i32*>(x));
+    scatter(x, index, Vec<f32, 16>::loadu(x + 16));
+    scatter(reinterpret_cast<i64*>(x), index, cast<i64>(index), index > 3);)");
+  EXPECT_THAT(assembly(source, Isa::Avx512),
+              AllOf(HasSubstr("vscatterdps"), HasSubstr("vpscatterdq"), Not(HasSubstr("extrd"))));
+}
+
+TEST_F(ForX86, FusesOnlyUnderContract) {
   const std::string source = kernel("auto v = Vec<f32, 8>::loadu(x); (v * v + v).store(x);");
   EXPECT_THAT(assembly(source, Isa::Avx2), Not(HasSubstr("vfmadd")));
   EXPECT_THAT(assembly(source, Isa::Avx2, /*contract=*/true), HasSubstr("vfmadd"));
 }
 
-TEST(Compiler, TreatsPrecompiledAndFreshInstancesAlike) {
+TEST_F(ForX86, TreatsPrecompiledAndFreshInstancesAlike) {
   // jit/instances.h lists the first of these, and not the second.
   for (const std::string type : {"Vec<f32, 8>", "Vec<f32, 2>"}) {
     const std::string source = kernel("auto v = " + type + "::loadu(x); maximum(v * v + v, 0.0f).store(x, 2);");
@@ -67,7 +82,7 @@ TEST(Compiler, TreatsPrecompiledAndFreshInstancesAlike) {
   }
 }
 
-TEST(Compiler, ReadsTheCapturesOfATaskOnce) {
+TEST_F(ForX86, ReadsTheCapturesOfATaskOnce) {
   const std::string source = kernel(R"(
     const float a = x[0];
     parallel_for(static_cast<Runtime*>(arguments[1]), 0, 100000, 1, [=](i64 begin, i64 end) {
@@ -108,7 +123,7 @@ TEST(Compiler, DissolvesWrappersAndKeepsAccumulatorsInRegisters) {
   EXPECT_THAT(llvm_ir(source), AllOf(HasSubstr("phi <8 x float>"), Not(HasSubstr("alloca")), Not(HasSubstr("@_Z"))));
 }
 
-TEST(Compiler, HoistsInvariantWorkAndAlignsTheLoop) {
+TEST_F(ForX86, HoistsInvariantWorkAndAlignsTheLoop) {
   const std::string source = kernel(R"(
     const float a = x[0], b = x[1];
     for (long i = 0; i < 100000; ++i) x[i] += a / b;)");
@@ -123,7 +138,7 @@ TEST(Compiler, LeavesNoinlineAndRecursiveFunctionsAsCalls) {
   EXPECT_THAT(run(load(source), {6}), ElementsAre(16));
 }
 
-TEST(Compiler, SharesNoSymbolButTheEntry) {
+TEST_F(ForX86, SharesNoSymbolButTheEntry) {
   const std::string source = kernel("x[0] = sin(twice(x[0])) + kTable[int(x[1])];", R"(
     inline constexpr float kTable[] = {1, 5, 2};
     float factor = 2;
@@ -134,9 +149,7 @@ TEST(Compiler, SharesNoSymbolButTheEntry) {
 }
 
 TEST(Compiler, TunesForTheHostOnlyWhenAllowed) {
-  const auto tuned = [](Tuning tuning) {
-    return compile(kernel("x[0] *= 3;"), {.isa = host_cpu().best()}, Output::LlvmIr, tuning);
-  };
+  const auto tuned = [](Tuning tuning) { return compile(kernel("x[0] *= 3;"), kForHost, Output::LlvmIr, tuning); };
   EXPECT_THAT(tuned(Tuning::Host), HasSubstr("\"tune-cpu\"=\"" + host_cpu().name));
   EXPECT_THAT(tuned(Tuning::Generic), HasSubstr("\"tune-cpu\"=\"generic"));
 }
@@ -150,7 +163,7 @@ std::string instructions_of(const std::string& assembly) {
   return instructions;
 }
 
-TEST(Compiler, GivesInlinedCodeTheLineOfItsCall) {
+TEST_F(ForX86, GivesInlinedCodeTheLineOfItsCall) {
   const std::string source = kernel(R"(parallel_for(static_cast<Runtime*>(arguments[1]), 0, 999, 1, [=](i64 i, i64) {
       sqrt(Vec<f32, 8>::loadu(x + i)).store(x + i);
       (Vec<f32, 2>::loadu(x + 9 * i) / 3.0f).store(x);
@@ -166,20 +179,20 @@ TEST(Compiler, GivesInlinedCodeTheLineOfItsCall) {
 
 TEST(Compiler, GivesTheSameObjectEveryTime) {
   const std::string source = kernel("x[0] *= 3;");
-  EXPECT_EQ(compile(source, {}, Output::Object), compile(source, {}, Output::Object));
+  EXPECT_EQ(compile(source, kForHost, Output::Object), compile(source, kForHost, Output::Object));
 }
 
 TEST(Compiler, ThrowsDiagnosticsAndPrintsNothing) {
   const auto fails_with = [](const std::string& source, const char* message) {
-    EXPECT_THAT([&] { compile(source, {}, Output::Object); }, ThrowsMessage<Error>(HasSubstr(message)));
+    EXPECT_THAT([&] { compile(source, kForHost, Output::Object); }, ThrowsMessage<Error>(HasSubstr(message)));
   };
   ::testing::internal::CaptureStderr();
   fails_with(kernel("y = 1;"), "kernel.cpp:6:1: error: use of undeclared identifier 'y'");
   fails_with("#include <stdio.h>\n", "'stdio.h' file not found");
   fails_with(std::string("#include \"") + __FILE__ + "\"\n", "file not found");
-  fails_with(kernel("asm(\"nonsense\");"), "invalid instruction mnemonic");
+  fails_with(kernel("asm(\"nonsense\");"), host_cpu().neon ? "Inline asm" : "invalid instruction mnemonic");
   // LLVM treats an instruction that the ISA lacks as a fatal error.
-  fails_with(kernel("x[0] = deposit(x[0], x[1]);", "int deposit(int, int) asm(\"llvm.x86.bmi.pdep.32\");"),
+  fails_with(kernel("x[0] = foreign(x[0], x[1]);", "int foreign(int, int) asm(\"llvm.riscv.clmul.i32\");"),
              "Cannot select");
   EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
   EXPECT_THAT(run(load(kernel("x[0] += 1;")), {1}), ElementsAre(2));

@@ -16,7 +16,7 @@ using Concurrency = ScratchFolder;
 /// Takes a kernel that depends on `number` through the compiler, the cache and the loader.
 bool works(Cache& cache, int number) {
   const std::string source = kernel("x[0] += " + std::to_string(number) + ";");
-  cache.store(source, compile(source, {}, Output::Object));
+  cache.store(source, compile(source, kForHost, Output::Object));
   return run(LoadedCode(cache.find(source).value()), {1}).at(0) == static_cast<float>(number + 1);
 }
 

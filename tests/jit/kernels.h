@@ -16,7 +16,9 @@ inline std::string kernel(const std::string& body, const std::string& declaratio
          body + "\n  return kOk;\n}\n";
 }
 
-inline LoadedCode load(const std::string& source, const CompileOptions& options = {.isa = host_cpu().best()}) {
+inline const CompileOptions kForHost{.isa = host_cpu().best()};
+
+inline LoadedCode load(const std::string& source, const CompileOptions& options = kForHost) {
   return LoadedCode(compile(source, options, Output::Object));
 }
 

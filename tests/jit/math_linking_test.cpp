@@ -15,7 +15,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-std::string compile_with_sample_math(const std::string& body, Output output, CompileOptions options = {}) {
+std::string compile_with_sample_math(const std::string& body, Output output, CompileOptions options = kForHost) {
   std::ostringstream file;
   file << std::ifstream(LANEWISE_SAMPLE_MATH).rdbuf();
   backend::Prelude prelude = embedded_prelude(options.isa);
@@ -42,14 +42,14 @@ TEST(MathLinking, SpendsItsBudgetOnLoopsFirst) {
   body += "for (long i = 0; i < 100000; ++i) x[i] = lanewise_math_small(x[i]);";
   const std::string assembly = compile_with_sample_math(body, Output::Assembly);
   const std::size_t loop = assembly.find("Loop Header");
-  EXPECT_THAT(assembly.substr(0, loop), HasSubstr("\tcall"));
-  EXPECT_THAT(assembly.substr(loop), Not(HasSubstr("\tcall")));
+  EXPECT_THAT(assembly.substr(0, loop), ContainsRegex("\t(call|bl)\t"));
+  EXPECT_THAT(assembly.substr(loop), Not(ContainsRegex("\t(call|bl)\t")));
 }
 
 TEST(MathLinking, NeverContractsMath) {
-  const CompileOptions contract{.isa = Isa::Avx2, .contract = true};
+  const CompileOptions contract{.isa = host_cpu().neon ? Isa::Neon : Isa::Avx2, .contract = true};
   EXPECT_THAT(compile_with_sample_math(kCallsAll, Output::Assembly, contract),
-              AllOf(HasSubstr("vmulss"), Not(HasSubstr("vfmadd"))));
+              AllOf(ContainsRegex("vmulss|fmul"), Not(HasSubstr("fmadd"))));
 }
 
 }  // namespace
