@@ -12,17 +12,14 @@
 namespace lanewise::testing {
 namespace {
 
-/// Only to end a hang: a trial needs a small part of one.
-constexpr rlim_t kCpuSeconds = 10;
-
-[[noreturn]] void run_child(int output, Trial trial, const RandomKernel& kernel, const api::Recipe& recipe) {
-  const rlimit cpu{kCpuSeconds, kCpuSeconds};
+[[noreturn]] void run_child(int output, const std::function<std::optional<Finding>()>& search, rlim_t cpu_seconds) {
+  const rlimit cpu{cpu_seconds, cpu_seconds};
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CPU, &cpu);
   ::setrlimit(RLIMIT_CORE, &no_core);
   std::optional<Finding> finding;
   try {
-    finding = trial(kernel, recipe);
+    finding = search();
   } catch (const std::exception& error) {
     finding = {"an exception", error.what()};
   }
@@ -32,11 +29,11 @@ constexpr rlim_t kCpuSeconds = 10;
 
 }  // namespace
 
-std::optional<Finding> isolated(Trial trial, const RandomKernel& kernel, const api::Recipe& recipe) {
+std::optional<Finding> isolated(const std::function<std::optional<Finding>()>& search, int cpu_seconds) {
   std::array<int, 2> ends{};
   const pid_t child = ::pipe(ends.data()) == 0 ? ::fork() : -1;
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a trial");
-  if (child == 0) run_child(ends[1], trial, kernel, recipe);
+  if (child == 0) run_child(ends[1], search, cpu_seconds);
 
   ::close(ends[1]);
   std::string report;

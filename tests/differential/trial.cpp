@@ -95,7 +95,7 @@ std::optional<Finding> try_last_pass(const RandomKernel& kernel, const api::Reci
 std::optional<Finding> try_compiled(const RandomKernel& kernel, const api::Recipe& recipe) {
   const Oracle oracle(kernel, recipe);
   const CompiledKernel compiled = api::compile(parse(kernel.source, kFileName)[0], oracle.recipe());
-  for (const Guard guard : {Guard::AfterLast, Guard::BeforeFirst}) {
+  for (const Guard guard : {Guard::AfterLast, Guard::BeforeFirst, Guard::Neither}) {
     const Arguments actual = oracle.arguments(guard);
     std::string failure;
     try {
@@ -115,13 +115,14 @@ api::Recipe recipe_for(Target target, Vectorize vectorize, int threads) {
 }
 
 api::Recipe random_recipe(std::uint64_t seed) {
-  constexpr std::array kTargets{Target::Avx2, Target::Avx512, Target::Sse42};
+  constexpr std::array kTargets{Target::Avx2, Target::Avx512, Target::Sse42, Target::Neon};
   constexpr std::array kModes{Vectorize::Always, Vectorize::Auto, Vectorize::Always, Vectorize::Auto, Vectorize::Never};
-  api::Recipe recipe = recipe_for(kTargets.at(seed % 3), kModes.at(seed % 5), 1 + static_cast<int>(seed % 2));
+  api::Recipe recipe = recipe_for(kTargets.at(seed % 4), kModes.at(seed % 5), 1 + static_cast<int>(seed % 3));
   Choices choose(~seed);
   recipe.settings.fast_gather = choose.chance(50);
   recipe.settings.trust_bounds = choose.chance(25);
   recipe.settings.deterministic = choose.chance(20);
+  recipe.settings.contract = recipe.machine.contract = choose.chance(15);
   recipe.settings.assume_usual_sizes = choose.chance(80);
   const std::vector<std::string_view> switches = codegen::switch_names();
   while (!switches.empty() && choose.chance(25)) recipe.settings.disabled_passes.emplace_back(choose.pick(switches));
@@ -135,6 +136,7 @@ std::string describe(const api::Recipe& recipe) {
       std::array{"auto", "always", "never"}.at(static_cast<std::size_t>(settings.vectorize)), recipe.threads);
   if (settings.trust_bounds) text += " --bounds trusted";
   if (settings.deterministic) text += " --deterministic";
+  if (settings.contract) text += " --contract";
   for (const std::string& name : settings.disabled_passes) text += " --disable " + name;
   return text +
          fmt::format(" (fast_gather {}, assume_usual_sizes {})", settings.fast_gather, settings.assume_usual_sizes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -22,11 +23,14 @@ using Trial = std::optional<Finding> (*)(const RandomKernel& kernel, const api::
 std::optional<Finding> try_passes(const RandomKernel& kernel, const api::Recipe& recipe);
 /// The same for the last pass alone, which is several times quicker.
 std::optional<Finding> try_last_pass(const RandomKernel& kernel, const api::Recipe& recipe);
-/// The machine code must give the same outcome, against either guard page.
+/// The machine code must give the same outcome, against either guard page and at an odd address.
 std::optional<Finding> try_compiled(const RandomKernel& kernel, const api::Recipe& recipe);
 
-/// Runs a trial in a child process, so that a crash or a hang is a finding like any other.
-std::optional<Finding> isolated(Trial trial, const RandomKernel& kernel, const api::Recipe& recipe);
+/// Runs `search` in a child process, so that a crash, or a hang of so many CPU seconds, is a finding like any other.
+std::optional<Finding> isolated(const std::function<std::optional<Finding>()>& search, int cpu_seconds = 20);
+inline std::optional<Finding> isolated(Trial trial, const RandomKernel& kernel, const api::Recipe& recipe) {
+  return isolated([&] { return trial(kernel, recipe); });
+}
 
 /// The plan for `target`, compiled for it if this CPU runs it, and otherwise for the best that it does.
 api::Recipe recipe_for(Target target, Vectorize vectorize, int threads);

@@ -95,7 +95,7 @@ Arguments::Arguments(const ir::Kernel& kernel, std::string_view source, std::uin
   for (const ir::Param& param : kernel.params) {
     const std::int64_t length = param.buffer != nullptr ? evaluate_length(*param.buffer, sizes).value_or(0) : 1;
     const auto step = static_cast<std::size_t>(size_of(param.type()));
-    const auto bytes = memory_.emplace_back(static_cast<std::size_t>(length) * step, guard).bytes();
+    const auto bytes = memory_.emplace_back(static_cast<std::size_t>(length) * step, guard, step).bytes();
     Drawer drawer = drawer_for(param);
     for (std::size_t at = 0; at < bytes.size(); at += step) write_scalar(param.type(), &bytes[at], drawer.draw());
     pointers_.push_back(bytes.data());

@@ -7,12 +7,13 @@
 namespace lanewise::testing {
 
 /// Which end of a buffer touches a page that faults. Against the last, a buffer has only the alignment of its length.
-enum class Guard { AfterLast, BeforeFirst };
+/// With `Neither` it starts one element into a page, and so has no more alignment than its type needs.
+enum class Guard { AfterLast, BeforeFirst, Neither };
 
-/// Memory between two pages that fault. The slack at the end that does not touch one is filled with a pattern.
+/// Memory between two pages that fault. The slack at an end that does not touch one is filled with a pattern.
 class GuardedMemory {
  public:
-  GuardedMemory(std::size_t size, Guard guard);
+  GuardedMemory(std::size_t size, Guard guard, std::size_t element_size = 1);
 
   std::span<std::byte> bytes() const { return bytes_; }
   bool slack_is_intact() const;

@@ -15,11 +15,18 @@ struct RandomKernel {
   bool may_fail = false;
 };
 
+struct Restraints {
+  /// Roughly. Compile time goes with it.
+  int most_statements = 24;
+  /// Whether the outcome must be the same if `a * b + c` is rounded once.
+  bool allows_contraction = false;
+};
+
 /// A valid kernel that is rich in what the passes look for. No statement runs more than about `most_iterations` times.
 ///
 /// With its `Arguments` it has one right outcome. A few kernels fail at run time, and never in a way that a compiler
 /// may drop. What the IR leaves open (rounding, the bits of a NaN) is only ever stored, so `find_difference` can judge
 /// it.
-RandomKernel random_kernel(Choices& choices, std::int64_t most_iterations = 3'000);
+RandomKernel random_kernel(Choices& choices, std::int64_t most_iterations = 3'000, Restraints restraints = {});
 
 }  // namespace lanewise::testing

@@ -33,8 +33,8 @@ std::string fill(std::string_view pattern, std::initializer_list<std::string> pa
   return text;
 }
 
-RandomKernel random_kernel(Choices& choices, std::int64_t most_iterations) {
-  return Generator(choices, most_iterations).generate();
+RandomKernel random_kernel(Choices& choices, std::int64_t most_iterations, Restraints restraints) {
+  return Generator(choices, most_iterations, restraints).generate();
 }
 
 RandomKernel Generator::generate() {

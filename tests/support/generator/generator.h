@@ -39,7 +39,11 @@ std::string fill(std::string_view pattern, std::initializer_list<std::string> pa
 /// are independent because a written element is a one-to-one function of the loop variables.
 class Generator {
  public:
-  Generator(Choices& choices, std::int64_t most_iterations) : choose_(choices), most_iterations_(most_iterations) {}
+  Generator(Choices& choices, std::int64_t most_iterations, Restraints restraints)
+      : choose_(choices),
+        most_iterations_(most_iterations),
+        allows_contraction_(restraints.allows_contraction),
+        statements_left_(restraints.most_statements) {}
 
   RandomKernel generate();
 
@@ -99,6 +103,7 @@ class Generator {
   Type any_type();
   Type arithmetic_type();
   std::string value(Type type, int depth);
+  std::string_view float_pattern();
   std::string leaf(Type type);
   std::string literal(Type type);
   std::string load(Type type);
@@ -130,12 +135,13 @@ class Generator {
 
   Choices& choose_;
   std::int64_t most_iterations_;
+  bool allows_contraction_;
+  int statements_left_;
   int percent_run_time_sizes_ = 0;
   Type usual_type_ = Type::F32;
   bool may_fail_ = false;
   bool needs_deterministic_ = false;
   int names_ = 0;
-  int statements_left_ = 24;
 
   std::string hints_;
   std::string parameters_;

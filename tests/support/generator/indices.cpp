@@ -90,7 +90,8 @@ Coordinate Generator::converted(const Coordinate& inner) {
   switch (choose_.below(6)) {
     case 0: return {fill("i64(f32(%1) * 0.5)", {text}), divided_up(extent, 2)};
     case 1: return {fill("i64(f32(%1) * %2)", {text, scale}), extent};
-    case 2: return {fill("i64(max((f32(%1) + 0.5) * %2 - 0.5, 0.0))", {text, scale}), extent};
+    case 2:
+      return {fill("i64(max((f32(%1) + 0.5) * %2 - 0.5, 0.0))", {text, allows_contraction_ ? "0.75" : scale}), extent};
     case 3: return {fill("i64(floor(f64(%1) / 3.0))", {text}), divided_up(extent, 3)};
     case 4: return {fill("i64(i32(%1))", {text}), extent};
     default: return {fill("i64(u8(%1 * 9))", {text}), 256};

@@ -24,6 +24,9 @@ constexpr auto kFloatPatterns = std::to_array<std::string_view>({
     "round(V)", "copysign(V, select(isnan(N), 1.0, N))", "fmod(V, V)", "nextafter(V, V)", "ldexp(V, E)",
     "frexp_mantissa(V)", "T(frexp_exponent(V))", "bitcast_T(U(C) * 2654435761)", "T(bitcast_U(select(isnan(N), 0.0, N)) >> 9)",
     "T(rand(S, C))", "(T(C) * L)", "(N - N)"});
+// These products are exact, so fusing them changes nothing.
+constexpr auto kExactProducts = std::to_array<std::string_view>({
+    "(T(i8(E)) * T(i16(E)) + V)", "(V - T(i16(E)) * 0.25)", "(T(u8(C)) * T(i8(E)) - V)", "(T(i8(E)) * T(i8(E)))"});
 constexpr auto kBoolPatterns = std::to_array<std::string_view>({
     "(B & B)", "(B & B)", "(B | B)", "(B ^ B)", "(~B)", "(B == B)", "(B < B)", "min(B, B)", "max(B, B)"});
 constexpr auto kComparisons = std::to_array<std::string_view>({
@@ -34,7 +37,8 @@ constexpr auto kAccurateFunctions = std::to_array<std::string_view>({
     "exp", "log", "tanh", "sigmoid", "rsqrt", "erf", "sin", "cos", "exp2", "expm1", "log2", "log10", "log1p"});
 constexpr auto kOtherFunctions = std::to_array<std::string_view>({
     "tan(%1)", "asin(%1)", "acos(%1)", "atan(%1)", "sinh(%1)", "cosh(%1)", "asinh(%1)", "acosh(%1)", "atanh(%1)", "erfc(%1)",
-    "erfinv(%1)", "lgamma(%1)", "pow(%1, %2)", "atan2(%1, %2)", "hypot(%1, %2)", "(exp(%1) * %2)", "(%2 / (1.0 + exp(%1)))"});
+    "erfinv(%1)", "lgamma(%1)", "pow(%1, %2)", "atan2(%1, %2)", "hypot(%1, %2)", "(exp(%1) * %2)",
+    "(tanh(%1) * 0.3 + %2)", "(%2 / (1.0 + exp(%1)))"});
 // clang-format on
 
 std::string text_of(Type type) { return std::string(name_of(type)); }
@@ -62,7 +66,7 @@ std::string Generator::value(Type type, int depth) {
       case 1:
         if (type == Type::Bool) return condition(depth);
         if (is_half(type)) return expand("bitcast_T(u16(C) * 97)", type, depth);
-        return expand(is_float(type) ? choose_.pick(kFloatPatterns) : choose_.pick(kIntegerPatterns), type, depth);
+        return expand(is_float(type) ? float_pattern() : choose_.pick(kIntegerPatterns), type, depth);
       case 2: {
         const Type from = static_cast<Type>(choose_.below(13));
         return cast({value(from, depth - 1), from}, type);
@@ -71,6 +75,13 @@ std::string Generator::value(Type type, int depth) {
       default: return expand("(if B { V } else { V })", type, depth);
     }
   });
+}
+
+std::string_view Generator::float_pattern() {
+  const std::string_view pattern = choose_.pick(kFloatPatterns);
+  // A division by a constant may become a product.
+  const bool rounds_a_product = pattern.find_first_of("*/") != std::string_view::npos;
+  return allows_contraction_ && rounds_a_product ? choose_.pick(kExactProducts) : pattern;
 }
 
 std::string Generator::expand(std::string_view pattern, Type type, int depth) {

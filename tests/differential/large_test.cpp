@@ -1,0 +1,74 @@
+// Offsets that 32 bits cannot hold. The buffers are mapped sparsely, so only the pages that are touched cost memory.
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+
+#include <array>
+#include <memory>
+
+#include "api/compile.h"
+#include "tests/differential/trial.h"
+
+namespace lanewise::testing {
+namespace {
+
+constexpr std::int64_t kCount = 40;
+/// A few of these pass 2^31, and `kCount` of them pass 2^32.
+constexpr std::int64_t kStride = 120'000'001;
+constexpr std::int64_t kLength = kCount * kStride;
+
+/// It reaches far by a gather, a stride, a run of neighbours, a quotient, a scatter and a scatter-add.
+constexpr std::string_view kFar = R"(
+kernel far(size n, size stride, in ids: i64[40], in x: i32[n], out sums: i32[40], out y: i32[n], inout z: i32[n]) {
+  for i < 40 {
+    sums[i] = x[ids[i]] + x[i * stride] + x[n - 40 + i] + x[(3 * i * stride + 2) // 3]
+    y[i * stride + 1] = i32(i)
+    z[ids[i]] += i32(i)
+  }
+  for n - 40 <= i < n { y[i] = i32(i % 1000) }
+})";
+
+auto sparse_buffer() {
+  constexpr std::size_t kBytes = kLength * sizeof(std::int32_t);
+  void* memory = ::mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  ::madvise(memory, kBytes, MADV_NOHUGEPAGE);
+  const auto unmap = [](std::int32_t* start) { ::munmap(start, kBytes); };
+  return std::unique_ptr<std::int32_t[], decltype(unmap)>(static_cast<std::int32_t*>(memory), unmap);
+}
+
+void expect_right_far_out(const api::Recipe& recipe) {
+  const auto x = sparse_buffer();
+  const auto y = sparse_buffer();
+  const auto z = sparse_buffer();
+  std::array<std::int64_t, kCount> ids{};
+  std::array<std::int32_t, kCount> sums{};
+  for (std::int32_t i = 0; i < kCount; ++i) {
+    ids[i] = (kCount - i) * kStride - 100;
+    x[ids[i]] = i;
+    x[i * kStride] = 100 * i;
+    x[kLength - kCount + i] = 100'000 * i;
+  }
+  std::int64_t length = kLength;
+  std::int64_t stride = kStride;
+  const std::array<void*, 7> arguments{&length, &stride, ids.data(), x.get(), sums.data(), y.get(), z.get()};
+  api::compile(parse(kFar)[0], recipe).call(arguments.data());
+  for (std::int32_t i = 0; i < kCount; ++i) {
+    ASSERT_EQ(sums[i], 100'201 * i);
+    ASSERT_EQ(y[i * kStride + 1], i);
+    ASSERT_EQ(y[kLength - kCount + i], (kLength - kCount + i) % 1000);
+    ASSERT_EQ(z[ids[i]], i);
+  }
+}
+
+TEST(LargeBuffers, AreAddressedPast32Bits) {
+  for (const Target target : {Target::Sse42, Target::Avx2, Target::Avx512}) {
+    api::Recipe recipe = recipe_for(target, Vectorize::Always, 2);
+    recipe.settings.fast_gather = true;
+    SCOPED_TRACE(describe(recipe));
+    expect_right_far_out(recipe);
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::testing
