@@ -35,6 +35,11 @@ constexpr auto kSlips = std::to_array<std::pair<std::string_view, std::string_vi
     {"!", "write '~' to negate a bool"},
     {"?", "write select(c, a, b), or if c { a } else { b }"},
     {"'", "a string stands in double quotes"},
+    // What a web page or a word processor makes of ASCII.
+    {"\xC2\xA0", "it is a no-break space, so write a plain one"},
+    {"\xE2\x88\x92", "write the ASCII '-'"},
+    {"\xE2\x80\x93", "write the ASCII '-'"},
+    {"\xE2\x80\x9C", "write the ASCII '\"'"},
 });
 
 bool is_hexadecimal(std::string_view text) { return text.starts_with("0x") || text.starts_with("0X"); }
@@ -108,6 +113,8 @@ Token Tokens::scan(std::string_view rest, int line) const {
   }
   if (is_word_character(first)) {
     const auto length = static_cast<std::size_t>(std::ranges::find_if_not(rest, is_word_character) - rest.begin());
+    if (length > kMaxTextBytes)
+      fail(token(TokenKind::Name, length), fmt::format("the name has more than {} bytes", kMaxTextBytes));
     return token(is_reserved(rest.substr(0, length)) ? TokenKind::Keyword : TokenKind::Name, length);
   }
   const Token single = token(first == ';' ? TokenKind::Separator : TokenKind::Symbol, 1);
@@ -220,6 +227,7 @@ std::string Tokens::take_string() {
            R"(unknown escape; write \\, \", \n, \t, or \x and two hex digits)");
     }
   }
+  if (result.size() > kMaxTextBytes) fail(token, fmt::format("the string has more than {} bytes", kMaxTextBytes));
   return result;
 }
 

@@ -73,7 +73,9 @@ TEST(Parser, SlipsInStatementsSayWhatToWrite) {
       {"local e: f32[i]", "only constants and 'size' parameters"},
       {"check i < 1, \"open", "not closed"},
       {"t = (1", "while the '(' on line 3 is still open"},
-      {"t = 1 \xE2\x88\x92 2", "write ASCII only"},
+      {"t = 1 \xE2\x88\x92 2", "write the ASCII '-'"},
+      {"\xC2\xA0t = 1", "no-break space"},
+      {"caf\xC3\xA9 = 1", "write ASCII only"},
   };
   for (const auto& [body, advice] : cases) {
     const std::string message = refusal_of(in_loop(body));
@@ -174,6 +176,11 @@ TEST(Parser, RefusesWhatIsPastEachLimit) {
   EXPECT_EQ(refusal_of(in_loop("t = i" + repeat(" + i", kMaxExpressionDepth))), "(accepted)");
   EXPECT_EQ(refusal_of(in_loop(repeat("if true {", kMaxNesting - 1) + repeat("}", kMaxNesting - 1))), "(accepted)");
   EXPECT_THAT(refusal_of(in_loop(repeat("check true\n", kMaxOperations + 2))), HasSubstr("split it"));
+
+  const std::string text(kMaxTextBytes, 'a');
+  EXPECT_EQ(refusal_of(in_loop("@\"" + text + "\" " + text + " = 1")), "(accepted)");
+  EXPECT_THAT(refusal_of(in_loop(text + "a = 1")), HasSubstr("name has more than 4096 bytes"));
+  EXPECT_THAT(refusal_of(in_loop("check true, \"a" + text + "\"")), HasSubstr("string has more than 4096 bytes"));
 
   std::string doubling = "n0 = count\n";
   for (int step = 1; step <= 60; ++step) {
