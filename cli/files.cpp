@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <system_error>
 #include <tuple>
@@ -27,20 +28,35 @@ std::error_code write_to(std::FILE* file, std::initializer_list<std::string_view
 std::error_code write_in_place(const fs::path& path, const char* mode, std::initializer_list<std::string_view> parts) {
   std::FILE* file = std::fopen(path.c_str(), mode);
   if (file == nullptr) return last_error();
-  const std::error_code error = write_to(file, parts);
-  return std::fclose(file) != 0 && !error ? last_error() : error;
+  // Past `ulimit -f`, the signal would end the process and leave the draft behind.
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  std::error_code error = write_to(file, parts);
+  // Or a power cut could leave the new name without its content. A pipe or a device has nothing to sync.
+  if (!error && fsync(fileno(file)) != 0 && errno != EINVAL && errno != EROFS) error = last_error();
+  if (std::fclose(file) != 0 && !error) error = last_error();
+  std::signal(SIGXFSZ, handler);
+  return error;
+}
+
+/// Where the links from `path` end, even if nothing is there yet. They must not go round in a circle.
+fs::path end_of_links(fs::path path) {
+  for (std::error_code error;;) {
+    const fs::path next = fs::read_symlink(path, error);
+    if (error) return path;
+    path = path.parent_path() / next;
+  }
 }
 
 std::error_code replace(const fs::path& path, std::initializer_list<std::string_view> parts) {
   std::error_code ignored;
-  const fs::file_status old = fs::status(path, ignored);
+  std::error_code error;
+  const fs::file_status old = fs::status(path, error);
+  if (!fs::status_known(old)) return error;
   // A pipe or a device is not ours to replace.
   if (fs::exists(old) && !fs::is_regular_file(old)) return write_in_place(path, "wb", parts);
   if (fs::exists(old) && access(path.c_str(), W_OK) != 0) return last_error();
 
-  std::error_code error;
-  const fs::path target = fs::exists(old) ? fs::canonical(path, error) : path;
-  if (error) return error;
+  const fs::path target = end_of_links(path);
   const fs::path draft = target.parent_path() / fmt::format(".lanewise-{}.tmp", getpid());
   fs::remove(draft, ignored);
   error = write_in_place(draft, "wbx", parts);
@@ -55,6 +71,14 @@ std::error_code replace(const fs::path& path, std::initializer_list<std::string_
 void write_whole(const fs::path& path, std::initializer_list<std::string_view> parts) {
   if (const std::error_code error = replace(path, parts)) {
     throw UsageError(fmt::format("cannot write {}: {}", path.string(), error.message()));
+  }
+}
+
+void require_not_a_source(const std::optional<std::string>& output, const std::vector<std::string>& sources) {
+  std::error_code ignored;
+  for (const std::string& source : sources) {
+    if (output && fs::is_regular_file(source, ignored) && fs::equivalent(*output, source, ignored))
+      throw UsageError(fmt::format("cannot write {}: it is the source file", *output));
   }
 }
 
