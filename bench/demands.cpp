@@ -198,7 +198,7 @@ class DemandFinder {
       case Op::Mul:
       case Op::Min:
         for (const Expr operand : {left, right}) {
-          need_at_least(operand, expr->op == Op::Min ? bound : std::min<std::int64_t>(bound, 1), steps);
+          need_at_least(operand, expr->op == Op::Min ? bound : std::clamp<std::int64_t>(bound, 0, 1), steps);
         }
         return;
       case Op::FloorDiv:

@@ -68,8 +68,10 @@ std::string text_in(const Json& object, const std::string& key) {
   return field(object, key, &Json::is_string, "a string");
 }
 
-std::int64_t count_in(const Json& object, const std::string& key) {
-  return field(object, key, &Json::is_number_unsigned, "a whole number from 0");
+std::int64_t count_in(const Json& object, const std::string& key, std::uint64_t most = INT64_MAX) {
+  const std::uint64_t count = field(object, key, &Json::is_number_unsigned, "a whole number from 0");
+  if (count > most) throw UsageError(fmt::format("'{}' must be at most {}", key, most));
+  return static_cast<std::int64_t>(count);
 }
 
 double time_in(const Json& object, const std::string& key) {
@@ -82,7 +84,7 @@ Figure read_figure(const Json& entry) {
   Figure figure = {.name = text_in(entry, "name"),
                    .file = text_in(entry, "file"),
                    .conditions = {text_in(entry, "cpu"), field(entry, "deterministic", &Json::is_boolean, "a boolean"),
-                                  static_cast<int>(count_in(entry, "threads"))},
+                                  static_cast<int>(count_in(entry, "threads", INT32_MAX))},
                    .bytes = static_cast<std::size_t>(count_in(entry, "bytes")),
                    .median_ns = time_in(entry, "median_ns")};
   const Json& sizes = field(entry, "sizes", &Json::is_object, "an object");

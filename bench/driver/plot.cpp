@@ -37,11 +37,28 @@ std::string escaped(const std::string& text) {
 
 double copy_gb_per_second(const Result& result) { return result.gb_per_second() * result.over_copy.value; }
 
-/// Round values from 0 to at least the highest GB/s among `results` and their copies.
-std::vector<double> ticks_for(const Results& results) {
-  double highest = 1e-3;
-  for (const Result* result : results)
-    highest = std::max({highest, result->gb_per_second(), copy_gb_per_second(*result)});
+/// The lowest and the highest GB/s among `results` and their copies, for an axis: so never 0.
+std::ranges::minmax_result<double> range_of(const Results& results) {
+  std::vector<double> speeds;
+  for (const Result* result : results) {
+    for (const double speed : {result->gb_per_second(), copy_gb_per_second(*result)}) {
+      if (speed > 0) speeds.push_back(speed);
+    }
+  }
+  return std::ranges::minmax(speeds.empty() ? std::vector{1.0} : speeds);
+}
+
+/// Values such as 1, 3, 10 and 30 that span the range of `results`.
+std::vector<double> logarithmic_ticks(const Results& results) {
+  const auto [lowest, highest] = range_of(results);
+  std::vector<double> ticks = {std::pow(10, std::floor(std::log10(lowest)))};
+  while (ticks.back() <= highest) ticks.push_back(ticks.back() * (ticks.size() % 2 == 1 ? 3 : 10.0 / 3));
+  return ticks;
+}
+
+/// Round values from 0 that span the range of `results`.
+std::vector<double> linear_ticks(const Results& results) {
+  const double highest = range_of(results).max;
   double step = std::pow(10, std::floor(std::log10(highest / 6)));
   for (const double factor : {2.0, 2.5, 2.0}) step *= highest / step > 6 ? factor : 1;
   std::vector<double> ticks = {0};
@@ -64,7 +81,7 @@ class Picture {
     std::size_t letters = 0;
     for (const Result* result : results) letters = std::max(letters, result->figure.name.size());
     const double left = kMargin + std::min(kLetter * static_cast<double>(letters), kWidth / 2) + 8;
-    const std::vector<double> ticks = ticks_for(results);
+    const std::vector<double> ticks = linear_ticks(results);
     const auto x_of = [&](double speed) { return std::lerp(left, kWidth - 100, speed / ticks.back()); };
     const auto groups = std::ranges::count_if(results, [](const Result* result) { return !result->over_first; });
     const double bottom = top_ + kLine * (static_cast<double>(results.size()) + static_cast<double>(groups + 1) / 2);
@@ -86,7 +103,7 @@ class Picture {
     top_ = bottom + 2 * kLine;
   }
 
-  /// Of one kernel, over a logarithmic axis of the size.
+  /// Of one kernel, with both axes logarithmic, since a copy may be a hundred times as fast.
   void add_lines(Results results, const std::string& swept) {
     const auto size_of = [&](const Result* result) { return result->figure.sizes.at(swept); };
     add_title(results[0]->figure.name);
@@ -97,9 +114,12 @@ class Picture {
     const auto x_of = [&](const Result* result) {
       return std::lerp(kMargin + 70, kWidth - 60, span > 0 ? (scaled(result) - low) / span : 0.5);
     };
-    const std::vector<double> ticks = ticks_for(results);
+    const std::vector<double> ticks = logarithmic_ticks(results);
     const double bottom = top_ + 220;
-    const auto y_of = [&](double speed) { return std::lerp(bottom, top_, speed / ticks.back()); };
+    const auto y_of = [&](double speed) {
+      return std::lerp(bottom, top_,
+                       std::log(std::max(speed / ticks.front(), 1.0)) / std::log(ticks.back() / ticks.front()));
+    };
     for (const double tick : ticks) {
       line(kMargin + 40, y_of(tick), kWidth - kMargin, y_of(tick), kGridStroke);
       text(kMargin + 34, y_of(tick) + 4, "end", fmt::format("{:g}", tick));

@@ -54,19 +54,18 @@ std::string describe_toolchain() {
   return text.str();
 }
 
-/// The file that g++ makes of `source`, with these further arguments.
-fs::path build(const std::string& source, const std::vector<std::string>& arguments, std::string_view extension) {
+/// The shared library that g++ makes of `source`.
+fs::path build_library(const std::string& source) {
   static const std::string toolchain = describe_toolchain();
   const std::size_t hash = std::hash<std::string>()(toolchain + source);
-  fs::path product = fs::path(LANEWISE_BASELINE_DIR) / fmt::format("{:016x}{}", hash, extension);
+  fs::path product = fs::path(LANEWISE_BASELINE_DIR) / fmt::format("{:016x}.so", hash);
   if (fs::exists(product)) return product;
 
   fs::create_directories(product.parent_path());
   const std::string draft = fmt::format("{}.{}", product.string(), getpid());
   std::ofstream(draft + ".cpp") << source;
   std::vector<std::string> command = compiler_command();
-  command.insert(command.end(), {"-o", draft, draft + ".cpp"});
-  command.insert(command.end(), arguments.begin(), arguments.end());
+  command.insert(command.end(), {"-shared", "-o", draft, draft + ".cpp"});
   const Finished compiler = run_process(command);
   fs::remove(draft + ".cpp");
   if (compiler.status != 0) throw Error("g++ failed:\n" + compiler.errors);
@@ -77,10 +76,8 @@ fs::path build(const std::string& source, const std::vector<std::string>& argume
 }  // namespace
 
 Variant build_baseline(const Kernel& kernel) {
-  static const fs::path math = build("#include \"vec/math/definitions.cpp\"\n", {"-c"}, ".o");
   const std::string cpp = emit(kernel, Format::Cpp, {.vectorize = Vectorize::Never});
-  // With -Bsymbolic, a call of a math function is direct, as it would be in a program.
-  const fs::path library = build(cpp, {math, "-shared", "-Wl,-Bsymbolic"}, ".so");
+  const fs::path library = build_library(cpp);
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = handle != nullptr ? dlsym(handle, "lanewise_entry") : nullptr;
   if (entry == nullptr) throw Error(dlerror());

@@ -106,6 +106,7 @@ TEST(Baseline, NamesWhatIsWrongWithAFile) {
       {std::string(100'000, '['), "nested too deeply"},
       {with("\"version\": 1", "\"version\": 2"), "version 2"},
       {with("100.0", "0"), "kernels[0], 'median_ns' must be above 0"},
+      {with("\"threads\": 1", "\"threads\": 2147483648"), "'threads' must be at most"},
       {with("false", "3"), "'deterministic' must be a boolean"},
       {with("\"ns\"", "\"ms\""), "'ns' must be a number"},
   };
