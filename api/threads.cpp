@@ -7,6 +7,11 @@
 #include <algorithm>
 #include <mutex>
 
+// Null unless the process has ThreadSanitizer. NOLINTBEGIN(readability-identifier-naming)
+extern "C" [[gnu::weak]] void __tsan_release(const void* address);
+extern "C" [[gnu::weak]] void __tsan_acquire(const void* address);
+// NOLINTEND(readability-identifier-naming)
+
 namespace lanewise::api {
 namespace {
 
@@ -32,6 +37,38 @@ void allow_threads(std::size_t threads) {
   }
 }
 
+/// An order between threads that TBB's library keeps. ThreadSanitizer cannot see into that library, so it is told.
+class HandOver {
+ public:
+  void give() const {
+    if (__tsan_release != nullptr) __tsan_release(this);
+  }
+  void take() const {
+    if (__tsan_acquire != nullptr) __tsan_acquire(this);
+  }
+};
+
+/// A range in pieces whose lengths differ by at most 1.
+struct Pieces {
+  std::int64_t begin;
+  std::int64_t length;
+  std::int64_t count;
+  ThreadPool::Function function;
+  void* context;
+  HandOver start;
+  HandOver finish;
+
+  std::int64_t start_of(std::int64_t piece) const {
+    return begin + piece * (length / count) + std::min(piece, length % count);
+  }
+
+  void operator()(std::int64_t piece) const {
+    start.take();
+    function(context, start_of(piece), start_of(piece + 1));
+    finish.give();
+  }
+};
+
 class TbbPool final : public ThreadPool {
  public:
   explicit TbbPool(int threads) : threads_(threads), arena_(threads) {}
@@ -47,12 +84,15 @@ class TbbPool final : public ThreadPool {
       return;
     }
     std::call_once(started_, [this] { allow_threads(threads_); });
-    const auto start_of = [&](std::int64_t piece) {
-      return begin + piece * (count / pieces) + std::min(piece, count % pieces);
-    };
-    const auto run_piece = [&](std::int64_t piece) { function(context, start_of(piece), start_of(piece + 1)); };
+    const Pieces work{begin, count, pieces, function, context};
+    work.start.give();
     // A static partition hands a piece to the same thread in every call, whose cache still holds its data.
-    arena_.execute([&] { tbb::parallel_for(std::int64_t{0}, pieces, run_piece, tbb::static_partitioner()); });
+    arena_.execute([&work] {
+      work.start.take();
+      tbb::parallel_for(std::int64_t{0}, work.count, work, tbb::static_partitioner());
+      work.finish.give();
+    });
+    work.finish.take();
   }
 
  private:
