@@ -106,8 +106,9 @@ def test_the_command():
     assert "softmax" in output_of("lanewise", "bench", "--threads", "1", SOFTMAX)
 
 
-def test_emitted_cpp_builds_against_the_headers_in_the_package(tmp_path):
-    source = tmp_path / "softmax.cpp"
-    output_of("lanewise", "emit", SOFTMAX, "-o", source)
-    compiler = os.environ["CXX_FOR_HEADERS"]
-    output_of(compiler, "-std=c++20", "-march=native", "-fsyntax-only", "-I", PACKAGE / "include", source)
+def test_an_emitted_benchmark_builds_against_the_headers_in_the_package(tmp_path):
+    source = tmp_path / "benchmark.cpp"
+    output_of("lanewise", "emit", SOFTMAX, "--format", "benchmark", "-o", source)
+    include = f"-I{PACKAGE / 'include'}"
+    assert include in source.read_text().splitlines()[1].split()
+    output_of(os.environ["CXX_FOR_HEADERS"], "-std=c++20", "-march=native", "-fsyntax-only", include, source)
