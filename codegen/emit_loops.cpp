@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "codegen/emitter.h"
+#include "ir/analysis/work.h"
 #include "ir/printer.h"
 
 namespace lanewise::codegen {
@@ -33,6 +34,32 @@ std::string describe(const ir::For& loop, const ir::Place& place, const LoopPlan
   return "// " + commented(text + "; " + plan.reason);
 }
 
+/// A condition on the sizes and scalars without which `block` does nothing.
+ir::Expr may_have_effect(ir::Facts& facts, const ir::Block& block) {
+  ir::Context& context = facts.context();
+  ir::Expr any = context.boolean(false);
+  for (const ir::Stmt& stmt : block) {
+    if (stmt.as<ir::Let>() != nullptr || stmt.as<ir::Local>() != nullptr) continue;
+    ir::Expr own = context.boolean(true);
+    const auto needs = [&](ir::Expr condition) {
+      if (is_fixed_at_entry(condition) && facts.decide(condition) != true) own = facts.algebra().both(own, condition);
+    };
+    if (const auto* fold = stmt.as<ir::Fold>()) own = may_have_effect(facts, fold->body);
+    if (const auto* branch = stmt.as<ir::If>(); branch != nullptr && branch->else_body.empty())
+      own = may_have_effect(facts, branch->then_body);
+    if (const auto* loop = stmt.as<ir::For>()) {
+      own = may_have_effect(facts, loop->body);
+      needs(context.make(ir::Op::Lt, {loop->begin, loop->end}));
+    }
+    if (const auto* check = stmt.as<ir::Check>()) {
+      for (ir::Expr excuse : flatten(ir::Op::Or, check->condition)) needs(context.make(ir::Op::Not, {excuse}));
+    }
+    if (is_true(own)) return own;
+    any = is_false(any) || any == own ? own : context.make(ir::Op::Or, {any, own});
+  }
+  return any;
+}
+
 }  // namespace
 
 void Emitter::emit(const ir::For& loop, const ir::Place& place) {
@@ -42,11 +69,17 @@ void Emitter::emit(const ir::For& loop, const ir::Place& place) {
   const bool is_vector = planned != plan_.loops.end() && planned->second.lanes > 1;
   const bool may_be_empty = !facts_.proves_at_most(loop.begin, loop.end, 1);
   const bool is_innermost = !ir::contains<ir::For>(loop.body);
+  // Or a nest over [2^48, 0] would count for days.
+  constexpr std::int64_t kNoticeableTrips = 1 << 20;
+  const bool may_idle = !is_innermost && lanes_ == nullptr && trip_range(facts_, loop).high > kNoticeableTrips;
+  ir::Expr has_work = may_idle ? may_have_effect(facts_, loop.body) : context_.boolean(true);
+  std::optional<Text> guard;
+  if (!is_true(has_work)) guard = scalar(has_work).text;
   if (planned != plan_.loops.end()) scopes_.add({describe(loop, place, planned->second)});
   if (is_vector) vector_loop_ = &loop;
   if (is_innermost) start_loop_report(loop, place);
 
-  scopes_.open(may_be_empty ? ScopeKind::Branch : ScopeKind::Preamble);
+  scopes_.open(may_be_empty || guard ? ScopeKind::Branch : ScopeKind::Preamble);
   if (is_vector && planned->second.transposes) {
     emit_transposing_copy(loop, planned->second, place);
   } else if (is_vector) {
@@ -58,8 +91,9 @@ void Emitter::emit(const ir::For& loop, const ir::Place& place) {
   }
   Lines lines = scopes_.close();
   const bool is_just_a_loop = !is_vector && !plan_.threads.contains(&loop) && lines.size() == 1;
-  if (may_be_empty && !is_just_a_loop)
-    lines = {block(fmt::format("if ({})", infix(begin, "<", end).text), std::move(lines))};
+  const Text runs = infix(begin, "<", end);
+  if (may_be_empty && !is_just_a_loop) guard = guard ? infix(runs, "&&", *guard) : runs;
+  if (guard) lines = {block(fmt::format("if ({})", guard->text), std::move(lines))};
   scopes_.add_all(std::move(lines));
 
   if (is_innermost) in_innermost_loop_ = false;

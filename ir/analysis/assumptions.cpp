@@ -17,6 +17,24 @@ bool implies(const Term& stronger, const Term& weaker) {
   return stronger.coefficient <= weaker.coefficient && std::ranges::includes(stronger.atoms(), weaker.atoms(), by_id);
 }
 
+/// `{x, k}` for `x + k`, `x - -k`, or `x` and 0. A constant alone has a null `x`.
+std::pair<Expr, std::int64_t> split_constant(Expr sum) {
+  if (const auto constant = as_integer(sum)) return {nullptr, *constant};
+  const auto constant = sum->op == Op::Add || sum->op == Op::Sub ? as_integer(sum->operand(1)) : std::nullopt;
+  if (!constant) return {sum, 0};
+  return {sum->operand(0), sum->op == Op::Add ? *constant : -*constant};
+}
+
+/// For two conditions `a <= b` on small values that differ only in their constants, such as a stencil makes.
+bool implies(Expr stronger, Expr weaker) {
+  if (stronger->op != Op::Le || weaker->op != Op::Le) return stronger == weaker;
+  const auto [a, a_plus] = split_constant(stronger->operand(0));
+  const auto [b, b_plus] = split_constant(stronger->operand(1));
+  const auto [c, c_plus] = split_constant(weaker->operand(0));
+  const auto [d, d_plus] = split_constant(weaker->operand(1));
+  return a == c && b == d && b_plus - a_plus <= d_plus - c_plus;
+}
+
 }  // namespace
 
 bool Assumptions::assume_small(const Polynomial& bound) {
@@ -40,7 +58,9 @@ bool Assumptions::assume_small(const Polynomial& bound) {
 }
 
 void Assumptions::assume(Expr condition) {
-  if (std::ranges::find(others_, condition) == others_.end()) others_.push_back(condition);
+  if (std::ranges::any_of(others_, [&](Expr known) { return implies(known, condition); })) return;
+  std::erase_if(others_, [&](Expr known) { return implies(condition, known); });
+  others_.push_back(condition);
 }
 
 std::vector<Expr> Assumptions::conditions(Context& context) const {
