@@ -26,6 +26,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"interchange", ir::interchange},
     {"unroll", ir::unroll_short_loops},
     {"tabulate_diagonals", ir::tabulate_diagonals},
+    {"tabulate_rows", ir::tabulate_rows},
     {"tile", ir::tile_transposes},
     {"partition", ir::partition},
     {"split_quotients", ir::split_quotients},

@@ -73,6 +73,8 @@ Block interchange(Workspace& workspace, const Block& body);
 Block collapse(Workspace& workspace, const Block& body);
 /// Computes in advance what depends on the sum or difference of two loop variables.
 Block tabulate_diagonals(Workspace& workspace, const Block& body);
+/// Computes in advance, for each row of a source, the irregular work that a nest repeats along that row.
+Block tabulate_rows(Workspace& workspace, const Block& body);
 /// Splits a loop where a condition, clamp or `abs` changes regime.
 Block partition(Workspace& workspace, const Block& body);
 /// Splits a loop into the runs in which a quotient by a large divisor is constant.

@@ -207,6 +207,26 @@ TEST(Tabulate, ReadsWhatAnEarlierNestWroteButNotWhatItsOwnDoes) {
   expect_right(earlier + "for i < n - 41, j < m { y[m * i + j] = x[i] + t[j * 1000000] // 7 % 5 }");
 }
 
+TEST(TabulateRows, ResamplesEachSourceRowOnce) {
+  const auto resampler = [](int height, const std::string& upper, const std::string& lower) {
+    return fmt::format(R"(for i < {0}, j < 45 {{
+      left = j * 3 // 7
+      above = x[20 * ({1}) + left] * i32(j % 5) + x[20 * ({1}) + min(left + 1, 19)]
+      below = x[20 * ({2}) + left] * i32(j % 5) + x[20 * ({2}) + min(left + 1, 19)]
+      y[45 * i + j] = above + (below - above) * i32(i) }})",
+                       height, upper, lower);
+  };
+  expect_fires("tabulate_rows", resampler(70, "i * 2 // 5", "min(i * 2 // 5 + 1, 27)"));
+  expect_fires("tabulate_rows", resampler(70, "max(i // 3 - 1, 0) + 5", "i // 3 + 5"));
+  // What it reads is written by the loop itself.
+  expect_leaves("tabulate_rows",
+                "for i < 70, j < 45 { t[j + 45 * i] = i32(j); y[45 * i + j] = t[4000 + i // 9 * 20 + j * 3 // 7] }");
+  // Most of its rows are passed over.
+  expect_leaves("tabulate_rows", resampler(30, "i * 11 // 2", "i * 11 // 2 + 1"));
+  // Rows that it never reads would lie outside the buffer.
+  expect_leaves("tabulate_rows", resampler(70, "400 + i * i % 4 * 9", "400 + i * i % 4 * 9"));
+}
+
 TEST(Stagger, TakesShortRowsWhosePassesWaitOnEachOther) {
   const auto rows = [](const std::string& count, int length) {
     return fmt::format(R"(for i < {0} {{
