@@ -84,6 +84,7 @@ std::string prototype(const Signature& signature) {
     std::string comment;
   };
   std::vector<Row> rows;
+  rows.reserve(signature.order.size() + 2);
   for (const std::size_t position : signature.order) {
     rows.push_back({c_type(signature.kernel.parameters()[position]) + ",", declaration_of(signature.kernel, position)});
   }

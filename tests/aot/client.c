@@ -36,7 +36,7 @@ static void passes_every_type(void) {
   double y[13] = {0};
   EXPECT(lwk_every_scalar(y, true, -2, 200, -300, 60000, -5, 4000000000U, -6000000000000, UINT64_C(1) << 63, 0x3E00,
                           0xC000, 0.25F, 0.1, NULL, &error) == LW_OK);
-  EXPECT(memcmp(y, wanted, sizeof y) == 0);
+  for (int i = 0; i < 13; ++i) EXPECT(y[i] == wanted[i]);
 }
 
 static void runs_unusual_sizes(void) {

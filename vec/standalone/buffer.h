@@ -32,8 +32,8 @@ struct BufferPlan {
 template <class T>
 T draw(const BufferPlan<T>& plan, std::mt19937_64& random) {
   if constexpr (vec::kIsInteger<T>) {
-    const auto first = static_cast<vec::u64>(plan.low);
-    const auto choices = static_cast<__uint128_t>(static_cast<vec::u64>(plan.high) - first) + 1;
+    const auto first = vec::cast<vec::u64>(plan.low);
+    const auto choices = static_cast<__uint128_t>(vec::cast<vec::u64>(plan.high) - first) + 1;
     return static_cast<T>(first + static_cast<vec::u64>(random() * choices >> 64));
   } else {
     const double share = static_cast<double>(random() >> 11) * 0x1p-53;

@@ -21,6 +21,8 @@ static void require(bool condition, const char* what) {
   exit(kDriverFailed);
 }
 
+static size_t number(const char* text) { return strtoull(text, NULL, 10); }
+
 // Memory that ends where a page without access begins.
 static void* guarded(size_t bytes) {
   const size_t page = (size_t)sysconf(_SC_PAGESIZE);
@@ -58,24 +60,24 @@ static void parallel_for(void* user, int64_t begin, int64_t end, int64_t grain, 
 }
 
 int main(int argc, char** argv) {
-  lw_thread_pool pool = {atoi(argv[2]), parallel_for, &pool};
+  lw_thread_pool pool = {(int)number(argv[2]), parallel_for, &pool};
   require(pool.threads <= kMaxThreads, "too many threads");
   FILE* file = fopen(argv[3], "r+b");
   require(file != NULL, argv[3]);
   void* arguments[argc];
   for (int i = kFirstLength; i < argc; ++i) {
-    const size_t bytes = strtoull(argv[i], NULL, 10);
+    const size_t bytes = number(argv[i]);
     arguments[i] = guarded(bytes);
     require(fread(arguments[i], 1, bytes, file) == bytes, "fread");
   }
 
   lw_aot_error error = {""};
-  const lw_status status = kCalls[atoi(argv[1])](arguments + kFirstLength, pool.threads > 1 ? &pool : NULL, &error);
+  const lw_status status = kCalls[number(argv[1])](arguments + kFirstLength, pool.threads > 1 ? &pool : NULL, &error);
   fputs(error.message, stdout);
 
   require(fseek(file, 0, SEEK_SET) == 0, "fseek");
   for (int i = kFirstLength; i < argc; ++i) {
-    const size_t bytes = strtoull(argv[i], NULL, 10);
+    const size_t bytes = number(argv[i]);
     require(fwrite(arguments[i], 1, bytes, file) == bytes, "fwrite");
   }
   require(fclose(file) == 0, "fclose");

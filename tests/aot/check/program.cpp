@@ -12,6 +12,8 @@
 namespace lanewise::testing {
 namespace {
 
+constexpr const char* kDriver = LANEWISE_SOURCE_DIR "/tests/aot/check/driver.c";
+
 /// A function of one type for each entry point, and the table of them.
 std::string calls_header(std::span<const api::Signature> signatures) {
   constexpr std::string_view kParameters = "(void** arguments, const lw_thread_pool* pool, lw_aot_error* error)";
@@ -55,7 +57,7 @@ Program::Program(std::vector<Kernel> kernels, const Options& options, Toolchain 
           {"-I", LANEWISE_SOURCE_DIR, "-I", LANEWISE_XSIMD_DIR, "-c", folder_ / "kernels.cpp", "-o", object});
   }
   build(toolchain_.c_compiler, "-std=c99 -pedantic -pthread",
-        {"-I", folder_, LANEWISE_SOURCE_DIR "/tests/aot/check/driver.c", object, "-lm", "-o", folder_ / "driver"});
+        {"-I", folder_, kDriver, object, "-lm", "-o", folder_ / "driver"});
 }
 
 bench::Finished Program::call(std::size_t kernel, const bench::Inputs& inputs, int threads) const {
