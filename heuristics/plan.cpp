@@ -161,10 +161,24 @@ class Planner {
 
   std::optional<Objection> object_to_innermost(const For& loop, const Candidate& candidate) const {
     if (settings_.vectorize == Vectorize::Never) return Objection{Rule::Disabled, "vectorization is switched off"};
+    if (const ir::Buffer* local = large_local(loop))
+      return Objection{Rule::NonContiguous, fmt::format("each lane would need its own copy of {}", local->name)};
     if (settings_.vectorize == Vectorize::Always) return std::nullopt;
     if (wish_.dimension == Dimension::Scalar) return Objection{Rule::Disabled, fmt::format("scalar, {}", kFromRecord)};
     if (loop.is_brief) return Objection{Rule::ShortDimension, "it only merges a few partial results"};
     return wish_.dimension == Dimension::Inner ? std::nullopt : object_to(candidate, settings_, target_);
+  }
+
+  /// Copies of it could pass the limit on scratch memory where the scalar loop stays within it.
+  const ir::Buffer* large_local(const For& loop) const {
+    constexpr std::int64_t kMaxElementsPerLane = 1 << 12;
+    const ir::Buffer* found = nullptr;
+    for_each_stmt(loop.body, [&](const ir::Stmt& stmt) {
+      const auto* local = stmt.as<ir::Local>();
+      if (local != nullptr && facts_.range(facts_.algebra().length(*local->buffer)).high > kMaxElementsPerLane)
+        found = local->buffer;
+    });
+    return found;
   }
 
   bool can_be_outer_dimension(const For& loop) {
@@ -231,8 +245,11 @@ class Planner {
     const int largest_body = has_constant_length || waits ? kLargeBody : 2 * kSmallBody;
     if (turn.operations > largest_body || reductions > 4) factor = 1;
     const double trips = typical_trips(facts_, loop);
+    // A short row in one turn tests its uniform conditions once.
+    if (factor == 2 && !waits && turn.irregular == 0 && trips <= 5 * candidate.lanes) factor = 4;
     const auto is_worthwhile = [&](int lanes) {
-      return lanes <= kMaxLanes && (trips >= 3 * lanes || std::fmod(trips, lanes) == 0);
+      const double most_left = has_constant_length && !waits ? candidate.lanes : 0;
+      return lanes <= kMaxLanes && (trips >= 3 * lanes || (trips >= lanes && std::fmod(trips, lanes) <= most_left));
     };
     while (factor > 1 && !is_worthwhile(factor * candidate.lanes)) factor /= 2;
     return factor;
