@@ -9,6 +9,14 @@
 #include "ir/typing.h"
 
 namespace lanewise::ir {
+namespace {
+
+std::string within_limit(std::string text) {
+  if (text.size() <= kMaxTextBytes) return text;
+  throw Error(quoted(text) + " has more than " + std::to_string(kMaxTextBytes) + " bytes");
+}
+
+}  // namespace
 
 class Builder::State {
  public:
@@ -56,7 +64,7 @@ class Builder::State {
   Expr range(std::string name, const Operand& begin, const Operand& end, bool joins) {
     return value({begin, end}, [&](Draft& draft) {
       const Expr first = draft.bound(begin);
-      return draft.begin_for(std::move(name), first, draft.bound(end), joins);
+      return draft.begin_for(within_limit(std::move(name)), first, draft.bound(end), joins);
     });
   }
 
@@ -69,8 +77,8 @@ class Builder::State {
 
   Expr parameter(std::string name, Type type, Role role) {
     return value({}, [&](Draft& draft) {
-      const Expr variable = draft.new_parameter(std::move(name), type, role);
-      draft.add_parameter(variable);
+      const Expr variable = draft.new_parameter(within_limit(std::move(name)), type, role);
+      draft.add_parameter({variable});
       return variable;
     });
   }
@@ -93,7 +101,7 @@ Builder& Builder::operator=(Builder&&) noexcept = default;
 Builder::~Builder() = default;
 
 void Builder::set_label(std::string label) {
-  state_->step({}, [&](Draft& draft) { draft.place().label = std::move(label); });
+  state_->step({}, [&](Draft& draft) { draft.place().label = within_limit(std::move(label)); });
 }
 
 SourceError Builder::error(std::string cause) const { return state_->error(std::move(cause)); }
@@ -103,8 +111,8 @@ Expr Builder::size(std::string name) { return state_->parameter(std::move(name),
 Expr Builder::scalar(std::string name, Type type) { return state_->parameter(std::move(name), type, Role::Scalar); }
 
 const Buffer* Builder::buffer(std::string name, Type type, BufferKind kind, const Operands& extents) {
-  return state_->hand_out(
-      state_->step(extents, [&](Draft& draft) { return draft.add_buffer(std::move(name), type, kind, extents); }));
+  return state_->hand_out(state_->step(
+      extents, [&](Draft& draft) { return draft.add_buffer(within_limit(std::move(name)), type, kind, extents); }));
 }
 
 Expr Builder::apply(Op op, const Operands& operands) {
@@ -130,7 +138,7 @@ Expr Builder::load(const Buffer* buffer, const Operands& subscripts) {
 }
 
 Expr Builder::let(std::string name, Operand value) {
-  return state_->value({value}, [&](Draft& draft) { return draft.let(std::move(name), value); });
+  return state_->value({value}, [&](Draft& draft) { return draft.let(within_limit(std::move(name)), value); });
 }
 
 void Builder::store(const Buffer* buffer, const Operands& subscripts, Operand value) {
@@ -143,7 +151,7 @@ void Builder::store_add(const Buffer* buffer, const Operands& subscripts, Operan
 
 void Builder::check(Operand condition, std::string message) {
   state_->step({condition}, [&](Draft& draft) {
-    draft.check({.condition = typed(draft.context(), condition), .subject = std::move(message)});
+    draft.check({.condition = typed(draft.context(), condition), .subject = within_limit(std::move(message))});
   });
 }
 

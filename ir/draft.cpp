@@ -35,6 +35,12 @@ Expr Draft::new_parameter(std::string name, Type type, Role role) {
   return admit(variable);
 }
 
+void Draft::add_parameter(Param param) {
+  if (kernel_.params.size() == kMaxParameters)
+    throw Error(fmt::format("a kernel has at most {} parameters", kMaxParameters));
+  kernel_.params.push_back(param);
+}
+
 Expr Draft::write_out(Expr extent, std::size_t& budget) {
   if (budget-- == 0) throw Error(fmt::format("an extent has more than {} operations", kMaxExtentOperations));
   if (const auto found = size_definitions_.find(extent); found != size_definitions_.end()) {
@@ -67,7 +73,7 @@ const Buffer* Draft::add_buffer(std::string name, Type type, BufferKind kind, st
   if (kind == BufferKind::Local) {
     append({Local{added}, place_});
   } else {
-    kernel_.params.push_back({.buffer = added});
+    add_parameter({.buffer = added});
   }
   return added;
 }

@@ -27,7 +27,7 @@ class Draft {
 
   /// A size or scalar. It can be used before `add_parameter` gives it its position.
   Expr new_parameter(std::string name, Type type, Role role);
-  void add_parameter(Expr variable) { kernel_.params.push_back({.variable = variable}); }
+  void add_parameter(Param param);
   /// A parameter, or a `Local` statement.
   const Buffer* add_buffer(std::string name, Type type, BufferKind kind, std::span<const Operand> extents);
 

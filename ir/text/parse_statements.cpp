@@ -47,7 +47,7 @@ void KernelParser::parameters() {
     const auto kind = find_word<BufferKind>(kBufferKinds, tokens_.peek().text);
     if (kind && kind != BufferKind::Local && !tokens_.at(":", 1)) return buffer(*kind);
     if (!tokens_.at(":", 1) && tokens_.skip("size")) {
-      draft_.add_parameter(look_up(tokens_.expect_name()).variable);
+      draft_.add_parameter({look_up(tokens_.expect_name()).variable});
       if (tokens_.at(":")) tokens_.fail(tokens_.peek(), "a size is always i64; write only 'size NAME'");
       return;
     }
@@ -56,7 +56,7 @@ void KernelParser::parameters() {
     const Expr variable = draft_.new_parameter(std::string(name.text), type(), Role::Scalar);
     if (tokens_.at("[")) tokens_.fail(name, "a buffer needs 'in', 'out' or 'inout' before its name");
     define(name, {variable});
-    draft_.add_parameter(variable);
+    draft_.add_parameter({variable});
   });
 }
 
