@@ -33,6 +33,12 @@ constexpr const char* kKernelPasses =
     "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm<allowspeculation>),loop(indvars,loop-unroll-full),"
     "sroa,lower-constant-intrinsics,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
 
+/// For a function of more than `kHugeFunction` instructions. In `instcombine` and the loop passes, each use of a value
+/// looks at all its other uses and at every branch on it, which takes quadratic time.
+constexpr const char* kHugeKernelPasses =
+    "lower-expect,sroa,early-cse,lower-constant-intrinsics,instsimplify,simplifycfg,adce";
+constexpr unsigned kHugeFunction = 30'000;
+
 /// In instructions.
 constexpr unsigned kSmallFunction = 60;
 
@@ -233,7 +239,13 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
   for (llvm::GlobalObject& object : module.global_objects()) {
     if (!object.isDeclaration() && !object.hasAppendingLinkage() && !is_c_function(object)) make_internal(object);
   }
-  runner.run_on_all(kKernelPasses, module, /*except=*/math);
+  FunctionSet finished = math;
+  auto huge_passes = runner.parse<llvm::FunctionPassManager>(kHugeKernelPasses);
+  for (llvm::Function& function : module) {
+    if (function.getInstructionCount() > kHugeFunction && finished.insert(&function).second)
+      runner.run(huge_passes, function);
+  }
+  runner.run_on_all(kKernelPasses, module, /*except=*/finished);
   if (const Target target = prepare_target(job.options.isa); !target.has_mask_registers) {
     for (llvm::Function& function : module) {
       if (math.contains(&function)) continue;
