@@ -2,6 +2,7 @@
 //   LANEWISE_TEST_SEED     the first seed
 //   LANEWISE_TEST_COUNT    how many kernels
 //   LANEWISE_TEST_SHRINK   how many trials may go into shrinking each finding
+//   LANEWISE_TEST_BYTES    the most C++ for a compiled kernel, but for one in 23
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -10,6 +11,7 @@
 #include <cstdlib>
 
 #include "api/compile.h"
+#include "tests/differential/random_overrides.h"
 #include "tests/differential/trial.h"
 
 namespace lanewise::testing {
@@ -29,6 +31,48 @@ std::uint64_t setting(const char* variable, std::uint64_t usual) {
 struct Scale {
   std::int64_t iterations;
   int statements = Restraints().most_statements;
+  /// A kernel with more bytes of C++ is drawn again.
+  std::optional<std::size_t> cpp_bytes;
+};
+
+/// What one seed stands for.
+struct Case {
+  Trial trial;
+  std::uint64_t seed;
+  Scale scale;
+  api::Recipe recipe = random_recipe(seed);
+
+  static constexpr std::string_view kTooLarge = "too large";
+
+  Choices choices(std::uint64_t draw) const { return Choices(seed + (draw << 40U)); }
+
+  RandomKernel generate(Choices& choose) const {
+    return random_kernel(choose, scale.iterations, {scale.statements, recipe.settings.contract});
+  }
+
+  std::optional<Finding> attempt(const RandomKernel& kernel) const {
+    if (scale.cpp_bytes && api::generate(parse(kernel.source)[0], recipe).cpp.size() > *scale.cpp_bytes)
+      return Finding{std::string(kTooLarge), ""};
+    if (trial != try_compiled || seed % 7 != 2) return trial(kernel, recipe);
+    const api::Recipe tuned = with_random_overrides(recipe, kernel, seed);
+    std::optional<Finding> finding = trial(kernel, tuned);
+    if (finding) finding->detail += "\nwith the plan " + describe(heuristics::Overrides{.nests = tuned.settings.nests});
+    return finding;
+  }
+
+  std::optional<Finding> attempt_isolated(const RandomKernel& kernel) const {
+    return isolated([&] { return attempt(kernel); });
+  }
+
+  /// The first draw that is small enough, and how it fared.
+  std::pair<Choices, std::optional<Finding>> run(bool isolates) const {
+    for (std::uint64_t draw = 0;; ++draw) {
+      Choices choose = choices(draw);
+      const RandomKernel kernel = generate(choose);
+      const std::optional<Finding> finding = isolates ? attempt_isolated(kernel) : attempt(kernel);
+      if (!finding || finding->kind != kTooLarge) return {choose, finding};
+    }
+  }
 };
 
 class Search {
@@ -43,42 +87,35 @@ class Search {
   }
 
  private:
-  RandomKernel generate(std::uint64_t seed, Choices& choices) const {
-    const Scale scale = scale_of_(seed);
-    return random_kernel(choices, scale.iterations, {scale.statements, random_recipe(seed).settings.contract});
-  }
+  Case case_of(std::uint64_t seed) const { return {trial_, seed, scale_of_(seed)}; }
 
   void try_batch(std::uint64_t first, std::uint64_t end) {
     const auto first_finding = [&]() -> std::optional<Finding> {
       for (std::uint64_t seed = first; seed < end; ++seed) {
-        Choices choices(seed);
-        if (auto finding = trial_(generate(seed, choices), random_recipe(seed))) return finding;
+        if (auto finding = case_of(seed).run(false).second) return finding;
       }
       return std::nullopt;
     };
     const std::optional<Finding> finding = isolated(first_finding, kBatchCpuSeconds);
     if (!finding) return;
     const int before = findings_;
-    for (std::uint64_t seed = first; seed < end; ++seed) try_alone(seed);
+    for (std::uint64_t seed = first; seed < end; ++seed) try_alone(case_of(seed));
     if (findings_ == before) report(fmt::format("seeds {} to {}, but none alone\n", first, end - 1), *finding);
   }
 
-  void try_alone(std::uint64_t seed) {
-    const api::Recipe recipe = random_recipe(seed);
-    Choices choices(seed);
-    const std::optional<Finding> finding = isolated(trial_, generate(seed, choices), recipe);
+  void try_alone(const Case& one) {
+    const auto [choices, finding] = one.run(true);
     if (!finding) return;
-
-    Finding simplest_finding = *finding;
+    const std::string& kind = finding->kind;
     const auto fails_alike = [&](Choices& simpler) {
-      const std::optional<Finding> other = isolated(trial_, generate(seed, simpler), recipe);
-      const bool is_alike = other && other->kind == finding->kind;
-      if (is_alike) simplest_finding = *other;
-      return is_alike;
+      const std::optional<Finding> other = one.attempt_isolated(one.generate(simpler));
+      return other && other->kind == kind;
     };
     const int attempts = findings_ < kMostShrunk ? static_cast<int>(setting("LANEWISE_TEST_SHRINK", 300)) : 0;
     Choices simplest(shrink(choices, fails_alike, attempts));
-    report(fmt::format("seed {}, {}\n{}", seed, describe(recipe), generate(seed, simplest).source), simplest_finding);
+    const RandomKernel kernel = one.generate(simplest);
+    report(fmt::format("seed {}, {}\n{}", one.seed, describe(one.recipe), kernel.source),
+           one.attempt_isolated(kernel).value_or(*finding));
   }
 
   void report(const std::string& subject, const Finding& finding) {
@@ -100,14 +137,19 @@ TEST(RandomKernels, OptimizingKeepsTheirMeaning) {
   Search(try_last_pass, [](std::uint64_t seed) { return Scale{seed % 17 == 16 ? 20'000 : 1'500}; }).run(600);
 }
 
+/// A few run long enough to be shared among threads. Most are short, since a trial's cost goes with its C++.
+Scale scale_for_compiling(std::uint64_t seed) {
+  constexpr std::uint64_t kLeastBytes = 1'000;
+  const std::int64_t iterations = seed % 13 == 12 ? 100'000 : 3'000;
+  if (seed % 23 == 22) return {iterations};
+  return {iterations, 3, std::max(setting("LANEWISE_TEST_BYTES", 6'000), kLeastBytes)};
+}
+
 TEST(RandomKernels, CompileToWhatTheInterpreterComputes) {
   // The children inherit a compiler that has been started.
   const api::Recipe recipe = random_recipe(0);
   jit::compile(api::generate(parse("kernel empty() {}")[0], recipe).cpp, recipe.machine, jit::Output::Object);
-  // A few run long enough to be shared among threads. Most are short, since compiling is nearly all of the cost.
-  Search(try_compiled, [](std::uint64_t seed) {
-    return Scale{seed % 13 == 12 ? 100'000 : 3'000, seed % 11 == 10 ? 24 : 3};
-  }).run(180);
+  Search(try_compiled, scale_for_compiling).run(240);
 }
 
 }  // namespace
