@@ -2,8 +2,9 @@
 """Make the table and the plot of docs/performance.md.
 
 Each run of versus.py leaves its rows in the results folder as SUITE-MODE.json, and a run whose file is already there
-is not repeated. SUITE is `workloads`, `more_workloads` or `models`. MODE is `1` or `2` (threads), `dynamic` or `eager`.
-Every such file in the folder is reported. `machine.txt` there names the CPU and PyTorch, and is written if missing.
+is not repeated. SUITE is `workloads`, `more_workloads`, `more_dense` or `models`. MODE is `1` or `2` (threads),
+`dynamic` or `eager`. Every such file in the folder is reported. `machine.txt` there names the CPU and PyTorch, and is
+written if missing.
 """
 
 import argparse
@@ -22,9 +23,9 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 BEGIN, END = "<!-- begin results -->", "<!-- end results -->"
-SUITES = ("workloads", "more_workloads", "models")
+SUITES = ("workloads", "more_workloads", "more_dense", "models")
 MODES = {"1": [], "2": ["--threads", "2"], "dynamic": ["--dynamic"], "eager": ["--backend", "eager"]}
-USUAL_RUNS = [*(("workloads", mode) for mode in MODES), ("more_workloads", "1"), ("more_workloads", "eager")]
+USUAL_RUNS = [*(("workloads", mode) for mode in MODES), ("more_workloads", "1"), ("more_dense", "1")]
 MODEL_RUNS = [("models", "1"), ("models", "2"), ("models", "eager")]
 
 
