@@ -89,6 +89,11 @@ TEST_F(AheadOfTime, MisplacedOptionsAreRefused) {
   }
 }
 
+TEST_F(AheadOfTime, TheSourceIsNotOverwritten) {
+  write("k.loop", "kernel k() {}");
+  EXPECT_EQ(shell("lanewise emit k.loop --format object -o k.loop || cat k.loop").output, "kernel k() {}");
+}
+
 class ForgottenFlags : public AheadOfTime {
  protected:
   /// Builds a program whose status says whether a kernel fused its product, or took an overflow to be impossible.
