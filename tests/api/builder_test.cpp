@@ -81,9 +81,9 @@ TEST_F(BuilderTest, TypesLiteralsAsTextDoes) {
   EXPECT_EQ(Value(true).type(), Type::Bool);
   EXPECT_EQ((Value(1) + 0.5).type(), Type::F32);
   EXPECT_EQ(cast(Type::F16, 1).type(), Type::F16);
-  EXPECT_EQ(spelled([](auto a, auto) { return a * cast(Type::F64, 0.1); }, Type::F64), "a * 0.1");
-  EXPECT_EQ(spelled([](auto a, auto) { return a + UINT64_MAX; }, Type::U64), "a + 18446744073709551615");
-  EXPECT_EQ(spelled([](auto a, auto) { return a + INT64_MIN; }, Type::I64), "a + -9223372036854775808");
+  EXPECT_EQ(spelled([](auto& a, auto&) { return a * cast(Type::F64, 0.1); }, Type::F64), "a * 0.1");
+  EXPECT_EQ(spelled([](auto& a, auto&) { return a + UINT64_MAX; }, Type::U64), "a + 18446744073709551615");
+  EXPECT_EQ(spelled([](auto& a, auto&) { return a + INT64_MIN; }, Type::I64), "a + -9223372036854775808");
   EXPECT_THAT([&] { cast(Type::U8, n) + 256; }, is_refused("u8 cannot hold the literal 256"));
 }
 

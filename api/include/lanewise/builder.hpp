@@ -273,7 +273,7 @@ class Builder {
   Values begin_ranges(const std::vector<Range>& ranges);
 
   template <class Body>
-  auto then_end_loop(Body body) {
+  auto then_end_loop(const Body& body) {
     if constexpr (std::is_void_v<decltype(body())>) {
       body();
       end_loop();
