@@ -32,6 +32,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"split_quotients", ir::split_quotients},
     {"partition_runs", ir::partition_runs},
     {"tabulate", ir::tabulate},
+    {"reuse", ir::reuse_values},
     {"stagger", ir::stagger_rows},
     {"memory_order", ir::sum_in_memory_order},
     {"split_for_threads", ir::split_for_threads},

@@ -87,6 +87,8 @@ Block tabulate(Workspace& workspace, const Block& body);
 Block tile_transposes(Workspace& workspace, const Block& body);
 /// Sums a wide matrix's columns a few rows at a time, so that it is read in the order of its memory.
 Block sum_in_memory_order(Workspace& workspace, const Block& body);
+/// Keeps a costly value of each element of a row for a later loop that would compute it again.
+Block reuse_values(Workspace& workspace, const Block& body);
 /// Runs each pass over a short row for a block of rows, before the next pass.
 Block stagger_rows(Workspace& workspace, const Block& body);
 /// Cuts a reduction or scatter-add over an outermost loop into parts that threads can take.

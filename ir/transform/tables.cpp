@@ -25,6 +25,12 @@ bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions) {
   return entries.high <= kMaxEntries || (is_sized && entries.high != kHighest && workspace.assumptions.allowed());
 }
 
+void assume_table_is_small(Workspace& workspace, Expr extent) {
+  Context& context = workspace.context;
+  if (extent->op != Op::Constant)
+    workspace.assumptions.assume(context.make(Op::Le, {extent, context.integer(kMaxEntries)}));
+}
+
 TableMaker::TableMaker(Workspace& workspace, const For& outer, const For& innermost, std::vector<For> dimensions,
                        double least_cost)
     : workspace_(workspace),
@@ -187,8 +193,7 @@ Expr TableMaker::read_table(Expr expr) {
 Block TableMaker::filling(Expr condition, const Place& place) const {
   Block result;
   for (const Buffer* table : tables_) result.push_back({Local{table}, place});
-  if (extents_[0]->op != Op::Constant)
-    workspace_.assumptions.assume(context_.make(Op::Le, {extents_[0], context_.integer(kMaxEntries)}));
+  assume_table_is_small(workspace_, extents_[0]);
   Block nest = fill_;
   for (const For& dimension : dimensions_ | std::views::reverse) nest = nested_in({&dimension}, std::move(nest), place);
   result.push_back({If{.condition = condition, .then_body = Substitution(context_)(nest)}, place});

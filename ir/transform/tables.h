@@ -54,5 +54,7 @@ class TableMaker {
 
 /// Whether tables over these ranges are small enough, by an assumption if need be.
 bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions);
+/// Makes that assumption, for a table that is used.
+void assume_table_is_small(Workspace& workspace, Expr extent);
 
 }  // namespace lanewise::ir
