@@ -80,13 +80,23 @@ Race::Race(const Kernel& kernel, Inputs inputs, std::vector<Variant> variants)
   bytes_moved_ = bench::bytes_moved(kernel, workspace->inputs());
 }
 
+std::vector<double> Race::take_turn(std::size_t which, Nanoseconds turn) {
+  const Contender& contender = contenders_[which];
+  // Data that other data has displaced takes longer still to return.
+  if (contender.workspace != contenders_[last_].workspace) warm_up(contender, turn);
+  last_ = which;
+  const Nanoseconds one_run = warm_up(contender, turn);
+  const int runs = static_cast<int>(std::min(kBatch, turn) / one_run) + 1;
+  const int count = static_cast<int>(turn / (runs * one_run)) + 1;
+  return sampler_({count, runs, [&] { return time_runs(contender, runs); }});
+}
+
 void Race::run_round(Nanoseconds turn) {
-  for (const std::size_t which : order_of_turns(contenders_.size(), rounds_)) {
-    const Contender& contender = contenders_[which];
-    const Nanoseconds one_run = warm_up(contender, turn);
-    const int runs = static_cast<int>(std::min(kBatch, turn) / one_run) + 1;
-    const int count = static_cast<int>(turn / (runs * one_run)) + 1;
-    const std::vector<double> samples = sampler_({count, runs, [&] { return time_runs(contender, runs); }});
+  const std::vector<std::size_t> order = order_of_turns(contenders_.size(), rounds_);
+  // The order is balanced within rounds only. So that the last round favours none, the first here follows itself.
+  if (order.front() != last_) take_turn(order.front(), turn);
+  for (const std::size_t which : order) {
+    const std::vector<double> samples = take_turn(which, turn);
     samples_[which].insert(samples_[which].end(), samples.begin(), samples.end());
     turn_medians_[which].push_back(summarize(samples).median_ns);
   }

@@ -37,7 +37,7 @@ class Race {
   Race(const Kernel& kernel, Inputs inputs, std::vector<Variant> variants);
 
   /// Gives each contender a turn of about this length, and of one run at least. Runs that do not count come first,
-  /// for up to five times as long.
+  /// for up to five times as long, or ten after a contender with other memory.
   void run_round(Nanoseconds turn);
   /// Runs rounds for about this long for each contender. While the ratio of one of the first `compared` to the very
   /// first is uncertain by over 1%, it goes on for up to three times as long.
@@ -53,12 +53,17 @@ class Race {
   std::size_t bytes_moved() const { return bytes_moved_; }
 
  private:
+  /// Warms up, and gives the samples.
+  std::vector<double> take_turn(std::size_t which, Nanoseconds turn);
+
   std::vector<Contender> contenders_;
   Sampler sampler_ = sample_in_a_loop;
   std::vector<std::vector<double>> samples_;
   std::vector<std::vector<double>> turn_medians_;
   std::size_t bytes_moved_ = 0;
   std::size_t rounds_ = 0;
+  /// Who had the last turn.
+  std::size_t last_ = 0;
 };
 
 /// The order of the turns in a round. Over `2 * contenders` rounds, each comes equally often in each place and after

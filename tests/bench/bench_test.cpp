@@ -223,6 +223,9 @@ TEST(Race, RestoresInPlaceArgumentsAndTakesTurns) {
   race.run_round({});
   EXPECT_EQ(order, "aabbbbaa");
   EXPECT_EQ(race.timing(1).samples, 2U);
+  race.run_round({});
+  EXPECT_EQ(order, "aabbbbaabbbbaa") << "a round's first turn follows one of its own, which does not count";
+  EXPECT_EQ(race.timing(1).samples, 3U);
   EXPECT_EQ(race.bytes_moved(), 20U);
 }
 
