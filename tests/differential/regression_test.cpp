@@ -1,5 +1,6 @@
 // Kernels that were once compiled wrongly, mostly as shrinking left them. Each runs for every target.
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "tests/differential/trial.h"
@@ -34,6 +35,44 @@ TEST(Regression, AnAccumulatorIsNotDeclaredBetweenIfAndElse) {
       for i < 1 { if c { a = reduce_sum(x[i]) } else { b = reduce_max(x[i]) } }
       y[0] = a; y[1] = b
     })");
+}
+
+TEST(Regression, AnEmptyNestDoesNotCountThroughItsOuterLoop) {
+  const auto run_empty = []() -> std::optional<Finding> {
+    const Kernel kernel = parse(R"(kernel k(size n, size m, in x: f32[n, m], out y: f32[m, n]) {
+      for i < n {
+        for j < m { top = reduce_max(x[i, j]) }
+        for j < m { y[j, i] = x[i, j] - top }
+      }
+    })")[0];
+    constexpr std::int64_t kMany = std::int64_t{1} << 48;
+    compile(kernel, {.threads = 1, .cache = false})
+        .run({{"x", Array{.shape = {kMany, 0}}}, {"y", Array{.shape = {0, kMany}}}});
+    return std::nullopt;
+  };
+  const std::optional<Finding> finding = isolated(run_empty);
+  EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
+}
+
+TEST(Regression, GuardedLoadsThatFeedEachOtherPrintInLinearSpace) {
+  std::string source =
+      "# input x in 0 6\nkernel k(in c: i64[8], in x: i64[8], out y: i64[8]) { for i < 8 {\nv0 = x[i]\n";
+  for (int link = 0; link < 12; ++link)
+    source += fmt::format("v{0} = if c[i] > {0} {{ x[v{1}] }} else {{ x[v{1} + 1] }}\n", link + 1, link);
+  source += "y[i] = v12 } }";
+  EXPECT_LT(emit(parse(source), Format::Ir, {.bounds = Bounds::Trusted}).size(), 10 * source.size());
+  const std::optional<Finding> finding = isolated(try_passes, {source}, recipe_for(Target::Avx2, Vectorize::Auto, 1));
+  EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
+}
+
+TEST(Regression, ALargeLocalIsNotCopiedForEachLane) {
+  const auto plan_with = [](const std::string& length) {
+    return explain(parse("kernel k(size n, in at: i64[64], out y: i64[64]) { for i < 64 { local e: i64[" + length +
+                         "]; e[at[i]] = i; e[0] = 7; y[i] = e[at[i]] } }"),
+                   {.vectorize = Vectorize::Always});
+  };
+  EXPECT_NE(plan_with("n").find("loop over i, scalar"), std::string::npos);
+  EXPECT_NE(plan_with("16").find(" lanes"), std::string::npos);
 }
 
 }  // namespace
