@@ -31,6 +31,7 @@ bool override_environment() {
                                              "--benchmark_display_aggregates_only=false",
                                              "--benchmark_report_aggregates_only=false"};
   std::vector<char*> pointers;
+  pointers.reserve(words.size());
   for (std::string& word : words) pointers.push_back(word.data());
   int count = static_cast<int>(pointers.size());
   benchmark::Initialize(&count, pointers.data());
