@@ -35,10 +35,11 @@ std::string emit(std::span<const Kernel> kernels, Format format, const Options& 
   if (format == Format::Object) return api::c_object(api::signatures(kernels), options);
   const api::Recipe recipe = api::resolve(options);
   if (format == Format::Header) return api::c_header(api::signatures(kernels));
-  const std::string cpp = join(kernels, [&](const Kernel& kernel) {
-    return api::generate(kernel, recipe, kernels.size() == 1 ? "lanewise_entry" : "lanewise_entry_" + kernel.name())
-        .cpp;
-  });
+  std::vector<std::string> entries = api::function_names(kernels, "lanewise_entry_");
+  if (kernels.size() == 1) entries = {"lanewise_entry"};
+  auto entry = entries.begin();
+  const std::string cpp =
+      join(kernels, [&](const Kernel& kernel) { return api::generate(kernel, recipe, *entry++).cpp; });
   if (format == Format::Cpp) return api::for_any_compiler(cpp, kernels, recipe);
   const jit::Output output = format == Format::Llvm ? jit::Output::LlvmIr : jit::Output::Assembly;
   return api::with_public_errors([&] { return jit::compile(cpp, recipe.machine, output); });

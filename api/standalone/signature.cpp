@@ -35,24 +35,30 @@ std::vector<std::size_t> written_first(const std::vector<Parameter>& parameters)
 
 }  // namespace
 
-std::vector<Signature> signatures(std::span<const Kernel> kernels, std::string_view prefix) {
-  validate(prefix);
-  std::vector<Signature> all;
+std::vector<std::string> function_names(std::span<const Kernel> kernels, std::string_view prefix) {
+  std::vector<std::string> names;
   std::unordered_set<std::string> taken;
-  // A name that C can spell is kept, whatever the other kernels are called.
+  // The first kernel of each name keeps it, whatever the others are called.
   for (const Kernel& kernel : kernels) {
     const std::string name = std::string(prefix) + kernel.name();
-    const bool is_kept = std::ranges::all_of(name, fits_identifier) && taken.insert(name).second;
-    all.push_back({kernel, is_kept ? name : "", written_first(kernel.parameters())});
+    names.push_back(taken.insert(name).second ? name : "");
   }
-  for (Signature& signature : all) {
-    if (!signature.function.empty()) continue;
-    std::string stem = std::string(prefix) + signature.kernel.name();
-    std::ranges::replace_if(stem, std::not_fn(fits_identifier), '_');
-    signature.function = stem;
-    for (int number = 2; !taken.insert(signature.function).second; ++number) {
-      signature.function = fmt::format("{}_{}", stem, number);
+  for (std::size_t at = 0; at < kernels.size(); ++at) {
+    for (int number = 2; names[at].empty(); ++number) {
+      const std::string name = fmt::format("{}{}_{}", prefix, kernels[at].name(), number);
+      if (taken.insert(name).second) names[at] = name;
     }
+  }
+  return names;
+}
+
+std::vector<Signature> signatures(std::span<const Kernel> kernels, std::string_view prefix) {
+  validate(prefix);
+  const std::vector<std::string> names = function_names(kernels, prefix);
+  std::vector<Signature> all;
+  all.reserve(kernels.size());
+  for (std::size_t at = 0; at < kernels.size(); ++at) {
+    all.push_back({kernels[at], names[at], written_first(kernels[at].parameters())});
   }
   return all;
 }

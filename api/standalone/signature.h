@@ -17,7 +17,10 @@ struct Signature {
   std::vector<std::size_t> order;
 };
 
-/// The functions' names differ, even where the kernels' do not. Throws a `UsageError` for a prefix that cannot serve.
+/// A C identifier for each kernel. They differ, even where the kernels' names do not.
+std::vector<std::string> function_names(std::span<const Kernel> kernels, std::string_view prefix);
+
+/// Throws a `UsageError` for a prefix that cannot serve.
 std::vector<Signature> signatures(std::span<const Kernel> kernels, std::string_view prefix = kDefaultPrefix);
 
 /// Such as "const float*" or "int64_t".
