@@ -90,7 +90,7 @@ void Buffer::store(const Values& subscripts, const Value& value) const {
       [&](ir::Builder& inner) { inner.store(state_->buffer, builder.operands(subscripts), builder.operand(value)); });
 }
 
-void Buffer::add(const Values& subscripts, const Value& value) const {
+void Buffer::store_add(const Values& subscripts, const Value& value) const {
   Builder::State& builder = *state().builder;
   builder.run([&](ir::Builder& inner) {
     inner.store_add(state_->buffer, builder.operands(subscripts), builder.operand(value));

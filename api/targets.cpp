@@ -28,8 +28,8 @@ heuristics::Isa planned_isa(jit::Isa isa) {
 
 void require_runnable(jit::Isa isa) {
   if (!jit::host_cpu().runs(isa)) {
-    throw UsageError(fmt::format("this CPU ({}) cannot run code for the target {}; it can only be emitted or explained",
-                                 jit::host_cpu().name, jit::name(isa)));
+    throw CpuError(fmt::format("this CPU ({}) cannot run code for the target {}; it can only be emitted or explained",
+                               jit::host_cpu().name, jit::name(isa)));
   }
 }
 

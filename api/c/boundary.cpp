@@ -4,6 +4,7 @@
 #include <new>
 
 #include "api/invoke.h"
+#include "api/targets.h"
 
 namespace lanewise::api::c {
 namespace {
@@ -51,6 +52,8 @@ lw_status record_failure(const std::source_location& function) noexcept {
     return keep(LW_SOURCE_ERROR, {error.what()});
   } catch (const BadCall& error) {
     return keep(LW_USAGE_ERROR, {name, ": ", error.what()});
+  } catch (const CpuError& error) {
+    return keep(LW_UNSUPPORTED_CPU, {error.what()});
   } catch (const UsageError& error) {
     return keep(LW_USAGE_ERROR, {error.what()});
   } catch (const ScratchError& error) {

@@ -201,10 +201,10 @@ lw_status lw_build_store(lw_builder* builder, lw_buffer buffer, const lw_value* 
   });
 }
 
-lw_status lw_build_add(lw_builder* builder, lw_buffer buffer, const lw_value* subscripts, size_t count,
-                       lw_value value) {
+lw_status lw_build_store_add(lw_builder* builder, lw_buffer buffer, const lw_value* subscripts, size_t count,
+                             lw_value value) {
   return add_statement(builder, [&](lw_builder& self) {
-    self.buffer(buffer).add(self.values(subscripts, count, "subscripts"), self.value(value));
+    self.buffer(buffer).store_add(self.values(subscripts, count, "subscripts"), self.value(value));
   });
 }
 

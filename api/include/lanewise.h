@@ -11,6 +11,7 @@
 // - A returned handle is the caller's to free, in any order: no handle needs another to stay alive. The `_free`
 //   functions accept null.
 // - A handle that a function takes as `const` may be used by many threads at once.
+// - A later release may add functions and constants, statuses included. It changes no number and no structure.
 
 #include <stddef.h>
 #include <stdint.h>
@@ -23,15 +24,16 @@ extern "C" {
 
 #ifndef LW_STATUS_DEFINED
 #define LW_STATUS_DEFINED
-typedef enum lw_status {
+typedef int32_t lw_status;
+enum {
   LW_OK = 0,
   LW_RUN_ERROR = 1,        ///< The kernel failed. Its outputs are unspecified, and no other memory was touched.
   LW_OUT_OF_MEMORY = 2,    ///< Of the library's own memory, or of a kernel's scratch memory.
   LW_USAGE_ERROR = 3,      ///< A wrong option or argument. Nothing ran.
   LW_SOURCE_ERROR = 4,     ///< Text, or a call of a builder, breaks a rule of the IR.
   LW_INTERNAL_ERROR = 5,   ///< A fault in lanewise, or an exception out of a callback.
-  LW_UNSUPPORTED_CPU = 6,  ///< Only from code that was compiled ahead of time. Nothing ran.
-} lw_status;
+  LW_UNSUPPORTED_CPU = 6,  ///< This CPU lacks the target's instructions. Nothing ran.
+};
 #endif
 
 const char* lw_version(void);
@@ -147,12 +149,14 @@ lw_status lw_build_bitcast(lw_builder* builder, lw_type type, lw_value x, lw_val
 lw_status lw_build_let(lw_builder* builder, const char* name, lw_value x, lw_value* value);
 lw_status lw_value_type(const lw_builder* builder, lw_value value, lw_type* type);
 
-// One subscript is a flat offset; otherwise there is one for each extent. `lw_build_add` is the `+=` of text.
+// One subscript is a flat offset; otherwise there is one for each extent.
 lw_status lw_build_load(lw_builder* builder, lw_buffer buffer, const lw_value* subscripts, size_t count,
                         lw_value* value);
 lw_status lw_build_store(lw_builder* builder, lw_buffer buffer, const lw_value* subscripts, size_t count,
                          lw_value value);
-lw_status lw_build_add(lw_builder* builder, lw_buffer buffer, const lw_value* subscripts, size_t count, lw_value value);
+/// The `+=` of text.
+lw_status lw_build_store_add(lw_builder* builder, lw_buffer buffer, const lw_value* subscripts, size_t count,
+                             lw_value value);
 /// Makes the kernel fail unless `condition` holds. `message` may be null.
 lw_status lw_build_check(lw_builder* builder, lw_value condition, const char* message);
 
@@ -280,6 +284,8 @@ lw_status lw_run(const lw_arguments* arguments, const lw_compiled* compiled, con
 lw_status lw_call(void* const* arguments, const lw_compiled* compiled, const lw_thread_pool* pool);
 
 // ---- Inspecting; these work for any target ----
+
+// They only read the kernels, which threads may share. C would not convert `lw_kernel**` to an array of const handles.
 
 typedef int32_t lw_format;
 enum { LW_FORMAT_CPP, LW_FORMAT_IR, LW_FORMAT_LLVM, LW_FORMAT_ASSEMBLY, LW_FORMAT_HEADER, LW_FORMAT_OBJECT };

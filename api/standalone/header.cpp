@@ -8,7 +8,7 @@
 namespace lanewise::api {
 namespace {
 
-/// Its types mirror those of vec/standalone/entry.h.
+/// Its types mirror those of lanewise.h and vec/standalone/entry.h.
 constexpr std::string_view kOpening = R"(// Kernels compiled ahead of time by lanewise. Link their object, and -lm.
 //
 // A function takes the buffers that its kernel writes, then the kernel's other parameters, then a pool and an error.
@@ -27,15 +27,16 @@ extern "C" {
 
 #ifndef LW_STATUS_DEFINED
 #define LW_STATUS_DEFINED
-typedef enum lw_status {
+typedef int32_t lw_status;
+enum {
   LW_OK = 0,
   LW_RUN_ERROR = 1,      // A size, an index, a division or a check failed. The written buffers are unspecified.
   LW_OUT_OF_MEMORY = 2,  // Scratch memory was refused. The written buffers are unspecified.
   LW_USAGE_ERROR = 3,    // The pool is not valid. Nothing ran.
   LW_SOURCE_ERROR = 4,
   LW_INTERNAL_ERROR = 5,
-  LW_UNSUPPORTED_CPU = 6  // This CPU lacks instructions of the object's target. Nothing ran.
-} lw_status;
+  LW_UNSUPPORTED_CPU = 6,  // This CPU lacks instructions of the object's target. Nothing ran.
+};
 #endif
 
 #ifndef LW_THREAD_POOL_DEFINED

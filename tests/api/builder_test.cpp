@@ -95,7 +95,7 @@ TEST_F(BuilderTest, BuildsEveryStatement) {
   b.loop("i", 1, n, [&](const Value& i) {
     const Value step = b.let("a name \"*/ in any\ntext", x(i) - t(i));
     b.branch(step > 0, [&] { y.store({i}, step); }, [&] { y.store({i}, 0); });
-    b.branch(step < 0, [&] { counts.add({1, i % 2}, 1); });
+    b.branch(step < 0, [&] { counts.store_add({1, i % 2}, 1); });
   });
   const Kernel built = b.finish();
 
@@ -149,6 +149,13 @@ TEST_F(BuilderTest, NamesTheLabelInErrors) {
   const CompiledKernel compiled = compile(b.finish());
   EXPECT_THAT([&] { compiled.run({{"x", view(in, Type::F32)}, {"y", view(out, Type::F32)}}); },
               ThrowsMessage<RunError>(HasSubstr("model.py:12")));
+}
+
+TEST_F(BuilderTest, KernelsOfOneNameAreEmittedTogether) {
+  const std::vector<Kernel> kernels = {b.finish(), Builder("k").finish(), Builder("k_2").finish()};
+  EXPECT_THAT(emit(kernels, Format::Assembly),
+              testing::AllOf(HasSubstr("lanewise_entry_k:"), HasSubstr("lanewise_entry_k_2:"),
+                             HasSubstr("lanewise_entry_k_3:")));
 }
 
 TEST_F(BuilderTest, RefusesValuesThatAreNotItsOwn) {

@@ -17,7 +17,7 @@ MAY_BE_NULL = {("const char*", "file_name"), ("const char*", "message"), ("const
 MAY_BE_NULL |= {("const lw_thread_pool*", "pool"), ("const lw_tune_options*", "tune_options")}
 MAY_BE_NULL |= {("const lw_progress*", "progress")}
 OK, USAGE_ERROR, SOURCE_ERROR = 0, 3, 4
-F32 = 11
+F32, FORMAT_HEADER = 11, 4
 
 
 @dataclass
@@ -207,6 +207,19 @@ class Library(unittest.TestCase):
                 for wrong, message in self.wrong_values(parameter).items():
                     with self.subTest(function=function.name, parameter=parameter.name):
                         self.expect_refusal(function, position, wrong, message)
+
+    def test_an_emitted_header_has_the_same_shared_types(self):
+        """A program may include both, and sees whichever comes first."""
+
+        def shared_by(header):
+            blocks = re.findall(r"#define (LW_\w+_DEFINED)\n(.*?)#endif", header, re.S)
+            return {guard: code_of(block).split() for guard, block in blocks}
+
+        kernel, data, size = self.make("lw_parse", self.source, None), ctypes.c_char_p(), ctypes.c_size_t()
+        text = self.make("lw_emit", ctypes.byref(kernel), ctypes.c_size_t(1), FORMAT_HEADER, None)
+        self.library.lw_text_view(text, ctypes.byref(data), ctypes.byref(size))
+        emitted = shared_by(data.value.decode())
+        self.assertEqual(shared_by(HEADER), {g: emitted[g] for g in ("LW_STATUS_DEFINED", "LW_THREAD_POOL_DEFINED")})
 
     def test_frees_null(self):
         self.library.lw_can_run(-1, None)

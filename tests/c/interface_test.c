@@ -142,6 +142,8 @@ static void test_options(void) {
 
   OK(lw_can_run(LW_TARGET_NATIVE, &answer));
   EXPECT(answer == 1);
+  OK(lw_options_set_target(options, LW_TARGET_NEON));
+  FAILS(lw_compile(kernel, options, &compiled), LW_UNSUPPORTED_CPU, "cannot run code for the target neon");
   OK(lw_options_set_target(options, LW_TARGET_AVX512));
   EXPECT(explains(kAxpy, options, "avx512") && explains(kAxpy, options, "16 lanes"));
   OK(lw_options_set_vectorize(options, LW_VECTORIZE_NEVER));
@@ -269,7 +271,7 @@ static void test_building(void) {
   OK(lw_build_begin_if(b, big));
   OK(lw_build_begin_else(b));
   OK(lw_build_cast(b, LW_I32, yes, &v));
-  OK(lw_build_add(b, count, &i, 1, v));
+  OK(lw_build_store_add(b, count, &i, 1, v));
   OK(lw_build_end_if(b));
   FAILS(lw_builder_finish(b, &kernel), LW_SOURCE_ERROR, "still open");
   OK(lw_build_end_loop(b));

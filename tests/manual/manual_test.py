@@ -17,7 +17,7 @@ HEADERS = {
     "cpp": ["algorithm", "cassert", "iostream", "lanewise/builder.hpp", "lanewise/tune.hpp"],
 }
 COMPILERS = {
-    "c": [os.environ["CC"], "-std=c99", "-pedantic-errors"],
+    "c": [os.environ["CC"], "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-Wno-unknown-pragmas"],
     "cpp": [os.environ["CXX"], "-std=c++20", "-march=x86-64-v2", "-fwrapv", "-w"],
 }
 INCLUDES = [f"-I{folder}" for folder in (".", ROOT / "api/include", ROOT, os.environ["LANEWISE_XSIMD"])]

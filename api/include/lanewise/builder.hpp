@@ -11,6 +11,7 @@
 //     const lanewise::Kernel kernel = b.finish();
 //
 // The rules are those of `.loop` text. A call that breaks one throws `SourceError` and changes no meaning.
+// An exception out of the body of a `loop` or `branch` leaves that block open.
 // A builder, with its values and buffers, is for one thread at a time.
 
 #include <concepts>
@@ -130,14 +131,14 @@ LANEWISE_BINARY(min)      LANEWISE_BINARY(max)       LANEWISE_BINARY(truncdiv)  
 LANEWISE_BINARY(pow)      LANEWISE_BINARY(atan2)     LANEWISE_BINARY(hypot)     LANEWISE_BINARY(fmod)
 LANEWISE_BINARY(copysign) LANEWISE_BINARY(nextafter) LANEWISE_BINARY(ldexp)     LANEWISE_BINARY(index)
 LANEWISE_BINARY(rand)     LANEWISE_BINARY(randn)     LANEWISE_BINARY(wrap_index)
-// clang-format on
 #undef LANEWISE_UNARY
 #undef LANEWISE_BINARY
 
-    // ---- Buffers ----
+// ---- Buffers ----
 
-    /// A parameter or scratch memory. One subscript is a flat offset; otherwise there is one for each extent.
-    class Buffer {
+/// A parameter or scratch memory. One subscript is a flat offset; otherwise there is one for each extent.
+class Buffer {
+  // clang-format on
  public:
   /// No buffer: using it is an error.
   Buffer() = default;
@@ -152,7 +153,7 @@ LANEWISE_BINARY(rand)     LANEWISE_BINARY(randn)     LANEWISE_BINARY(wrap_index)
   }
   void store(const Values& subscripts, const Value& value) const;
   /// The `+=` of text.
-  void add(const Values& subscripts, const Value& value) const;
+  void store_add(const Values& subscripts, const Value& value) const;
 
   /// For lanewise's own use.
   struct State;
