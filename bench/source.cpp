@@ -18,19 +18,20 @@ Source parse_source(std::string text, std::string file_name) {
   return {std::move(file_name), std::move(text), std::move(kernels)};
 }
 
-Source read_source(const fs::path& path) {
+std::string read_text(const fs::path& path, std::size_t limit) {
   std::ifstream stream(path, std::ios::binary);
   std::string text;
   std::array<char, 1 << 14> chunk;
-  // A little more than the limit is enough for the parser to refuse the file.
-  while (stream && text.size() <= ir::kMaxSourceBytes) {
+  while (stream && text.size() <= limit) {
     text.append(chunk.data(), stream.read(chunk.data(), chunk.size()).gcount());
   }
   if (!stream.is_open() || stream.bad()) {
     throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(errno)));
   }
-  return parse_source(std::move(text), path.string());
+  return text;
 }
+
+Source read_source(const fs::path& path) { return parse_source(read_text(path, ir::kMaxSourceBytes), path.string()); }
 
 std::vector<fs::path> loop_files(const fs::path& path) {
   std::error_code error;

@@ -13,6 +13,10 @@ struct Source {
   std::vector<Kernel> kernels;
 };
 
+/// A file's content, or if that is longer than `limit`, enough of it to tell so. Throws a `UsageError` if it cannot be
+/// read.
+std::string read_text(const std::filesystem::path& path, std::size_t limit);
+
 Source parse_source(std::string text, std::string file_name = "<text>");
 /// Throws a `UsageError` if the file cannot be read.
 Source read_source(const std::filesystem::path& path);

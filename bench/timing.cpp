@@ -73,13 +73,6 @@ Race::Race(std::vector<Contender> contenders, Sampler sampler)
       samples_(contenders_.size()),
       turn_medians_(contenders_.size()) {}
 
-Race::Race(const Kernel& kernel, Inputs inputs, std::vector<Variant> variants)
-    : samples_(variants.size()), turn_medians_(variants.size()) {
-  const auto workspace = std::make_shared<const Workspace>(kernel, std::move(inputs));
-  for (Variant& variant : variants) contenders_.push_back({std::move(variant), workspace});
-  bytes_moved_ = bench::bytes_moved(kernel, workspace->inputs());
-}
-
 std::vector<double> Race::take_turn(std::size_t which, Nanoseconds turn) {
   const Contender& contender = contenders_[which];
   // Data that other data has displaced takes longer still to return.

@@ -33,8 +33,6 @@ std::vector<double> sample_in_a_loop(const Turn& turn);
 class Race {
  public:
   explicit Race(std::vector<Contender> contenders, Sampler sampler = sample_in_a_loop);
-  /// Variants of one kernel, which all work on `inputs`.
-  Race(const Kernel& kernel, Inputs inputs, std::vector<Variant> variants);
 
   /// Gives each contender a turn of about this length, and of one run at least. Runs that do not count come first,
   /// for up to five times as long, or ten after a contender with other memory.
@@ -49,18 +47,15 @@ class Race {
   Ratio ratio(std::size_t contender, std::size_t reference) const {
     return paired_ratio(turn_medians_[contender], turn_medians_[reference]);
   }
-  /// Of the kernel, in a race of its variants.
-  std::size_t bytes_moved() const { return bytes_moved_; }
 
  private:
   /// Warms up, and gives the samples.
   std::vector<double> take_turn(std::size_t which, Nanoseconds turn);
 
   std::vector<Contender> contenders_;
-  Sampler sampler_ = sample_in_a_loop;
+  Sampler sampler_;
   std::vector<std::vector<double>> samples_;
   std::vector<std::vector<double>> turn_medians_;
-  std::size_t bytes_moved_ = 0;
   std::size_t rounds_ = 0;
   /// Who had the last turn.
   std::size_t last_ = 0;

@@ -43,18 +43,24 @@ std::size_t bytes_moved(const Kernel& kernel, const Inputs& inputs) {
   return bytes;
 }
 
+bool carries_over(const Kernel& kernel, std::size_t position) {
+  const ParameterKind kind = kernel.parameters()[position].kind;
+  if (kind != ParameterKind::Out) return kind == ParameterKind::InOut;
+  const ir::Kernel& ir = kernel.state().ir;
+  return buffers_read_or_added_to(ir.body).contains(ir.params[position].buffer);
+}
+
 Workspace::Workspace(const Kernel& kernel, Inputs inputs)
     : inputs_(std::move(inputs)), arguments_(kernel, inputs_.arguments()) {
   admit(kernel);
 }
 
 void Workspace::admit(const Kernel& kernel) {
-  const ir::BufferSet seen = buffers_read_or_added_to(kernel.state().ir.body);
-  for (const ir::Param& param : kernel.state().ir.params) {
-    if (param.buffer == nullptr || param.buffer->kind == ir::BufferKind::In) continue;
-    if (param.buffer->kind == ir::BufferKind::Out && !seen.contains(param.buffer)) continue;
-    const Tensor& tensor = inputs_.arrays.at(param.name());
-    originals_[param.name()] = is_zeros(tensor) ? std::nullopt : std::optional(tensor.copy());
+  for (std::size_t position = 0; position < kernel.parameters().size(); ++position) {
+    if (!carries_over(kernel, position)) continue;
+    const std::string& name = kernel.parameters()[position].name;
+    const Tensor& tensor = inputs_.arrays.at(name);
+    originals_[name] = is_zeros(tensor) ? std::nullopt : std::optional(tensor.copy());
   }
 }
 

@@ -18,6 +18,10 @@ Inputs results_of(const Variant& variant, const Kernel& kernel, const Inputs& in
 /// The size of all buffers, with those that are updated in place counted twice.
 std::size_t bytes_moved(const Kernel& kernel, const Inputs& inputs);
 
+/// Whether a run can see what the last one wrote to this parameter: an `inout` buffer, or an `out` one that the kernel
+/// reads or adds to.
+bool carries_over(const Kernel& kernel, std::size_t position);
+
 /// Arguments for running a kernel again and again, each time as if it were the first.
 class Workspace {
  public:
@@ -26,7 +30,7 @@ class Workspace {
   /// Before any run, lets another kernel with the same parameters work here too.
   void admit(const Kernel& kernel);
 
-  /// Whether a run can see what the last one wrote: in an `inout` buffer, or an `out` one that it reads or adds to.
+  /// Whether any buffer `carries_over`.
   bool needs_restoring() const { return !originals_.empty(); }
   /// Puts those buffers back as they were given.
   void restore() const;

@@ -7,16 +7,17 @@
 #include "bench/driver/plot.h"
 #include "bench/driver/table.h"
 #include "cli/bench_baselines.h"
-#include "cli/bench_progress.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/files.h"
 #include "cli/selection.h"
+#include "cli/status_line.h"
 
 namespace lanewise::cli {
 namespace {
 
 using Results = std::vector<bench::Result>;
+using Seconds = StatusLine::Seconds;
 
 /// A regression counts only if it shows this many times in a row, each time in fresh memory.
 constexpr int kAttempts = 3;
@@ -39,6 +40,14 @@ std::vector<bench::Entrant> enter(const Job& job, std::uint64_t seed) {
     if (entrants.size() == 1) first_sizes = kernel->infer_sizes(entrants[0].inputs.numbers);
   }
   return entrants;
+}
+
+bool have_namesakes(const std::vector<Job>& jobs) {
+  std::map<std::string, std::string> files;
+  return std::ranges::any_of(jobs, [&](const Job& job) {
+    const Pick& first = job.picks[0];
+    return files.try_emplace(first.kernel->name(), first.source->file_name).first->second != first.source->file_name;
+  });
 }
 
 class Bench : public Command {
@@ -89,6 +98,7 @@ class Bench : public Command {
     if (sweeps_.size() > 1) throw UsageError("--sweep takes one size; fix the others with --arg");
     if (plot_ && !plot_->ends_with(".svg"))
       throw UsageError(fmt::format("--plot {}: the name must end in .svg", *plot_));
+    if (plot_) require_writable(*plot_);
     if (seconds_ > 0 && seconds_ <= kMaxSeconds) return;
     throw UsageError(fmt::format("--time must be above 0 and at most {} seconds, not {}", kMaxSeconds, seconds_));
   }
@@ -96,17 +106,19 @@ class Bench : public Command {
   std::optional<std::string> swept() const { return sweeps_.empty() ? std::nullopt : std::optional(sweeps_[0].name); }
 
   bench::Table table_for(const std::vector<Job>& jobs) const {
-    bench::Table table = {.swept = swept(), .with_baseline = baseline_options_.to_check.has_value()};
+    bench::Table table = {
+        .swept = swept(), .with_baseline = baseline_options_.to_check.has_value(), .with_files = have_namesakes(jobs)};
     for (const Pick& pick : jobs.front().picks) table.variants.push_back(pick.side->label);
     for (const Job& job : jobs) {
-      for (const Pick& pick : job.picks) table.kernels.push_back(pick.kernel->name());
+      for (const Pick& pick : job.picks)
+        table.kernels.push_back(table.title(pick.source->file_name, pick.kernel->name()));
     }
     return table;
   }
 
   Results run_job(const Job& job, const Baselines& baselines) const {
     for (int attempt = 1;; ++attempt) {
-      Results results = bench::measure(enter(job, seed_), Progress::Seconds(seconds_), baselines.in_use());
+      Results results = bench::measure(enter(job, seed_), Seconds(seconds_), baselines.in_use());
       if (baselines.judge(results) || attempt == kAttempts) return results;
     }
   }
@@ -114,25 +126,23 @@ class Bench : public Command {
   /// A job that fails is reported, and the others' figures are still of use.
   ExitStatus run_jobs(const std::vector<Job>& jobs, const Baselines& baselines,
                       const std::function<void(const bench::Result&)>& take) const {
-    const std::size_t contenders = jobs.front().picks.size() + (baselines.in_use() ? 3 : 1);
-    Progress progress(jobs.size(), Progress::Seconds(seconds_) * contenders);
+    const Seconds planned = Seconds(seconds_) * (jobs.front().picks.size() + (baselines.in_use() ? 3 : 1));
+    StatusLine line;
     ExitStatus status = kSuccess;
-    for (const Job& job : jobs) {
-      const auto report = [&](const Error& error, ExitStatus kind) {
-        progress.clear();
-        print_error(swept() ? fmt::format("{}: {}", job.title, error.what()) : error.what());
-        status = std::max(status, kind);
-      };
-      progress.begin(job.title);
+    for (std::size_t done = 0; done < jobs.size(); ++done) {
+      const Job& job = jobs[done];
+      const Seconds left = (done == 0 ? planned : line.elapsed() / done) * (jobs.size() - done);
+      if (line.elapsed() + left >= StatusLine::kLong) {
+        line.show(fmt::format("[{}/{}] {}, about {:.0f} s left", done + 1, jobs.size(), job.title, left.count()));
+      }
       Results results;
       try {
         results = run_job(job, baselines);
-      } catch (const RunError& error) {
-        report(error, kKernelFailed);
-      } catch (const UsageError& error) {
-        report(error, kBadUsage);
+      } catch (const std::exception&) {
+        line.clear();
+        status = std::max(status, report_failure(swept() ? job.title + ": " : ""));
       }
-      progress.clear();
+      line.clear();
       std::ranges::for_each(results, take);
     }
     return status;

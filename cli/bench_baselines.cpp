@@ -1,13 +1,9 @@
 #include "cli/bench_baselines.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
 #include <cmath>
-#include <fstream>
 
 #include "bench/driver/json.h"
 #include "bench/driver/measure.h"
@@ -16,34 +12,13 @@
 namespace lanewise::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr std::size_t kMaxBaselineBytes = 64 << 20;
-
-[[noreturn]] void refuse(std::string_view action, const std::string& path) {
-  throw UsageError(fmt::format("cannot {} {}: {}", action, path, std::generic_category().message(errno)));
-}
-
-bench::Baseline read_baseline(const std::string& path) {
-  std::ifstream stream(path, std::ios::binary);
-  std::string text;
-  std::array<char, 1 << 14> chunk;
-  while (stream && text.size() <= kMaxBaselineBytes) {
-    text.append(chunk.data(), stream.read(chunk.data(), chunk.size()).gcount());
-  }
-  if (!stream.is_open() || stream.bad()) refuse("read", path);
-  if (text.size() > kMaxBaselineBytes) throw UsageError(fmt::format("{} is too large for a baseline", path));
-  return bench::baseline_from_json(text, path);
-}
+bench::Baseline read_baseline(const std::string& path) { return bench::baseline_from_json(read_stored(path), path); }
 
 /// What saving to `path` must keep. A file that is no baseline is refused, and so is not overwritten.
 bench::Baseline read_kept(const std::string& path) {
-  std::error_code ignored;
-  const fs::path folder = fs::absolute(path, ignored).parent_path();
-  if (access((fs::exists(path, ignored) ? fs::path(path) : folder).c_str(), W_OK) != 0) refuse("write", path);
-  const bool has_content =
-      fs::is_regular_file(path, ignored) ? fs::file_size(path, ignored) > 0 : fs::is_directory(path, ignored);
-  return has_content ? read_baseline(path) : bench::Baseline{path};
+  if (path == "-") throw UsageError("--save-baseline needs a file; --json prints the figures");
+  require_writable(path);
+  return has_content(path) ? read_baseline(path) : bench::Baseline{path};
 }
 
 bench::Conditions conditions_of(const Pick& pick) { return bench::conditions_of(pick.side->request.options); }
@@ -104,6 +79,7 @@ void Baselines::save(const std::vector<bench::Result>& results) const {
     if (!result.verdict || !result.verdict->regressed()) figures.push_back(result.figure);
   }
   if (!options_.to_save || figures.empty()) return;
+  const UpdateLock lock(*options_.to_save);
   // Read again, since another run may have saved to it meanwhile.
   bench::Baseline baseline = read_kept(*options_.to_save);
   baseline.update(figures);
@@ -113,9 +89,9 @@ void Baselines::save(const std::vector<bench::Result>& results) const {
 std::string describe_regression(const bench::Result& result) {
   const bench::Figure& figure = result.figure;
   return fmt::format(
-      "regression: kernel '{}'{}, in {}, takes {} against the baseline's {}: {:.2f}x after allowing for "
+      "regression: kernel '{}' of {}{}, in {}, takes {} against the baseline's {}: {:.2f}x after allowing for "
       "the machine's pace, where noise explains {:.2f}x",
-      figure.name, figure.sizes.empty() ? "" : " at " + bench::describe_sizes(figure.sizes),
+      figure.name, figure.file, figure.sizes.empty() ? "" : " at " + bench::describe_sizes(figure.sizes),
       bench::describe_variant(figure.conditions), bench::format_time(figure.median_ns),
       bench::format_time(result.verdict->baseline_ns), result.verdict->slowdown, result.verdict->limit);
 }

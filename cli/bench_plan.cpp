@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "api/recipe.h"
+#include "api/scalar.h"
 #include "api/targets.h"
 #include "cli/common_flags.h"
 #include "cli/plans.h"
@@ -27,11 +27,22 @@ std::vector<std::string> split_at_commas(const std::string& text) {
   return pieces;
 }
 
+/// An option that takes no value.
+bool is_switch(const std::string& word) {
+  return word == "deterministic" || word == "contract" || word == "no-cache" || word.starts_with("--");
+}
+
 /// An option's name wins over a file of that name, which can be written with "./".
 bool names_kernels(const std::string& change) {
   std::error_code ignored;
-  return change.ends_with(".loop") ||
-         (change != "deterministic" && change != "contract" && std::filesystem::exists(change, ignored));
+  return change.ends_with(".loop") || (!is_switch(change) && std::filesystem::exists(change, ignored));
+}
+
+/// Such as the 2 in "threads=1,2".
+bool is_second_value(const std::string& piece, const std::vector<std::string>& words) {
+  const auto has_value = [](const std::string& word) { return word.find('=') != std::string::npos; };
+  return !words.empty() && has_value(words.back()) && !words.back().starts_with("--disable=") && !has_value(piece) &&
+         !is_switch(piece);
 }
 
 /// "threads=1,disable=a,b" stands for `--threads=1 --disable=a,b`.
@@ -42,6 +53,9 @@ std::vector<std::string> as_options(const std::string& change) {
     if (piece.empty() || piece.ends_with('=')) throw UsageError("an option or its value is missing");
     if (!words.empty() && words.back().starts_with("--disable=") && std::ranges::count(optimizations, piece) > 0) {
       words.back() += "," + piece;
+    } else if (is_second_value(piece, words)) {
+      const std::string_view option = std::string_view(words.back()).substr(2, words.back().find('=') - 2);
+      throw UsageError(fmt::format("each variant needs a --vs of its own, as in --vs {}={}", option, piece));
     } else {
       words.push_back(piece.starts_with("--") ? piece : "--" + piece);
     }
@@ -53,6 +67,9 @@ void require_usable(const Options& options) { api::require_runnable(api::resolve
 
 Side changed(const Side& first, const std::string& change) {
   Side side = {change, first.request};
+  if (change.ends_with(".json") && change.find('=') == std::string::npos) {
+    throw UsageError(fmt::format("write --vs plan={0} for a tuning record, or --baseline {0} for a baseline", change));
+  }
   if (names_kernels(change)) {
     side.request.files = {change};
     side.request.kernel.reset();
@@ -61,7 +78,10 @@ Side changed(const Side& first, const std::string& change) {
   }
   parse_options(as_options(change), [&](Flags& flags) { declare_compile_options(flags, side.request); });
   require_usable(side.request.options);
-  if (side.request.plan_file != first.request.plan_file) {
+  const Options& now = side.request.options;
+  const Options& before = first.request.options;
+  if (side.request.plan_file != first.request.plan_file || now.target != before.target ||
+      now.deterministic != before.deterministic) {
     for (const bench::Source& source : first.sources) note_missing_plans(side.request, source.kernels);
   }
   return side;
@@ -69,8 +89,8 @@ Side changed(const Side& first, const std::string& change) {
 
 std::int64_t read_size(std::string_view text) {
   std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end() || value < 0 || value > ir::kMaxSize) {
+  const std::optional<Argument> number = api::parse_number(text);
+  if (!number || !api::store_number(Type::I64, *number, &value) || value < 0 || value > ir::kMaxSize) {
     throw UsageError(fmt::format("--sweep: '{}' is not a size; write such as n=100,200 or n=64..4096", text));
   }
   return value;

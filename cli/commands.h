@@ -7,6 +7,9 @@ namespace lanewise::cli {
 /// Carries out a whole command line, and reports any error.
 ExitStatus execute(int argc, const char* const* argv);
 
+/// In a handler of a `std::exception`: prints it after `context`, and gives the status that it calls for.
+ExitStatus report_failure(const std::string& context = "");
+
 /// A command, with the values of its own options.
 class Command {
  public:

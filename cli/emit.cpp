@@ -35,7 +35,7 @@ class Emit : public Command {
   ExitStatus carry_out(const Request& request) const override {
     const Product product = product_.value_or(after_ ? Product::Ir : Product::Cpp);
     refuse_misplaced_options(product);
-    require_not_a_source(output_, request.files);
+    require_not_a_source(output_, request);
     write_output(output_, make(product, read_sources(request).front(), request.options));
     return kSuccess;
   }

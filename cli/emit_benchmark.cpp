@@ -12,9 +12,9 @@
 #include "api/kernel.h"
 #include "api/scalar.h"
 #include "api/standalone/standalone.h"
+#include "bench/workspace.h"
 #include "cli/selection.h"
 #include "codegen/cpp_text.h"
-#include "ir/analysis/walk.h"
 #include "ir/scalar.h"
 
 namespace lanewise::cli {
@@ -71,15 +71,9 @@ std::string literal(Type type, const Argument& number) {
 }
 
 std::string_view use_of(const Kernel& kernel, std::size_t position) {
-  const ir::Block& body = kernel.state().ir.body;
-  const ir::Buffer* buffer = kernel.state().ir.params[position].buffer;
-  if (buffer->kind != ir::BufferKind::Out) return buffer->kind == ir::BufferKind::In ? "kIn" : "kInOut";
-  bool sees_last_run = ir::buffers_read(body).contains(buffer);
-  ir::for_each_stmt(body, [&](const ir::Stmt& stmt) {
-    const auto* store = stmt.as<ir::Store>();
-    sees_last_run = sees_last_run || (store != nullptr && store->adds && store->buffer == buffer);
-  });
-  return sees_last_run ? "kAddedTo" : "kOut";
+  const ParameterKind kind = kernel.parameters()[position].kind;
+  if (kind != ParameterKind::Out) return kind == ParameterKind::In ? "kIn" : "kInOut";
+  return bench::carries_over(kernel, position) ? "kAddedTo" : "kOut";
 }
 
 std::string buffer_plan(const Kernel& kernel, std::size_t position, const bench::Inputs& inputs) {
@@ -108,36 +102,25 @@ std::string registration(const api::Signature& signature, const bench::Inputs& i
   return text + ");\n";
 }
 
-const Parameter* find_parameter(const Kernel& kernel, const std::string& name) {
-  const auto found = std::ranges::find(kernel.parameters(), name, &Parameter::name);
-  return found == kernel.parameters().end() ? nullptr : &*found;
-}
-
-/// Those of `arguments` that are for `kernel`. One that no kernel has is kept too, to be refused by name.
-std::vector<Assignment> arguments_for(const Kernel& kernel, const bench::Source& source,
-                                      std::span<const Assignment> arguments) {
-  std::vector<Assignment> own;
-  for (const Assignment& argument : arguments) {
-    const Parameter* parameter = find_parameter(kernel, argument.name);
-    if (parameter != nullptr && parameter->is_buffer()) {
-      throw UsageError(fmt::format(
-          "--arg {0}: a benchmark draws its arrays; give their range with `# input {0} in LOW HIGH`", argument.name));
-    }
-    const auto has_it = [&](const Kernel& other) { return find_parameter(other, argument.name) != nullptr; };
-    if (parameter != nullptr || std::ranges::none_of(source.kernels, has_it)) own.push_back(argument);
+void refuse_arrays(const Kernel& kernel, std::span<const Assignment> arguments) {
+  for (const Parameter& parameter : kernel.parameters()) {
+    if (!parameter.is_buffer() || std::ranges::count(arguments, parameter.name, &Assignment::name) == 0) continue;
+    throw UsageError(fmt::format(
+        "--arg {0}: a benchmark draws its arrays; give their range with `# input {0} in LOW HIGH`", parameter.name));
   }
-  return own;
 }
 
 }  // namespace
 
 std::string benchmark_program(const bench::Source& source, std::span<const Assignment> arguments,
                               const Options& options, std::string_view file_name) {
+  require_known_arguments({source}, arguments);
   const std::string flags = api::compiler_flags(api::resolve(options));
   const std::vector<api::Signature> signatures = api::signatures(source.kernels);
   std::string benchmarks;
   for (const api::Signature& signature : signatures) {
-    bench::Inputs given = read_arguments(signature.kernel, arguments_for(signature.kernel, source, arguments));
+    refuse_arrays(signature.kernel, arguments);
+    bench::Inputs given = read_matching_arguments(signature.kernel, {arguments.begin(), arguments.end()});
     benchmarks += registration(signature, bench::draw_inputs(source, signature.kernel, std::move(given)));
   }
   const int threads = std::max(options.threads, 1);

@@ -52,21 +52,29 @@ ExitStatus carry_out(int argc, const char* const* argv) {
 ExitStatus execute(int argc, const char* const* argv) {
   try {
     return carry_out(argc, argv);
+  } catch (const std::exception&) {
+    return report_failure();
+  }
+}
+
+ExitStatus report_failure(const std::string& context) {
+  try {
+    throw;
   } catch (const SourceError& error) {
     // It starts with the place, where editors look for it.
     std::fprintf(stderr, "%s\n", error.what());
     return kBadUsage;
   } catch (const UsageError& error) {
-    print_error(error.what());
+    print_error(context + error.what());
     return kBadUsage;
   } catch (const RunError& error) {
-    print_error(error.what());
+    print_error(context + error.what());
     return kKernelFailed;
   } catch (const std::bad_alloc&) {
-    print_error("out of memory");
+    print_error(context + "out of memory");
     return kKernelFailed;
   } catch (const std::exception& error) {
-    print_error(error.what());
+    print_error(context + error.what());
     return kInternalError;
   }
 }

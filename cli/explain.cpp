@@ -15,7 +15,7 @@ class Explain : public Command {
 
   ExitStatus carry_out(const Request& request) const override {
     if (json_ && html_) throw UsageError("give --json or --html, not both");
-    require_not_a_source(output_, request.files);
+    require_not_a_source(output_, request);
     const std::vector<Kernel> kernels = read_sources(request).front().kernels;
     write_output(output_, html_   ? explain_html(kernels, request.options)
                           : json_ ? explain_json(kernels, request.options)

@@ -1,15 +1,18 @@
 #include "cli/files.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <system_error>
 #include <tuple>
 
-#include <lanewise/lanewise.hpp>
+#include "bench/source.h"
 
 namespace lanewise::cli {
 namespace {
@@ -17,6 +20,15 @@ namespace {
 namespace fs = std::filesystem;
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
+
+[[noreturn]] void refuse_to_write(const fs::path& path, std::string_view cause) {
+  throw UsageError(fmt::format("cannot write {}: {}", path.string(), cause));
+}
+
+fs::path folder_of(const fs::path& path) {
+  std::error_code ignored;
+  return fs::weakly_canonical(fs::absolute(path, ignored), ignored).parent_path();
+}
 
 std::error_code write_to(std::FILE* file, std::initializer_list<std::string_view> parts) {
   for (const std::string_view part : parts) {
@@ -69,17 +81,52 @@ std::error_code replace(const fs::path& path, std::initializer_list<std::string_
 }  // namespace
 
 void write_whole(const fs::path& path, std::initializer_list<std::string_view> parts) {
-  if (const std::error_code error = replace(path, parts)) {
-    throw UsageError(fmt::format("cannot write {}: {}", path.string(), error.message()));
+  if (const std::error_code error = replace(path, parts)) refuse_to_write(path, error.message());
+}
+
+void require_writable(const fs::path& path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (!fs::status_known(status)) refuse_to_write(path, error.message());
+  if (fs::is_directory(status)) refuse_to_write(path, "it is a folder");
+  if ((fs::exists(status) && access(path.c_str(), W_OK) != 0) ||
+      (!fs::is_other(status) && access(folder_of(path).c_str(), W_OK) != 0)) {
+    refuse_to_write(path, last_error().message());
   }
 }
 
-void require_not_a_source(const std::optional<std::string>& output, const std::vector<std::string>& sources) {
+void require_not_a_source(const std::optional<std::string>& output, const Request& request) {
+  if (!output) return;
+  const auto is_output = [&](const std::string& file) {
+    std::error_code ignored;
+    return fs::is_regular_file(file, ignored) && fs::equivalent(*output, file, ignored);
+  };
+  if (std::ranges::any_of(request.files, is_output)) refuse_to_write(*output, "it is the source file");
+  if (request.plan_file && is_output(*request.plan_file)) refuse_to_write(*output, "it is the record of --plan");
+}
+
+std::string read_stored(const fs::path& path) {
+  constexpr std::size_t kMaxMebibytes = 64;
+  std::string text = bench::read_text(path, kMaxMebibytes << 20);
+  if (text.size() <= kMaxMebibytes << 20) return text;
+  throw UsageError(fmt::format("cannot read {}: it is over {} MiB", path.string(), kMaxMebibytes));
+}
+
+bool has_content(const fs::path& path) {
   std::error_code ignored;
-  for (const std::string& source : sources) {
-    if (output && fs::is_regular_file(source, ignored) && fs::equivalent(*output, source, ignored))
-      throw UsageError(fmt::format("cannot write {}: it is the source file", *output));
+  return fs::is_regular_file(path, ignored) && fs::file_size(path, ignored) > 0;
+}
+
+// The file is replaced by renaming, so the lock is on its folder.
+UpdateLock::UpdateLock(const fs::path& path) : descriptor_(open(folder_of(path).c_str(), O_RDONLY | O_CLOEXEC)) {
+  while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
   }
+}
+
+UpdateLock::~UpdateLock() {
+  // Closing is not enough if another thread has forked meanwhile.
+  flock(descriptor_, LOCK_UN);
+  close(descriptor_);
 }
 
 void write_output(const std::optional<std::string>& output, std::string_view content) {

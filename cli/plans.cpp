@@ -1,14 +1,8 @@
 #include "cli/plans.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <cstdio>
-#include <fstream>
-#include <sstream>
 
 #include "api/record.h"
 #include "cli/files.h"
@@ -17,30 +11,6 @@ namespace lanewise::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path folder_of(const fs::path& path) {
-  std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(path, ignored), ignored).parent_path();
-}
-
-/// A record is replaced by renaming, so the lock is on its folder. Where there are no locks, it does nothing.
-class FolderLock {
- public:
-  explicit FolderLock(const fs::path& folder) : descriptor_(open(folder.c_str(), O_RDONLY | O_CLOEXEC)) {
-    while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
-    }
-  }
-  FolderLock(const FolderLock&) = delete;
-  FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock() {
-    // Closing is not enough if another thread has forked meanwhile.
-    flock(descriptor_, LOCK_UN);
-    close(descriptor_);
-  }
-
- private:
-  int descriptor_;
-};
 
 std::string why_no_plan(const Kernel& kernel, const Options& options) {
   if (options.deterministic) return "does not apply with --deterministic";
@@ -55,32 +25,15 @@ std::string why_no_plan(const Kernel& kernel, const Options& options) {
 
 }  // namespace
 
-TuningRecord read_record(const fs::path& path) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) throw UsageError(fmt::format("cannot read {}: it is a folder", path.string()));
-  const std::ifstream file(path, std::ios::binary);
-  if (!file) throw UsageError(fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(errno)));
-  std::ostringstream text;
-  text << file.rdbuf();
-  return TuningRecord::from_json(text.str(), path.string());
-}
+TuningRecord read_record(const fs::path& path) { return TuningRecord::from_json(read_stored(path), path.string()); }
 
 TuningRecord open_record(const fs::path& path) {
-  std::error_code ignored;
-  const fs::file_status status = fs::status(path, ignored);
-  const auto require_writable = [&](const fs::path& place) {
-    if (access(place.c_str(), W_OK) == 0) return;
-    throw UsageError(fmt::format("cannot write {}: {}", path.string(), std::generic_category().message(errno)));
-  };
-  if (fs::exists(status)) require_writable(path);
-  if (fs::is_other(status)) return {};
-  require_writable(folder_of(path));
-  const bool is_new = !fs::exists(status) || fs::file_size(path, ignored) == 0;
-  return is_new ? TuningRecord() : read_record(path);
+  require_writable(path);
+  return has_content(path) ? read_record(path) : TuningRecord();
 }
 
 void add_to_record(const fs::path& path, const TuningRecord& entries) {
-  const FolderLock lock(folder_of(path));
+  const UpdateLock lock(path);
   write_whole(path, {open_record(path).merged(entries).to_json()});
 }
 

@@ -73,7 +73,7 @@ class Run : public Command {
     }
     const Kernel& kernel = source.kernels.front();
     check_saves(kernel, saves_);
-    for (const Assignment& save : saves_) require_not_a_source(save.value, request.files);
+    for (const Assignment& save : saves_) require_not_a_source(save.value, request);
     const bench::Inputs inputs = bench::draw_inputs(source, kernel, read_arguments(kernel, arguments_));
 
     compile(kernel, request.options).run(inputs.arguments());

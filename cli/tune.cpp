@@ -1,54 +1,21 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <cstdio>
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
-#include <lanewise/tune.hpp>
+#include "api/stored_json.h"
 #include "bench/statistics.h"
+#include "bench/tuning/validate.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/files.h"
 #include "cli/plans.h"
 #include "cli/selection.h"
+#include "cli/status_line.h"
 
 namespace lanewise::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-/// On a terminal it rewrites one line. A log gets a line every few seconds.
-class ProgressLine {
- public:
-  ProgressLine(std::string kernel, double budget) : kernel_(std::move(kernel)), budget_(budget) {
-    show(fmt::format("tuning {} for up to {} s", kernel_, budget_));
-  }
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() {
-    if (is_terminal_) std::fputs(kClearLine, stderr);
-  }
-
-  void update(const TuneProgress& progress) {
-    constexpr double kSecondsBetweenLines = 3;
-    if (!is_terminal_ && progress.seconds < shown_at_ + kSecondsBetweenLines) return;
-    shown_at_ = progress.seconds;
-    show(fmt::format("tuning {}: {:.1f} of {} s, {} plans, best {:.2f}x", kernel_, progress.seconds, budget_,
-                     progress.candidates, progress.speedup));
-  }
-
- private:
-  static constexpr const char* kClearLine = "\r\033[K";
-
-  void show(const std::string& text) const {
-    std::fputs((is_terminal_ ? kClearLine + text : text + "\n").c_str(), stderr);
-  }
-
-  std::string kernel_;
-  double budget_;
-  double shown_at_ = 0;
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-};
+using api::Json;
 
 std::string summary(const Kernel& kernel, const TuneResult& result) {
   std::string tried = fmt::format("{} plan{} tried", result.candidates, result.candidates == 1 ? "" : "s");
@@ -85,6 +52,7 @@ class Tune : public Command {
   ExitStatus carry_out(const Request& request) const override {
     if (record_.empty() || record_ == "-")
       throw UsageError("tune needs a file for its record: name one with -o RECORD");
+    bench::validate(request.options, {.budget_seconds = budget_});
     const std::vector<bench::Source> sources = read_sources(request);
     require_known_arguments(sources, arguments_);
     Options options = request.options;
@@ -94,30 +62,33 @@ class Tune : public Command {
     Json kernels = Json::array();
     for (const bench::Source& source : sources) {
       for (const Kernel& kernel : source.kernels) {
+        TuneResult result;
         try {
-          const TuneResult result = search(source, kernel, options);
-          // At once, so that an interruption loses only the kernel at hand.
-          add_to_record(record_, result.record);
-          kernels.push_back(to_json(source, kernel, result));
-          if (!json_) print(summary(kernel, result));
-        } catch (const RunError& error) {
-          print_error(error.what());
-          status = kKernelFailed;
+          result = search(source, kernel, options);
+        } catch (const std::exception&) {
+          status = std::max(status, report_failure());
+          continue;
         }
+        // At once, so that an interruption loses only the kernel at hand.
+        add_to_record(record_, result.record);
+        kernels.push_back(to_json(source, kernel, result));
+        if (!json_) print(summary(kernel, result));
       }
     }
-    const Json document = {{"version", 1}, {"kernels", kernels}};
-    // A file's name need not be UTF-8.
-    if (json_) print(document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+    if (json_) print(api::json_text({{"version", 1}, {"kernels", kernels}}, 2) + "\n");
     return status;
   }
 
  private:
   TuneResult search(const bench::Source& source, const Kernel& kernel, const Options& options) const {
     const bench::Inputs inputs = bench::draw_inputs(source, kernel, read_matching_arguments(kernel, arguments_));
-    ProgressLine line(kernel.name(), budget_);
-    return tune(kernel, inputs.arguments(), options,
-                {.budget_seconds = budget_, .progress = [&](const TuneProgress& progress) { line.update(progress); }});
+    StatusLine line;
+    line.show(fmt::format("tuning {} for up to {} s", kernel.name(), budget_));
+    const auto show = [&](const TuneProgress& progress) {
+      line.show(fmt::format("tuning {}: {:.1f} of {} s, {} plans, best {:.2f}x", kernel.name(), progress.seconds,
+                            budget_, progress.candidates, progress.speedup));
+    };
+    return tune(kernel, inputs.arguments(), options, {.budget_seconds = budget_, .progress = show});
   }
 
   std::string record_;

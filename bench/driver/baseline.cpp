@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <set>
 
 namespace lanewise::bench {
@@ -15,21 +16,32 @@ bool measure_the_same(const Figure& one, const Figure& other) {
   return one.name == other.name && one.conditions == other.conditions && one.sizes == other.sizes;
 }
 
+bool have_same_file(const Figure& one, const Figure& other) {
+  std::error_code ignored;
+  return one.file == other.file || std::filesystem::equivalent(one.file, other.file, ignored);
+}
+
+/// A kernel of the same name in another file keeps its figure, unless that file is gone, as after a move.
+bool supersedes(const Figure& newer, const Figure& old) {
+  std::error_code ignored;
+  return measure_the_same(newer, old) && (have_same_file(newer, old) || !std::filesystem::exists(old.file, ignored));
+}
+
 [[noreturn]] void refuse(const Baseline& baseline, const std::string& kernel, const std::set<std::string>& held,
                          const std::string& wanted) {
   throw UsageError(
-      fmt::format("{} has kernel '{}' for {}, but not for {}; these cannot be compared, so save a baseline "
-                  "for it with --save-baseline",
+      fmt::format("{} has kernel '{}' for {}, but not for {}; these cannot be compared, so first run "
+                  "with --save-baseline alone",
                   baseline.file_name, kernel, fmt::join(held, " and "), wanted));
 }
 
 }  // namespace
 
 void Baseline::update(const std::vector<Figure>& newer) {
-  std::erase_if(figures, [&](const Figure& old) {
-    return std::ranges::any_of(newer, [&](const Figure& figure) { return measure_the_same(old, figure); });
-  });
-  figures.insert(figures.end(), newer.begin(), newer.end());
+  for (const Figure& figure : newer) {
+    std::erase_if(figures, [&](const Figure& old) { return supersedes(figure, old); });
+    figures.push_back(figure);
+  }
   // So that saving again changes only the numbers in the file.
   std::ranges::sort(figures, {}, [](const Figure& figure) {
     return std::tie(figure.conditions.cpu, figure.conditions.deterministic, figure.conditions.threads, figure.name,
@@ -61,7 +73,7 @@ const Figure* Baseline::find(const Figure& now) const {
     sizes.insert(describe_sizes(figure.sizes));
     if (figure.sizes != now.sizes) continue;
     // Files may move, so their names only tell apart kernels of one name.
-    if (figure.file == now.file) return &figure;
+    if (have_same_file(figure, now)) return &figure;
     files.insert(figure.file);
     found = &figure;
   }

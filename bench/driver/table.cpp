@@ -85,7 +85,7 @@ std::string Table::heading() const {
 
 std::string Table::row(const Result& result) const {
   const std::string line = line_of(
-      *this, {result.figure.name, swept ? size_in(result, *swept) : "", result.variant,
+      *this, {title(result.figure.file, result.figure.name), swept ? size_in(result, *swept) : "", result.variant,
               format_time(result.timing.median_ns), fmt::format("{:.1f}%", 100 * result.timing.spread),
               fmt::format("{:.1f}", result.gb_per_second()), format_count(result.elements_per_second()),
               fmt::format("{:.2f}x", result.over_copy.value), describe(result.over_first), describe(result.verdict),

@@ -6,12 +6,18 @@ namespace lanewise::bench {
 
 /// Results for people. The columns are settled first, so that each row can be printed as soon as it is measured.
 struct Table {
+  /// The first column's entries.
   std::vector<std::string> kernels;
   std::vector<std::string> variants;
   /// The size that is swept, if one is.
   std::optional<std::string> swept;
   bool with_baseline = false;
+  /// Whether a kernel's name needs its file's to tell it from another.
+  bool with_files = false;
 
+  std::string title(const std::string& file, const std::string& kernel) const {
+    return with_files ? file + ":" + kernel : kernel;
+  }
   std::string heading() const;
   std::string row(const Result& result) const;
   /// The geometric mean of each variant's ratios to the first, where there are several.

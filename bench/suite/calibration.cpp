@@ -42,7 +42,8 @@ class Slope {
 
   static Race race_of(const Source& source, const api::Recipe& recipe) {
     const Kernel& kernel = source.kernels[0];
-    return {kernel, draw_inputs(source, kernel), {variant_of(api::compile(kernel, recipe))}};
+    const auto workspace = std::make_shared<const Workspace>(kernel, draw_inputs(source, kernel));
+    return Race({{variant_of(api::compile(kernel, recipe)), workspace}});
   }
 
   Race few_;

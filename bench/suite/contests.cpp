@@ -104,7 +104,11 @@ void require_same_bytes(const Kernel& kernel, const Inputs& inputs, const std::f
 }
 
 Times time_in_turns(const Kernel& kernel, Inputs inputs, const std::vector<Variant>& variants) {
-  Race race(kernel, std::move(inputs), variants);
+  const auto workspace = std::make_shared<const Workspace>(kernel, std::move(inputs));
+  std::vector<Contender> contenders;
+  contenders.reserve(variants.size());
+  for (const Variant& variant : variants) contenders.push_back({variant, workspace});
+  Race race(std::move(contenders));
   race.run_for(kTimeForEach, variants.size());
   const double first = race.timing(0).median_ns;
   Times times;

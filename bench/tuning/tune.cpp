@@ -6,8 +6,10 @@
 #include <lanewise/tune.hpp>
 #include "api/compile.h"
 #include "api/record.h"
+#include "api/targets.h"
 #include "bench/tuning/arena.h"
 #include "bench/tuning/descent.h"
+#include "bench/tuning/validate.h"
 
 namespace lanewise {
 namespace bench {
@@ -102,6 +104,8 @@ class Tuner final : public Referee {
   int rejected_ = 0;
 };
 
+}  // namespace
+
 void validate(const Options& options, const TuneOptions& tune_options) {
   if (options.deterministic) {
     throw UsageError(
@@ -110,9 +114,9 @@ void validate(const Options& options, const TuneOptions& tune_options) {
   if (const double budget = tune_options.budget_seconds; !std::isfinite(budget) || budget < 0) {
     throw UsageError(fmt::format("the budget must be a finite number of seconds, 0 or more, not {}", budget));
   }
+  api::require_runnable(api::resolve(options).machine.isa);
 }
 
-}  // namespace
 }  // namespace bench
 
 TuneResult tune(const Kernel& kernel, const Arguments& arguments, const Options& options,

@@ -218,7 +218,9 @@ TEST(Race, RestoresInPlaceArgumentsAndTakesTurns) {
       order += name;
     };
   };
-  Race race(source.kernels[0], draw_inputs(source, source.kernels[0]), {variant('a'), variant('b')});
+  const Kernel& kernel = source.kernels[0];
+  const auto workspace = std::make_shared<const Workspace>(kernel, draw_inputs(source, kernel));
+  Race race({{variant('a'), workspace}, {variant('b'), workspace}});
   race.run_round({});
   race.run_round({});
   EXPECT_EQ(order, "aabbbbaa");
@@ -226,7 +228,7 @@ TEST(Race, RestoresInPlaceArgumentsAndTakesTurns) {
   race.run_round({});
   EXPECT_EQ(order, "aabbbbaabbbbaa") << "a round's first turn follows one of its own, which does not count";
   EXPECT_EQ(race.timing(1).samples, 3U);
-  EXPECT_EQ(race.bytes_moved(), 20U);
+  EXPECT_EQ(bytes_moved(kernel, workspace->inputs()), 20U);
 }
 
 }  // namespace

@@ -101,18 +101,20 @@ TEST(Baseline, NamesWhatIsWrongWithAFile) {
   };
   const std::vector<std::pair<std::string, std::string>> cases = {
       {good.substr(0, 40), "line 3"},
-      {"[]", "not written by --save-baseline"},
-      {to_json(std::vector<Result>()), "not written by --save-baseline"},
-      {std::string(100'000, '['), "nested too deeply"},
+      {"[]", "is not a baseline"},
+      {to_json(std::vector<Result>()), "is not a baseline"},
+      {std::string(100'000, '['), "nests too deeply"},
       {with("\"version\": 1", "\"version\": 2"), "version 2"},
-      {with("100.0", "0"), "kernels[0], 'median_ns' must be above 0"},
-      {with("\"threads\": 1", "\"threads\": 2147483648"), "'threads' must be at most"},
-      {with("false", "3"), "'deterministic' must be a boolean"},
-      {with("\"ns\"", "\"ms\""), "'ns' must be a number"},
+      {with("100.0", "0"), "kernels[0].median_ns must be above 0"},
+      {with("\"threads\": 1", "\"threads\": 2147483648"), "threads must be a positive integer"},
+      {with("4000", "9223372036854775808"), "bytes must be an integer from 0"},
+      {with("false", "3"), "deterministic must be true or false, not 3"},
+      {with("\"ns\"", "\"ms\""), "yardsticks.busy.ns is missing"},
+      {"{\"a\xff", "ill-formed UTF-8"},
   };
   for (const auto& [text, message] : cases) {
     EXPECT_THAT([&] { baseline_from_json(text, "b.json"); },
-                ThrowsMessage<UsageError>(AllOf(HasSubstr("b.json"), HasSubstr(message))));
+                ThrowsMessage<UsageError>(AllOf(HasSubstr("b.json"), HasSubstr(message), Not(HasSubstr("\xff")))));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <thread>
 
 #include "bench/suite/process.h"
 #include "cli/npy.h"
@@ -139,7 +140,13 @@ TEST_F(Commands, BadUsageExitsWith2) {
       {"bench ramp.loop --time 0", "--time"},
       {"bench ramp.loop --plot ramp.loop", "must end in .svg"},
       {"bench ramp.loop --baseline absent.json", "cannot read absent.json"},
-      {"bench ramp.loop --save-baseline both.loop", "cannot use both.loop as a baseline"},
+      {"bench ramp.loop --save-baseline both.loop", "both.loop is not a baseline"},
+      {"bench ramp.loop --save-baseline -", "needs a file"},
+      {"bench ramp.loop --save-baseline .", "cannot write .: it is a folder"},
+      {"bench ramp.loop --plot absent/p.svg", "cannot write absent/p.svg"},
+      {"bench ramp.loop --vs threads=1,2", "as in --vs threads=2"},
+      {"bench ramp.loop --vs plans.json", "write --vs plan=plans.json"},
+      {"run ramp.loop --plan /dev/zero", "it is over 64 MiB"},
       {"bench ramp.loop --save-baseline absent/b.json", "cannot write absent/b.json"},
       {"bench ramp.loop --save-baseline b.json --vs contract", "--vs must change deterministic or threads"},
   };
@@ -260,6 +267,53 @@ TEST_F(Commands, BenchKeepsABaselineForEachVariant) {
   EXPECT_THAT(lanewise(bench + "--baseline b.json --save-baseline b.json --deterministic"),
               FieldsAre(1, HasSubstr("REGRESSED"), HasSubstr("regression: kernel 'ramp'")));
   EXPECT_EQ(content("b.json"), baseline.dump());
+}
+
+TEST_F(Commands, BenchAndTuneKeepTheirResultsPastBadInputs) {
+  std::ofstream("hint.loop") << "# input x in 3 1\nkernel hint(inout x: f32[1]) {}";
+  std::ofstream("flag.loop") << "kernel flag(n: bool, out y: bool[1]) { y[0] = n }";
+  for (const std::string command : {"bench --time 0.001", "tune -o plans.json --budget 0"}) {
+    EXPECT_THAT(lanewise(command + " hint.loop flag.loop ramp.loop --arg n=7 --json"),
+                FieldsAre(2, HasSubstr(R"("name": "ramp")"), AllOf(HasSubstr("hint.loop:1:1"), HasSubstr("'n'"))));
+  }
+}
+
+TEST_F(Commands, TuneRefusesOptionsBeforeItStarts) {
+  for (const std::string option : {"--deterministic", "--budget -1"}) {
+    EXPECT_THAT(lanewise("tune both.loop -o plans.json " + option), FieldsAre(2, "", Not(HasSubstr("tuning "))));
+  }
+}
+
+TEST_F(Commands, BenchSaysWhenAVariantLosesItsPlan) {
+  ASSERT_EQ(lanewise("tune ramp.loop -o plans.json --budget 0").status, 0);
+  EXPECT_THAT(lanewise("bench ramp.loop --time 0.001 --plan plans.json --vs deterministic").errors,
+              HasSubstr("gets the default plan"));
+}
+
+TEST_F(Commands, BenchTellsKernelsOfOneNameApart) {
+  const std::string options = " --kernel ramp --time 0.001 --save-baseline b.json";
+  const auto files_saved = [] {
+    std::string files;
+    const auto baseline = nlohmann::json::parse(content("b.json"));
+    for (const auto& entry : baseline.at("kernels")) files += entry.at("file").get<std::string>() + " ";
+    return files;
+  };
+  EXPECT_THAT(lanewise("bench ramp.loop both.loop" + options),
+              prints(AllOf(HasSubstr("ramp.loop:ramp"), HasSubstr("both.loop:ramp"))));
+  lanewise("bench ramp.loop ./ramp.loop" + options);
+  EXPECT_EQ(files_saved(), "./ramp.loop both.loop ");
+  fs::rename("both.loop", "moved.loop");
+  lanewise("bench moved.loop" + options);
+  EXPECT_EQ(files_saved(), "./ramp.loop moved.loop ");
+}
+
+TEST_F(Commands, BenchesThatSaveAtOnceLoseNothing) {
+  std::vector<std::jthread> runs;
+  for (const std::string n : {"1", "2", "3", "4", "5", "1e1"}) {
+    runs.emplace_back([n] { lanewise("bench ramp.loop --time 0.001 --save-baseline b.json --sweep n=" + n); });
+  }
+  runs.clear();
+  EXPECT_EQ(nlohmann::json::parse(content("b.json")).at("kernels").size(), 6U);
 }
 
 TEST_F(Commands, TheSuiteGivesRatiosAndCountsFailures) {

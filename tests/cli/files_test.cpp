@@ -53,8 +53,9 @@ TEST_F(Files, ALinkStaysALink) {
 
 TEST_F(Files, TheSourceIsNoOutput) {
   write_whole(at("k.loop"), {"kernel k() {}"});
-  EXPECT_THROW(require_not_a_source(at("./k.loop"), {at("k.loop")}), UsageError);
-  EXPECT_NO_THROW(require_not_a_source(at("k.cpp"), {at("k.loop")}));
+  EXPECT_THROW(require_not_a_source(at("./k.loop"), {.files = {at("k.loop")}}), UsageError);
+  EXPECT_THROW(require_not_a_source(at("k.loop"), {.plan_file = at("k.loop")}), UsageError);
+  EXPECT_NO_THROW(require_not_a_source(at("k.cpp"), {.files = {at("k.loop")}}));
 }
 
 }  // namespace
