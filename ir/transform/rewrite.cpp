@@ -54,7 +54,10 @@ Expr Substitution::operator()(Expr expr) {
   if (expr->arity == 0) return expr;
   std::array<Expr, 4> operands{};
   std::ranges::transform(expr->operands(), operands.begin(), [&](Expr operand) { return (*this)(operand); });
+  // `Op::If` guards loads only, and the value that replaces one needs no guard.
+  const bool is_unguarded = expr->op == Op::If && operands[1]->op != Op::Load;
   Expr result = expr->op == Op::Load ? context_.load(replaced(expr->buffer), operands[0])
+                : is_unguarded       ? context_.make(Op::Select, {operands[0], operands[1], operands[2]})
                                      : context_.rebuild(expr, {operands.data(), expr->arity});
   return exprs_[expr] = inherit(result, expr);
 }
