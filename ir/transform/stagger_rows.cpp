@@ -10,6 +10,10 @@ namespace {
 constexpr std::int64_t kBlockRows = 8;
 /// In a longer row the waiting hardly counts, and a block would leave the first cache.
 constexpr std::int64_t kLongestRow = 256;
+/// Each stage copies the statements after it, so the time to compile grows with the square of this.
+constexpr std::int64_t kMostFolds = 16;
+
+bool is_fold(const Stmt& stmt) { return stmt.as<Fold>() != nullptr; }
 
 const For* pass_of(const Stmt& stmt) {
   const auto* fold = stmt.as<Fold>();
@@ -18,6 +22,7 @@ const For* pass_of(const Stmt& stmt) {
 
 /// Whether the body is a series of short vector passes, with a reduction ahead of another pass.
 bool has_short_passes(Workspace& workspace, const For& rows) {
+  if (std::ranges::count_if(rows.body, is_fold) > kMostFolds) return false;
   Facts& facts = workspace.facts;
   const Facts::Scope scope(facts, rows);
   bool after_fold = false;
@@ -32,7 +37,7 @@ bool has_short_passes(Workspace& workspace, const For& rows) {
         estimate_turn(facts, *pass, lanes, workspace.options.prices).non_contiguous > 0)
       return false;
     waits = waits || after_fold;
-    after_fold = after_fold || stmt.as<Fold>() != nullptr;
+    after_fold = after_fold || is_fold(stmt);
   }
   return waits;
 }
@@ -46,11 +51,11 @@ class Staggerer {
 
   Stmt blocks() {
     while (!rest_.empty()) {
-      const auto fold = std::ranges::find_if(rest_, [](const Stmt& stmt) { return stmt.as<Fold>() != nullptr; });
-      const auto end =
-          std::find_if(fold, rest_.end(), [&](const Stmt& stmt) { return &stmt != &*fold && pass_of(stmt); });
-      Block stage(rest_.begin(), end == rest_.end() ? end : std::next(fold));
-      rest_.erase(rest_.begin(), rest_.begin() + std::ssize(stage));
+      // A stage ends with a reduction that another pass waits for.
+      const auto fold = std::ranges::find_if(rest_, is_fold);
+      const auto end = std::count_if(fold, rest_.end(), pass_of) > 1 ? std::next(fold) : rest_.end();
+      Block stage(rest_.begin(), end);
+      rest_.erase(rest_.begin(), end);
       add_stage(std::move(stage));
     }
     append(locals_, std::move(stages_));

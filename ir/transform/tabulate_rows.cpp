@@ -10,6 +10,7 @@ namespace {
 
 /// The tables must stay in the second cache.
 constexpr std::int64_t kMaxEntries = 1 << 17;
+constexpr std::size_t kMaxTables = 32;
 /// Reading an entry, in irregular loads.
 constexpr double kReadCost = 0.3;
 constexpr double kRequiredGain = 0.6;
@@ -149,7 +150,8 @@ class RowTabulator {
       after += trips * kReadCost;
       if (shapes.insert(use.shape).second) after += static_cast<double>(rows_.high - rows_.low + 1) * loads;
     }
-    return after <= kRequiredGain * before && std::ssize(shapes) * entries() <= kMaxEntries;
+    return after <= kRequiredGain * before && shapes.size() <= kMaxTables &&
+           std::ssize(shapes) * entries() <= kMaxEntries;
   }
 
   /// The tables also hold rows that the loop would have passed over.

@@ -223,8 +223,22 @@ TEST(TabulateRows, ResamplesEachSourceRowOnce) {
                 "for i < 70, j < 45 { t[j + 45 * i] = i32(j); y[45 * i + j] = t[4000 + i // 9 * 20 + j * 3 // 7] }");
   // Most of its rows are passed over.
   expect_leaves("tabulate_rows", resampler(30, "i * 11 // 2", "i * 11 // 2 + 1"));
+  // It would take too many tables.
+  const auto taps = [](int count) {
+    std::string sum = "0";
+    for (int tap = 0; tap < count; ++tap) sum += fmt::format(" ^ x[i // 9 * 20 + j * 3 // 7 + {}] * i32(i)", tap);
+    return "for i < 70, j < 45 { y[45 * i + j] = " + sum + " }";
+  };
+  EXPECT_TRUE(remarks("tabulate_rows", kernel(taps(32))));
+  EXPECT_FALSE(remarks("tabulate_rows", kernel(taps(33))));
   // Rows that it never reads would lie outside the buffer.
   expect_leaves("tabulate_rows", resampler(70, "400 + i * i % 4 * 9", "400 + i * i % 4 * 9"));
+}
+
+TEST(TabulateRows, ReplacesALoadThatIsAlsoMadeUnderAGuard) {
+  expect_fires("tabulate_rows", R"(for i < 70, j < 45 {
+    at = i // 9 * 20 + j * 3 // 7
+    y[45 * i + j] = (if x[i + j] > 0 { x[at] } else { 0 }) + x[at] * i32(i) })");
 }
 
 TEST(Stagger, TakesShortRowsWhosePassesWaitOnEachOther) {
@@ -244,6 +258,17 @@ TEST(Stagger, TakesShortRowsWhosePassesWaitOnEachOther) {
   expect_leaves("stagger", "for i < 45 { for j < 19 { total = reduce_sum(x[19 * i + j]) }\n y[i] = total }");
 }
 
+TEST(Stagger, LeavesRowsOfVeryManyReductions) {
+  const auto chain = [](int folds) {
+    std::string body = "for i < 45 { v0 = i32(i)\n";
+    for (int fold = 0; fold < folds; ++fold)
+      body += fmt::format("for j < 32 {{ v{} = reduce_max(x[32 * i + j] ^ v{}) }}\n", fold + 1, fold);
+    return kernel(body + fmt::format("y[i] = v{} }}", folds));
+  };
+  EXPECT_TRUE(remarks("stagger", chain(16)));
+  EXPECT_FALSE(remarks("stagger", chain(17)));
+}
+
 TEST(Tabulate, FillsNothingThatTheLoopWouldNotRead) {
   expect_right("for i < n - 41, j < m { y[m * i + j] = x[i] + x[ids[j] * 1000000] }");
   expect_right("for i < n, j < m { y[m * i + j] = if i > 99 { x[ids[j] * 1000000] } else { x[j * j % 97] } }");
@@ -254,6 +279,12 @@ TEST(Tile, TransposesWhatIsReadDownItsColumns) {
   expect_fires("tile", "for i < n, j < m { y[m * i + j] += x[n * j + i] }");
   expect_leaves("tile", "for i < 50, j < 37 { y[40 * i + j] = x[50 * i + j] + 1 }");
   EXPECT_TRUE(runs_right_up_to(40, kernel("for i < n, j < m { y[m * i + j] = x[8191 - n * m + n * j + i + 1] }")));
+}
+
+TEST(Tile, ReplacesALoadThatIsAlsoMadeUnderAGuard) {
+  const std::string nest = "for i < 50, j < 37 {{ y[37 * i + j] = (if x[i + j] > 0 {{ {0} }} else {{ 0 }}) + {0} }}";
+  expect_fires("tile", fmt::format(fmt::runtime(nest), "x[50 * j + i]"));
+  expect_fires("tile", "for i < 2000 { t[i] = x[i] * 3 }\n" + fmt::format(fmt::runtime(nest), "t[50 * j + i]"));
 }
 
 TEST(SplitForThreads, CutsOnlyLongReductionsAndScatterAdds) {
