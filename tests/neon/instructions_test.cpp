@@ -28,7 +28,7 @@ std::string loop_over(const std::string& expression) {
   const std::string body = "const i64 n = *static_cast<i64*>(arguments[3]); const Divider<u32> divider(n);" +
                            ("for (i64 i = 0; i < n; i += 8) put(" + expression + ", x, i);");
   const std::string assembly = compile(kernel(body, declarations), {.isa = Isa::Neon}, Output::Assembly);
-  const std::string loop = assembly.substr(assembly.rfind("Loop Header"));
+  std::string loop = assembly.substr(assembly.rfind("Loop Header"));
   // A math function is called for unusual arguments, in a block after the loop's end.
   const std::size_t call = loop.find("\tbl\tlanewise_math");
   if (call == std::string::npos) return loop;
