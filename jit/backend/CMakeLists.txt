@@ -14,14 +14,6 @@ endif()
 target_link_options(lanewise_backend PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                              LINKER:--gc-sections LINKER:--as-needed
                                              $<$<CONFIG:Release>:LINKER:--strip-debug>)
-# LLVM's tables need 170,000 relocations at each start. Packed, they are 4 MB less to read.
-include(CheckCXXSourceCompiles)
-set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:--fatal-warnings,-z,pack-relative-relocs)
-check_cxx_source_compiles("#include <features.h>\nstatic_assert(__GLIBC_PREREQ(2, 36)); int main() {}"
-                          LANEWISE_PACKS_RELOCATIONS)
-if(LANEWISE_PACKS_RELOCATIONS)
-  target_link_options(lanewise_backend PRIVATE LINKER:-z,pack-relative-relocs)
-endif()
 set_target_properties(lanewise_backend PROPERTIES CXX_VISIBILITY_PRESET hidden
                                                   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
