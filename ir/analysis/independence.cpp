@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/analysis/lane_shape.h"
+#include "ir/kernel.h"
 
 namespace lanewise::ir {
 namespace {
@@ -49,11 +50,21 @@ class Separation {
     }
     const Polynomial inner = rest - shared_;
     const Polynomial width = facts_.range(stride).high < 0 ? -stride : stride;
-    by_rows_ = by_rows_ && facts_.proves_nonnegative(inner) && facts_.proves_nonnegative(width - 1 - inner);
+    const auto is_in_row = [&](const Polynomial& place) {
+      return facts_.proves_nonnegative(place) && facts_.proves_nonnegative(width - 1 - place);
+    };
+    by_rows_ = by_rows_ && (is_in_row(inner) || is_in_row(within_plane(inner, width)));
     if (!row_length_ && !inner.is_constant()) row_length_ = inner.split(inner.terms()[0].atoms().back()).first;
     by_columns_ = by_columns_ && stride == Polynomial(1) && row_length_ &&
                   row_length_->partition(changes).first.is_zero() && inner.divide(*row_length_).second.is_zero() &&
                   fits_in_a_row(*row_length_);
+  }
+
+  /// Without the steps over all the loop's rows, as in a layout whose dimensions are in another order than the loops.
+  Polynomial within_plane(const Polynomial& inner, const Polynomial& width) {
+    const auto rows = as_integer(loop_.end);
+    const bool is_known = as_integer(loop_.begin) == 0 && rows > 0 && width.is_constant() && width.constant() > 0;
+    return is_known && *rows <= kMaxSize / width.constant() ? inner.divide(width * *rows).second : inner;
   }
 
   bool fits_in_a_row(const Polynomial& length) {

@@ -271,16 +271,18 @@ bool is_apart(const std::string& body) {
 }
 
 TEST(Independence, HoldsOfRowsAndColumnsOnly) {
-  for (const char* body : {"for i < n { y[i] += f", "for i < n { y[n - i] += f", "for i < n, j < m { y[i, j] += f",
-                           "for j < m, i < n { y[i, j] += f", "for i < n { y[2 * i] += f; y[2 * i + 1] += f",
-                           "for i < n { y[8 * i + ids[i] % 8] += f"}) {
+  for (const char* body :
+       {"for i < n { y[i] += f", "for i < n { y[n - i] += f", "for i < n, j < m { y[i, j] += f",
+        "for j < m, i < n { y[i, j] += f", "for i < n { y[2 * i] += f; y[2 * i + 1] += f",
+        "for i < n { y[8 * i + ids[i] % 8] += f", "for i < 4, k < 3, j < 5 { y[5 * i + 20 * k + j] += f"}) {
     EXPECT_TRUE(is_apart(body)) << body;
   }
   for (const char* body :
        {"for i < n { y[0] += f", "for i < n { y[i // 2] += f", "for i < n { y[ids[i]] += f",
         "for i < n { y[m * i] += f", "for i < n, j < 2 { y[i + j] += f", "for i < n, j < m + 1 { y[i, j] += f",
         "for j < m + 1, i < n { y[i, j] += f", "for i < n { y[2 * i] += f; y[2 * i + 2] += f",
-        "for i < 8 { y[i * 0x4000000000000000] += f"}) {
+        "for i < 8 { y[i * 0x4000000000000000] += f", "for i < 5, k < 3, j < 5 { y[5 * i + 20 * k + j] += f",
+        "for i < 4, k < 3, j < 6 { y[5 * i + 20 * k + j] += f"}) {
     EXPECT_FALSE(is_apart(body)) << body;
   }
 }
