@@ -72,7 +72,7 @@ class Descent {
 
   /// Tries the heuristics' own choice, and then each of `values`.
   template <class Value>
-  void vary(const std::string& name, std::optional<Value> NestOverrides::* choice, std::vector<Value> values) {
+  void vary(const std::string& name, std::optional<Value> NestOverrides::* choice, const std::vector<Value>& values) {
     const auto try_value = [&](std::optional<Value> value) {
       Overrides plan = best_;
       plan.nests[name].*choice = value;
