@@ -86,6 +86,9 @@ std::pair<Text, Text> Emitter::base_and_offsets(const ir::Buffer* buffer, Expr o
   }
   const auto [varying, uniform] = lanes_->shapes.split(offset);
   Expr distances = facts_.algebra().expr(varying);
+  // Indices that were loaded in 64 bits, and are then taken lane by lane, gain nothing from being packed.
+  if (distances->op == ir::Op::Load && !settings_.fast_gather)
+    return {address(buffer, uniform), vector(distances).text};
   const bool narrows = is_enabled(settings_, heuristics::technique::kNarrowing);
   if (narrows && facts_.fits_32_bits(distances))
     return {address(buffer, uniform), vector(lanes_->narrower.low_bits(distances)).text};

@@ -208,7 +208,8 @@ class Planner {
     };
     LoopPlan plan{
         .lanes = lanes, .copies = std::lcm(lanes, period) / lanes, .tail = Tail::Masked, .reason = std::move(reason)};
-    if (period == 1) plan.unroll = unroll_factor(loop, candidate, trips.is_constant());
+    if (plan.copies == 1)
+      plan.unroll = std::min(unroll_factor(loop, candidate, trips.is_constant()), period == 1 ? 4 : 2);
     if (wish_.lanes) plan.reason += fmt::format("; {} lanes {}", lanes, kFromRecord);
     if (wish_.unroll && plan.copies == 1) {
       plan.unroll = std::min(*wish_.unroll, kMaxLanes / lanes);

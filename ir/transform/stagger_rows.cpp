@@ -10,6 +10,8 @@ namespace {
 constexpr std::int64_t kBlockRows = 8;
 /// In a longer row the waiting hardly counts, and a block would leave the first cache.
 constexpr std::int64_t kLongestRow = 256;
+/// With a single reduction, overlapping one row's loads with another's arithmetic is soon worth more.
+constexpr std::int64_t kLongestRowOfOneFold = 128;
 /// Each stage copies the statements after it, so the time to compile grows with the square of this.
 constexpr std::int64_t kMostFolds = 16;
 
@@ -22,7 +24,9 @@ const For* pass_of(const Stmt& stmt) {
 
 /// Whether the body is a series of short vector passes, with a reduction ahead of another pass.
 bool has_short_passes(Workspace& workspace, const For& rows) {
-  if (std::ranges::count_if(rows.body, is_fold) > kMostFolds) return false;
+  const std::int64_t folds = std::ranges::count_if(rows.body, is_fold);
+  if (folds > kMostFolds) return false;
+  const std::int64_t longest = folds == 1 ? kLongestRowOfOneFold : kLongestRow;
   Facts& facts = workspace.facts;
   const Facts::Scope scope(facts, rows);
   bool after_fold = false;
@@ -33,7 +37,7 @@ bool has_short_passes(Workspace& workspace, const For& rows) {
     if (pass == nullptr || contains<For>(pass->body)) return false;
     const int lanes = workspace.lanes(*pass);
     const Interval trips = trip_range(facts, *pass);
-    if (!trips.is_point() || trips.low < lanes || trips.high > kLongestRow ||
+    if (!trips.is_point() || trips.low < lanes || trips.high > longest ||
         estimate_turn(facts, *pass, lanes, workspace.options.prices).non_contiguous > 0)
       return false;
     waits = waits || after_fold;
