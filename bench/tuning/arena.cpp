@@ -37,7 +37,8 @@ std::shared_ptr<const Workspace> new_workspace(const Kernel& kernel, const Argum
 }  // namespace
 
 bool Confirmation::holds() const {
-  constexpr double kWorthwhile = 0.97;
+  // A smaller gain may come from where code and data lie, and be a loss in the next process.
+  constexpr double kWorthwhile = 0.93;
   return std::ranges::max(ratios) < 1 && summarize(ratios).median_ns <= kWorthwhile;
 }
 
