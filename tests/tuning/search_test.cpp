@@ -124,7 +124,8 @@ TEST(Arena, AcceptsOnlyTheDefaultsOutputs) {
 }
 
 TEST(Confirmation, NeedsEverySessionAndAMargin) {
-  EXPECT_TRUE((Confirmation{1, {0.9, 0.95, 0.99}}.holds()));
+  EXPECT_TRUE((Confirmation{1, {0.9, 0.92, 0.99}}.holds()));
+  EXPECT_FALSE((Confirmation{1, {0.9, 0.95, 0.99}}.holds()));
   EXPECT_FALSE((Confirmation{1, {0.5, 0.5, 1.01}}.holds()));
   EXPECT_FALSE((Confirmation{1, {0.98, 0.99, 0.99}}.holds()));
 }
