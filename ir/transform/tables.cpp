@@ -43,7 +43,13 @@ TableMaker::TableMaker(Workspace& workspace, const For& outer, const For& innerm
       lanes_(workspace.lanes(innermost)),
       least_cost_(least_cost) {
   for_each_stmt(innermost.body, [&](const Stmt& stmt) {
+    // The body may be a copy, whose variables `outer` does not know.
     if (const auto* let = stmt.as<Let>()) excluded_.add(let->variable);
+    if (const auto* fold = stmt.as<Fold>()) {
+      for (const Reduction& reduction : fold->reductions) {
+        for (Expr result : reduction.results) excluded_.add(result);
+      }
+    }
   });
   Algebra& algebra = workspace.algebra;
   Polynomial position;

@@ -207,6 +207,12 @@ TEST(Tabulate, ReadsWhatAnEarlierNestWroteButNotWhatItsOwnDoes) {
   expect_right(earlier + "for i < n - 41, j < m { y[m * i + j] = x[i] + t[j * 1000000] // 7 % 5 }");
 }
 
+TEST(TabulateDiagonals, LeavesTheResultOfAnUnrolledReduction) {
+  expect_right(R"(for i < 12, j < 12 {
+    for k < 3 { total = reduce_sum(x[k]) }
+    y[12 * i + j] = x[min(i64(sqrt(f32(abs(i + j)) / 3.0) * 2.5), 31)] * total })");
+}
+
 TEST(TabulateRows, ResamplesEachSourceRowOnce) {
   const auto resampler = [](int height, const std::string& upper, const std::string& lower) {
     return fmt::format(R"(for i < {0}, j < 45 {{
