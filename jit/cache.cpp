@@ -1,6 +1,10 @@
 #include "jit/cache.h"
 
+#include <bit>
+#include <cfenv>
+#include <cstdint>
 #include <cstdlib>
+#include <limits>
 
 #include "jit/backend/backend.h"
 #include "jit/cpu.h"
@@ -14,10 +18,21 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// The passes fold constants in the thread's own floating-point mode. A host may round otherwise, or flush denormals,
+/// and the code that it gets must reach no other.
+std::string floating_point_mode() {
+  const volatile float normal = std::numeric_limits<float>::min();
+  const volatile float denormal = std::numeric_limits<float>::denorm_min();
+  const bool flushes_results = std::bit_cast<std::uint32_t>(normal / 2) == 0;
+  const bool flushes_operands = denormal == 0;
+  return std::to_string(std::fegetround()) + (flushes_results ? " ftz" : "") + (flushes_operands ? " daz" : "");
+}
+
 std::string entry_name(std::string_view key) {
   const Cpu& cpu = host_cpu();
   const std::string tuning = cpu.name + ' ' + std::to_string(cpu.level) + (cpu.fast_gather ? " gather" : "");
-  return backend::digest(std::string(build_identity()) + '\n' + tuning + '\n' + backend::digest(key));
+  return backend::digest(std::string(build_identity()) + '\n' + tuning + '\n' + floating_point_mode() + '\n' +
+                         backend::digest(key));
 }
 
 fs::path path_from(const char* variable) {

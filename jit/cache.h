@@ -15,8 +15,9 @@ struct CacheLimits {
 };
 
 /// Compiled objects by key, in memory and on disk; the least recently used make room for new ones. A key needs to
-/// cover only the kernel and its options: the cache adds the build of lanewise and the host's CPU. Trouble with the
-/// disk is never an error, only a miss. Safe to share between threads, and its folder between processes.
+/// cover only the kernel and its options: the cache adds the build of lanewise, the host's CPU and the thread's
+/// floating-point mode. Trouble with the disk is never an error, only a miss. Safe to share between threads, and its
+/// folder between processes.
 class Cache {
  public:
   /// With an empty `folder`, nothing goes to disk.

@@ -22,8 +22,6 @@ class DiskStore {
   void store(const std::string& name, std::string_view bytes) const;
 
  private:
-  std::filesystem::path shard_of(const std::string& name) const;
-
   std::filesystem::path root_;
   std::size_t shard_capacity_;
 };

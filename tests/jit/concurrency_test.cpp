@@ -1,10 +1,9 @@
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <csignal>
 #include <thread>
 
 #include "jit/cache.h"
+#include "jit/disk_store.h"
+#include "tests/jit/child.h"
 #include "tests/jit/kernels.h"
 #include "tests/jit/scratch_folder.h"
 
@@ -18,20 +17,6 @@ bool works(Cache& cache, int number) {
   const std::string source = kernel("x[0] += " + std::to_string(number) + ";");
   cache.store(source, compile(source, kForHost, Output::Object));
   return run(LoadedCode(cache.find(source).value()), {1}).at(0) == static_cast<float>(number + 1);
-}
-
-template <typename Function>
-pid_t in_child(Function succeeds) {
-  const pid_t child = fork();
-  if (child != 0) return child;
-  alarm(120);  // Turns a deadlock into a failure.
-  _exit(succeeds() ? 0 : 1);
-}
-
-int status_of(pid_t child) {
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status;
 }
 
 TEST_F(Concurrency, ThreadsCompileAtOnce) {
@@ -77,6 +62,30 @@ TEST_F(Concurrency, ProcessesNeverSeeHalfAnEntry) {
   kill(killed, SIGKILL);
   EXPECT_TRUE(WIFSIGNALED(status_of(killed)));
   EXPECT_TRUE(finds_a_whole_entry());
+}
+
+TEST_F(Concurrency, ProcessesEvictEachOthersEntries) {
+  constexpr int kRoom = 4;
+  const DiskStore store(folder, DiskStore::kShards * kRoom * 4096);
+  const auto name = [](int i) { return "00-" + std::to_string(i % (2 * kRoom)); };  // All in one shard.
+  const auto finds_only_what_was_stored = [&] {
+    int hits = 0;
+    for (int i = 0; i < 200; ++i) {
+      store.store(name(i), name(i));
+      const std::optional<std::string> found = store.find(name(i));
+      if (found && found != name(i)) return false;
+      hits += found ? 1 : 0;
+    }
+    return hits > 0;
+  };
+  std::vector<pid_t> children(6);
+  for (pid_t& child : children) child = in_child(finds_only_what_was_stored);
+  for (const pid_t child : children) EXPECT_EQ(status_of(child), 0);
+
+  // Writers that overlap may each overshoot by an entry, until the next write.
+  store.store(name(0), "last");
+  EXPECT_EQ(store.find(name(0)), "last");
+  EXPECT_LE(files().size(), kRoom);
 }
 
 }  // namespace

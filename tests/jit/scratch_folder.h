@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace lanewise::jit::testing {
 
@@ -17,6 +18,14 @@ class ScratchFolder : public ::testing::Test {
     folder = pattern;
   }
   void TearDown() override { std::filesystem::remove_all(folder); }
+
+  std::vector<std::filesystem::path> files() const {
+    std::vector<std::filesystem::path> result;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
+      if (entry.is_regular_file()) result.push_back(entry.path());
+    }
+    return result;
+  }
 
   std::filesystem::path folder;
 };
