@@ -6,6 +6,7 @@
 #include <mutex>
 #include <new>
 
+#include "jit/backend/fail.h"
 #include "jit/backend/stages.h"
 #include "jit/error.h"
 
@@ -54,6 +55,8 @@ Target aarch64() {
 
 }  // namespace
 
+void fail(const std::string& message) { throw Error(message); }
+
 void initialize_llvm() {
   static std::once_flag once;
   std::call_once(once, [] {
@@ -64,8 +67,8 @@ void initialize_llvm() {
 #if LANEWISE_LLVM_AARCH64
     LLVMInitializeAArch64TargetInfo();
 #endif
-    // LLVM's own frames run no destructors as these pass, which leaks. The alternative is to end the host's process.
-    llvm::install_fatal_error_handler([](void*, const char* reason, bool) { throw Error(reason); });
+    // Without these, LLVM ends the host's process.
+    llvm::install_fatal_error_handler([](void*, const char* reason, bool) { fail(reason); });
     llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { throw std::bad_alloc(); });
   });
 }

@@ -14,9 +14,9 @@
 
 #include <vector>
 
+#include "jit/backend/fail.h"
 #include "jit/backend/stages.h"
 #include "jit/backend/targets.h"
-#include "jit/error.h"
 
 namespace lanewise::jit::backend {
 namespace {
@@ -59,19 +59,19 @@ class Frontend {
     clang::TextDiagnosticPrinter printer(stream, options);
     auto invocation = std::make_shared<clang::CompilerInvocation>();
     const auto flag_diagnostics = clang::CompilerInstance::createDiagnostics(*files_, options, &printer, false);
-    if (!clang::CompilerInvocation::CreateFromArgs(*invocation, flags, *flag_diagnostics)) throw Error(messages);
+    if (!clang::CompilerInvocation::CreateFromArgs(*invocation, flags, *flag_diagnostics)) fail(messages);
 
     clang::CompilerInstance compiler(invocation);
     compiler.setVirtualFileSystem(files_);
     compiler.createDiagnostics(&printer, /*ShouldOwnClient=*/false);
     compiler.setVerboseOutputStream(stream);
-    if (!compiler.ExecuteAction(action)) throw Error(messages);
+    if (!compiler.ExecuteAction(action)) fail(messages);
   }
 
  private:
   static llvm::IntrusiveRefCntPtr<llvm::vfs::InMemoryFileSystem> make_file_system() {
     auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
-    if (const std::error_code error = files->setCurrentWorkingDirectory("/")) throw Error(error.message());
+    if (const std::error_code error = files->setCurrentWorkingDirectory("/")) fail(error.message());
     return files;
   }
 

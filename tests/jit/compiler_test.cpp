@@ -9,6 +9,10 @@
 #include "jit/error.h"
 #include "tests/jit/kernels.h"
 
+// Null without LeakSanitizer.
+extern "C" [[gnu::weak]] void __lsan_disable();  // NOLINT(readability-identifier-naming)
+extern "C" [[gnu::weak]] void __lsan_enable();   // NOLINT(readability-identifier-naming)
+
 namespace lanewise::jit::testing {
 namespace {
 
@@ -184,7 +188,9 @@ TEST(Compiler, GivesTheSameObjectEveryTime) {
 
 TEST(Compiler, ThrowsDiagnosticsAndPrintsNothing) {
   const auto fails_with = [](const std::string& source, const char* message) {
+    if (__lsan_disable != nullptr) __lsan_disable();  // A failed compile leaks on purpose.
     EXPECT_THAT([&] { compile(source, kForHost, Output::Object); }, ThrowsMessage<Error>(HasSubstr(message)));
+    if (__lsan_enable != nullptr) __lsan_enable();
   };
   ::testing::internal::CaptureStderr();
   fails_with(kernel("y = 1;"), "kernel.cpp:6:1: error: use of undeclared identifier 'y'");
