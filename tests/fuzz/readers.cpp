@@ -78,12 +78,16 @@ bool read_baseline(std::string_view input) {
   return baseline.has_value();
 }
 
+bool read_json(std::string_view input) {
+  const bool is_record = read_record(input);
+  return read_baseline(input) || is_record;
+}
+
 constexpr auto kReaders = std::to_array<Reader>({
     {"loop", "loop", read_loop},
     {"passes", "loop", read_and_optimize},
     {"npy", "npy", read_npy},
-    {"record", "record", read_record},
-    {"baseline", "baseline", read_baseline},
+    {"json", "json", read_json},
 });
 
 }  // namespace
