@@ -22,7 +22,7 @@ Expr Draft::admit(Expr expr) {
     throw Error(fmt::format("the expression is more than {} operations deep; name a part of it", kMaxExpressionDepth));
   }
   if (std::max<std::size_t>(expr->id, statements_) > kMaxOperations) {
-    throw Error(fmt::format("the kernel has more than {} operations; split it", kMaxOperations));
+    throw Error(fmt::format("the kernel has more than {} operations or statements; split it", kMaxOperations));
   }
   scopes_.require(expr);
   if (expr->line == 0) expr->line = place_.line;
@@ -43,9 +43,10 @@ void Draft::add_parameter(Param param) {
 
 Expr Draft::write_out(Expr extent, std::size_t& budget) {
   if (budget-- == 0) throw Error(fmt::format("an extent has more than {} operations", kMaxExtentOperations));
-  if (const auto found = size_definitions_.find(extent); found != size_definitions_.end()) {
-    return write_out(found->second, budget);
+  if (++extent_operations_ > kMaxOperationsInAllExtents) {
+    throw Error(fmt::format("the kernel's extents have more than {} operations in all", kMaxOperationsInAllExtents));
   }
+  if (const Expr definition = size_definitions_[extent]) return write_out(definition, budget);
   if (can_fail(extent) && !is_integer_division(extent->op)) {
     throw Error("an extent cannot use " + quoted(info(extent->op).name));
   }

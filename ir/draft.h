@@ -3,10 +3,10 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "ir/kernel.h"
+#include "ir/node_table.h"
 #include "ir/operand.h"
 #include "ir/scopes.h"
 
@@ -80,15 +80,17 @@ class Draft {
   void append(Stmt stmt);
   void append_fold(Fold fold, Place place);
   Expr new_value(Type type) const;
+  /// `extent` with each named value replaced by its definition.
   Expr write_out(Expr extent, std::size_t& budget);
 
   Kernel kernel_;
   Place place_;
   Scopes scopes_;
   std::vector<Frame> frames_;
-  std::unordered_map<Expr, Expr> size_definitions_;  ///< Of the named values that depend on sizes alone.
-  Expr unnamed_ = nullptr;                           ///< What the last statement bound, if it has no name yet.
+  NodeTable<Expr> size_definitions_;  ///< Of the named values that depend on sizes alone.
+  Expr unnamed_ = nullptr;            ///< What the last statement bound, if it has no name yet.
   std::size_t statements_ = 0;
+  std::size_t extent_operations_ = 0;
 };
 
 }  // namespace lanewise::ir

@@ -34,6 +34,8 @@ std::size_t Context::Hash::operator()(Expr node) const {
   constexpr std::uint64_t kOddMultiplier = 0x9E3779B97F4A7C15;
   std::uint64_t hash = (node->bits * kOddMultiplier) ^ (static_cast<std::uint64_t>(node->op) << 8U) ^
                        static_cast<std::uint64_t>(node->type);
+  // Nothing walks the set, so an address does not reach any result.
+  hash ^= std::hash<const Buffer*>()(node->buffer);
   for (Expr operand : node->operands()) hash = (std::rotl(hash, 23) ^ operand->id) * kOddMultiplier;
   return hash;
 }

@@ -11,6 +11,7 @@
 #include "ir/error.h"
 #include "ir/evaluate.h"
 #include "ir/extents.h"
+#include "ir/node_table.h"
 #include "ir/reducer.h"
 #include "ir/scalar.h"
 
@@ -41,7 +42,7 @@ class Interpreter {
     sizes_ = size_values(kernel, arguments);
     for (std::size_t position = 0; position < arguments.size(); ++position) {
       const Expr variable = kernel.params[position].variable;
-      if (variable != nullptr) slot(variable).bits = read_scalar(variable->type, arguments[position]);
+      if (variable != nullptr) slots_[variable].bits = read_scalar(variable->type, arguments[position]);
     }
   }
 
@@ -68,7 +69,7 @@ class Interpreter {
         pending_.push_back(operand);
         continue;
       }
-      if (!is_known(node)) slot(node) = {compute(node), statement_};
+      if (!is_known(node)) slots_[node] = {compute(node), statement_};
       pending_.pop_back();
     }
     return value_of(root);
@@ -113,12 +114,8 @@ class Interpreter {
     }
   }
 
-  Slot& slot(Expr node) {
-    if (node->id >= slots_.size()) slots_.resize(2 * std::size_t{node->id} + 1);
-    return slots_[node->id];
-  }
-  bool is_known(Expr node) { return node->arity == 0 || slot(node).statement == statement_; }
-  Bits value_of(Expr node) { return node->op == Op::Constant ? node->bits : slot(node).bits; }
+  bool is_known(Expr node) { return node->arity == 0 || slots_[node].statement == statement_; }
+  Bits value_of(Expr node) { return node->op == Op::Constant ? node->bits : slots_[node].bits; }
   std::int64_t integer(Expr expr) { return expr != nullptr ? static_cast<std::int64_t>(evaluate(expr)) : 0; }
 
   Expr missing_operand(Expr node) {
@@ -151,7 +148,7 @@ class Interpreter {
     return memory.data + offset * size_of(buffer->type);
   }
 
-  void bind(Expr variable, Bits bits) { slot(variable).bits = bits; }
+  void bind(Expr variable, Bits bits) { slots_[variable].bits = bits; }
 
   void run(const Block& block) {
     const Place* outer = place_;
@@ -230,7 +227,7 @@ class Interpreter {
   SizeValues sizes_;
   const Place* place_ = &kernel_.place;
   std::uint64_t statement_ = 1;
-  std::vector<Slot> slots_;  ///< By `Node::id`.
+  NodeTable<Slot> slots_;
   std::vector<Expr> pending_;
   std::unordered_map<const Buffer*, Memory> memory_;
   std::unordered_map<Expr, Reducer> reducers_;

@@ -16,6 +16,8 @@ constexpr std::size_t kMaxExpressionDepth = 2'000;
 constexpr std::size_t kMaxOperations = 200'000;
 /// Operations in an extent, with its named values written out.
 constexpr std::size_t kMaxExtentOperations = 1'000;
+/// The same for all extents of a kernel together.
+constexpr std::size_t kMaxOperationsInAllExtents = 4'000'000;
 /// Parameters of a kernel.
 constexpr std::size_t kMaxParameters = 10'000;
 /// Bytes in a name, a label or a check's message. Every check that a pass makes holds a copy.

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ir/expr.h"
+#include "ir/node_table.h"
 
 namespace lanewise::ir {
 
@@ -27,20 +27,20 @@ class Scopes {
   void require(const Buffer* buffer) const;
 
  private:
-  /// The innermost scope that something depends on.
+  /// The innermost scope that something depends on. No scope has the serial 0.
   struct Home {
-    std::size_t level = 0;
-    std::size_t serial = 0;
+    std::uint32_t level = 0;
+    std::uint32_t serial = 0;
     Origin origin = Origin::Sizes;
   };
 
-  Home home_at(std::size_t level, Origin origin) const { return {level, serials_[level], origin}; }
-  template <class Key>
-  bool in_scope(const std::unordered_map<Key, Home>& homes, Key key) const;
+  Home home_at(std::uint32_t level, Origin origin) const { return {level, serials_[level], origin}; }
+  std::uint32_t innermost() const { return static_cast<std::uint32_t>(serials_.size() - 1); }
+  bool is_open(const Home& home) const { return home.level <= innermost() && serials_[home.level] == home.serial; }
 
-  std::vector<std::size_t> serials_{0};
-  std::size_t last_serial_ = 0;
-  std::unordered_map<Expr, Home> nodes_;
+  std::uint32_t last_serial_ = 1;
+  std::vector<std::uint32_t> serials_{last_serial_};  ///< Of the open scopes, outermost first.
+  NodeTable<Home> nodes_;
   std::unordered_map<const Buffer*, Home> buffers_;
 };
 

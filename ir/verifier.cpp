@@ -1,9 +1,10 @@
 #include "ir/verifier.h"
 
 #include <unordered_map>
-#include <unordered_set>
+#include <utility>
 
 #include "ir/error.h"
+#include "ir/node_table.h"
 #include "ir/post_order.h"
 #include "ir/scopes.h"
 #include "ir/suggest.h"
@@ -129,6 +130,7 @@ class Verifier {
     if (variable == nullptr || variable->op != Op::Variable) throw Error("only a variable can be bound");
     if (variable->role != role) throw Error(quoted(variable->name) + " has the wrong role for what binds it");
     if (variable->type != type) check_type(variable, type, quoted(variable->name));
+    check(variable);
     scopes_.bind(variable, origin);
   }
 
@@ -145,21 +147,23 @@ class Verifier {
 
   Expr use(Expr expr) {
     if (expr == nullptr) throw Error("an expression is missing");
-    const auto check = [&](Expr node) {
-      check_node(node);
-      well_typed_.insert(node);
-    };
-    post_order(expr, [&](Expr node) { return well_typed_.contains(node); }, check);
+    post_order(expr, [&](Expr node) { return checked_[node] == node; }, [&](Expr node) { check(node); });
     scopes_.require(expr);
     return expr;
   }
 
   void use(Expr expr, Type type, std::string_view role) { check_type(use(expr), type, role); }
 
+  void check(Expr node) {
+    check_node(node);
+    const Expr namesake = std::exchange(checked_[node], node);
+    if (namesake != nullptr && namesake != node) throw Error("expressions of two kernels are mixed");
+  }
+
   const Kernel& kernel_;
   const Place* place_;
   Scopes scopes_;
-  std::unordered_set<Expr> well_typed_;
+  NodeTable<Expr> checked_;
   std::unordered_map<Expr, ReduceKind> open_reductions_;
 };
 

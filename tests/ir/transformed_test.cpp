@@ -149,6 +149,8 @@ TEST_F(Transformed, TheVerifierRefusesEachKindOfFault) {
   EXPECT_THAT(problem({{Fold{{{ReduceKind::Sum, {v}}}, {{Accumulate{v, {v}}}}}}}), HasSubstr("outside its scope"));
   EXPECT_THAT(problem({{Fold{{{ReduceKind::ArgMax, {v}}}, {}}}}), HasSubstr("number of results"));
   EXPECT_THAT(problem({{If{context.boolean(true), {}, {}, v, a, nullptr}}}), HasSubstr("missing"));
+  Context other;
+  EXPECT_THAT(problem({{Let{v, other.integer(1)}}}), HasSubstr("two kernels are mixed"));
 }
 
 }  // namespace
