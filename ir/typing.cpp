@@ -30,6 +30,8 @@ std::string advice(Op op, Type type) {
   if (op == Op::Div && is_integer(type)) return "; write '//' to round down, or cast with f32(...)";
   if (op == Op::FloorDiv && is_float(type)) return "; write floor(a / b)";
   if (op == Op::FloorMod && is_float(type)) return "; write fmod(a, b)";
+  if (op == Op::Xor && is_float(type)) return "; for a power, write pow(a, b)";
+  if (op == Op::And || op == Op::Or) return "; put each comparison in parentheses: (a < b) & (c < d)";
   if (info(op).accepts == type_set(Type::I64)) return "; cast with i64(...)";
   if ((info(op).accepts & type_set(Type::I32)) == 0) return "; cast with f32(...), or write a literal as 1.0";
   return "; cast with i32(...)";
@@ -70,6 +72,16 @@ void check_bitcast(Type from, Type to) {
   if (size_of(from) == size_of(to)) return;
   throw Error(fmt::format("a bitcast keeps the width, but {} has {} bits and {} has {}", name_of(from),
                           8 * size_of(from), name_of(to), 8 * size_of(to)));
+}
+
+std::optional<Op> operation_named(std::string_view name) {
+  const auto found = std::ranges::find(all_ops(), name, &OpInfo::name);
+  return name.empty() || found == all_ops().end() ? std::nullopt : std::optional(found->op);
+}
+
+/// The type that a cast or bitcast of this name gives.
+std::optional<Type> conversion_named(std::string_view name) {
+  return type_named(name.substr(name.starts_with(kBitcastPrefix) ? kBitcastPrefix.size() : 0));
 }
 
 bool reduces(ReduceKind kind, Type type) {
@@ -152,19 +164,22 @@ Expr make_bitcast(Context& context, Type type, const Operand& operand) {
   return type == Type::Bool || value->type == Type::Bool ? context.cast(type, value) : context.bitcast(type, value);
 }
 
-Expr make_call(Context& context, std::string_view name, std::span<const Operand> operands) {
-  if (name == "-" && operands.size() == 1) return make_operation(context, Op::Neg, operands);
-  for (const OpInfo& row : all_ops()) {
-    if (!name.empty() && row.name == name) return make_operation(context, row.op, operands);
-  }
-  const bool keeps_bits = name.starts_with(kBitcastPrefix);
-  if (const auto type = type_named(keeps_bits ? name.substr(kBitcastPrefix.size()) : name)) {
-    check_count(name, 1, operands.size());
-    return keeps_bits ? make_bitcast(context, *type, operands[0]) : make_cast(context, *type, operands[0]);
-  }
+bool is_function(std::string_view name) { return conversion_named(name) || operation_named(name); }
+
+void refuse_function(std::string_view name) {
   if (name == "frexp") throw Error("'frexp' has two results; write 'm, e = frexp(x)'");
   if (reduction_named(name)) throw Error(fmt::format("a reduction is a statement; write 'name = {}(...)'", name));
   throw Error(fmt::format("unknown function {}{}", quoted(name), suggest_function(name)));
+}
+
+Expr make_call(Context& context, std::string_view name, std::span<const Operand> operands) {
+  if (name == "-" && operands.size() == 1) return make_operation(context, Op::Neg, operands);
+  if (const std::optional<Op> op = operation_named(name)) return make_operation(context, *op, operands);
+  const std::optional<Type> type = conversion_named(name);
+  if (!type) refuse_function(name);
+  check_count(name, 1, operands.size());
+  const bool keeps_bits = name.starts_with(kBitcastPrefix);
+  return keeps_bits ? make_bitcast(context, *type, operands[0]) : make_cast(context, *type, operands[0]);
 }
 
 void check_node(Expr node) {
@@ -222,6 +237,7 @@ std::string suggest_function(std::string_view name) {
   for (const OpInfo& row : all_ops()) {
     if (row.name.size() > 2) known.push_back(row.name);
   }
+  for (int type = 0; type <= static_cast<int>(Type::F64); ++type) known.push_back(name_of(static_cast<Type>(type)));
   return suggest(name, known);
 }
 

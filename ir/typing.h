@@ -23,7 +23,11 @@ std::vector<Expr> typed_alike(Context& context, std::span<const Operand> operand
 Expr make_operation(Context& context, Op op, std::span<const Operand> operands);
 Expr make_cast(Context& context, Type type, const Operand& operand);
 Expr make_bitcast(Context& context, Type type, const Operand& operand);
-/// An operator, function, cast or bitcast by its name in text.
+/// Whether `name` is an operator, function, cast or bitcast in text.
+bool is_function(std::string_view name);
+/// For a name that is none of those.
+[[noreturn]] void refuse_function(std::string_view name);
+/// One of those, by its name.
 Expr make_call(Context& context, std::string_view name, std::span<const Operand> operands);
 
 /// That a node suits its operands.

@@ -38,19 +38,24 @@ class KernelParser {
 
   // parse_statements.cpp
   void parameters();
+  void parameter();
   void buffer(BufferKind kind);
   Type type();
   std::optional<Operand> block(bool may_have_value);
   std::optional<Operand> statement();
+  bool at_declaration() const;
+  std::optional<Operand> branch();
+  void check();
+  bool list_goes_on();
+  void store();
+  Names names();
+  void assignment();
+
+  // parse_loops.cpp
   void loop();
   void range(bool joins);
   Expr bound();
   void fold();
-  std::optional<Operand> branch();
-  void check();
-  void store();
-  Names names();
-  void assignment();
   void reduction(const Names& results, ReduceKind kind);
   void await(const Names& names, const Reduction& reduction, std::vector<Awaited>& awaited);
 
@@ -59,14 +64,17 @@ class KernelParser {
   Operand unary();
   Operand primary();
   Operand named();
+  Operand call(const Token& name);
   Operands operands(std::string_view closer);
   Held hold(const Operand& operand) const { return {operand, draft_.position()}; }
+  /// The operand, evaluated where it was read if statements have come since.
   Operand release(const Held& held);
   Expr made_at(const Token& token, Expr expr);
 
   // names.cpp
   void define(const Token& name, Binding binding);
   const Binding& look_up(const Token& name) const;
+  std::string advice_for_unknown(const Token& name) const;
   const Buffer* look_up_buffer(const Token& name) const;
   void forget_since(std::size_t count);
 
@@ -78,6 +86,7 @@ class KernelParser {
   Place kernel_place_;
   const Token* blamed_;
   std::size_t nesting_ = 0;
+  bool in_parameters_ = true;
   std::unordered_map<std::string_view, Binding> bindings_;
   std::vector<std::string_view> defined_;                    ///< The keys of `bindings_`, oldest first.
   std::unordered_map<std::string_view, int> ended_;          ///< The line of each name whose scope has ended.

@@ -2,6 +2,7 @@
 
 #include "ir/suggest.h"
 #include "ir/text/kernel_parser.h"
+#include "ir/text/slips.h"
 
 namespace lanewise::ir::text {
 
@@ -9,8 +10,9 @@ void KernelParser::define(const Token& name, Binding binding) {
   binding.line = name.line;
   const auto [found, is_new] = bindings_.emplace(name.text, binding);
   if (!is_new) {
-    const char* advice = found->second.buffer != nullptr ? "to store to it, write a subscript"
-                                                         : "a name is bound once, so choose another";
+    const char* advice = found->second.buffer != nullptr
+                             ? "to store to it, write a subscript"
+                             : "a name is bound once, so choose another, or accumulate with reduce_sum";
     tokens_.fail(name,
                  fmt::format("{} is already defined on line {}; {}", quoted(name.text), found->second.line, advice));
   }
@@ -30,9 +32,18 @@ const KernelParser::Binding& KernelParser::look_up(const Token& name) const {
     tokens_.fail(name,
                  fmt::format("{} was defined on line {} in a block that has ended", quoted(name.text), found->second));
   }
-  const std::string translation = suggest_translation(name.text);
-  const std::string similar = suggest(name.text, defined_);
-  tokens_.fail(name, "unknown name " + quoted(name.text) + (similar.empty() ? translation : similar));
+  tokens_.fail(name, "unknown name " + quoted(name.text) + advice_for_unknown(name));
+}
+
+std::string KernelParser::advice_for_unknown(const Token& name) const {
+  if (type_named(name.text))
+    return fmt::format("; write a cast as {0}(x), and scratch as 'local e: {0}[n]'", name.text);
+  const bool follows_slashes = tokens_.before(name).text == "//";
+  std::string advice = suggest(name.text, defined_);
+  if (advice.empty()) advice = suggest_translation(name.text);
+  if (advice.empty() && in_parameters_) advice = "; add the parameter " + quoted("size " + std::string(name.text));
+  if (advice.empty() && follows_slashes) advice = fmt::format("; '//' divides, and {}", kCommentAdvice);
+  return advice;
 }
 
 const Buffer* KernelParser::look_up_buffer(const Token& name) const {

@@ -87,11 +87,7 @@ Operand KernelParser::primary() {
 
 Operand KernelParser::named() {
   const Token& name = tokens_.take();
-  if (tokens_.skip("(")) {
-    const Operands arguments = operands(")");
-    blame(name);
-    return made_at(name, make_call(draft_.context(), name.text, arguments));
-  }
+  if (tokens_.skip("(")) return call(name);
   if (tokens_.skip("[")) {
     const Buffer* buffer = look_up_buffer(name);
     const Operands subscripts = operands("]");
@@ -101,6 +97,18 @@ Operand KernelParser::named() {
   const Expr variable = look_up(name).variable;
   if (variable == nullptr) tokens_.fail(name, quoted(name.text) + " is a buffer; write a subscript after it");
   return variable;
+}
+
+Operand KernelParser::call(const Token& name) {
+  blame(name);
+  if (!is_function(name.text)) {
+    const auto found = bindings_.find(name.text);
+    if (found == bindings_.end() || found->second.buffer == nullptr) refuse_function(name.text);
+    tokens_.fail(name, quoted(name.text) + " is a buffer; write its subscripts in [ ]");
+  }
+  const Operands arguments = operands(")");
+  blame(name);
+  return made_at(name, make_call(draft_.context(), name.text, arguments));
 }
 
 Operands KernelParser::operands(std::string_view closer) {

@@ -43,27 +43,31 @@ void KernelParser::parameters() {
     if (!tokens_.at("size", ahead) || name.kind != TokenKind::Name) continue;
     define(name, {draft_.new_parameter(std::string(name.text), Type::I64, Role::Size)});
   }
-  tokens_.list(")", [&] {
-    const auto kind = find_word<BufferKind>(kBufferKinds, tokens_.peek().text);
-    if (kind && kind != BufferKind::Local && !tokens_.at(":", 1)) return buffer(*kind);
-    if (!tokens_.at(":", 1) && tokens_.skip("size")) {
-      draft_.add_parameter({look_up(tokens_.expect_name()).variable});
-      if (tokens_.at(":")) tokens_.fail(tokens_.peek(), "a size is always i64; write only 'size NAME'");
-      return;
-    }
-    const Token& name = tokens_.expect_name();
-    if (!tokens_.skip(":")) tokens_.fail(name, "a parameter is written 'size n', 'scale: f32' or 'in x: f32[n]'");
-    const Expr variable = draft_.new_parameter(std::string(name.text), type(), Role::Scalar);
-    if (tokens_.at("[")) tokens_.fail(name, "a buffer needs 'in', 'out' or 'inout' before its name");
-    define(name, {variable});
-    draft_.add_parameter({variable});
-  });
+  tokens_.list(")", [&] { parameter(); });
+  in_parameters_ = false;
+}
+
+void KernelParser::parameter() {
+  const auto kind = find_word<BufferKind>(kBufferKinds, tokens_.peek().text);
+  if (kind && kind != BufferKind::Local && !tokens_.at(":", 1)) return buffer(*kind);
+  blame(tokens_.peek());
+  if (!tokens_.at(":", 1) && tokens_.skip("size")) {
+    draft_.add_parameter({look_up(tokens_.expect_name()).variable});
+    if (tokens_.at(":")) tokens_.fail(tokens_.peek(), "a size is always i64; write only 'size NAME'");
+    return;
+  }
+  const Token& name = tokens_.expect_name();
+  if (!tokens_.skip(":")) tokens_.fail(name, "a parameter is written 'size n', 'scale: f32' or 'in x: f32[n]'");
+  const Expr variable = draft_.new_parameter(std::string(name.text), type(), Role::Scalar);
+  if (tokens_.at("[")) tokens_.fail(name, "a buffer needs 'in', 'out' or 'inout' before its name");
+  define(name, {variable});
+  draft_.add_parameter({variable});
 }
 
 void KernelParser::buffer(BufferKind kind) {
   tokens_.take();
   const Token& name = tokens_.expect_name();
-  tokens_.expect(":");
+  if (!tokens_.skip_past_lines(":")) tokens_.fail_expecting("':' and a type, as in 'x: f32[n]'");
   const Type element = type();
   if (!tokens_.skip("[")) tokens_.fail_expecting("the extents of the buffer, as in f32[n]");
   const Operands extents = operands("]");
@@ -122,7 +126,7 @@ std::optional<Operand> KernelParser::statement() {
     check();
   } else if (first.text == "fold" && tokens_.peek(1).kind == TokenKind::Name) {
     fold();
-  } else if (first.kind == TokenKind::Name && tokens_.peek(1).kind == TokenKind::Name && tokens_.at("=", 2)) {
+  } else if (at_declaration()) {
     tokens_.fail(first, "a value needs no declaration; write only 'NAME = ...'");
   } else {
     return expression();
@@ -130,87 +134,11 @@ std::optional<Operand> KernelParser::statement() {
   return std::nullopt;
 }
 
-void KernelParser::loop() {
-  tokens_.expect("for");
-  const std::size_t outer_names = defined_.size();
-  range(false);
-  while (tokens_.skip(",") && !tokens_.at("{")) {
-    tokens_.skip_separators();
-    range(true);
-  }
-  awaited_.emplace_back();
-  block(false);
-  draft_.end_for();
-  forget_since(outer_names);
-  for (const Awaited& result : awaited_.back()) define(*result.name, {result.variable});
-  awaited_.pop_back();
-}
-
-void KernelParser::range(bool joins) {
-  const Token& first = tokens_.peek();
-  const bool is_new_name = first.kind == TokenKind::Name && !bindings_.contains(first.text);
-  const bool looks_like_c = first.text == "(" && (tokens_.at("=", 2) || tokens_.at("=", 3));
-  if (looks_like_c || (is_new_name && (tokens_.at("in", 1) || tokens_.at("=", 1) || tokens_.at("<=", 1)))) {
-    tokens_.fail(first, "a loop is written 'for i < n' or 'for low <= i < high', with known names in its bounds");
-  }
-  Expr begin = draft_.context().integer(0);
-  if (!tokens_.at("<", 1) || first.kind == TokenKind::Number) {
-    begin = bound();
-    tokens_.expect("<=");
-  }
-  const Token& name = tokens_.expect_name();
-  tokens_.expect("<");
-  const Expr end = bound();
-  blame(name);
-  define(name, {draft_.begin_for(std::string(name.text), begin, end, joins)});
-}
-
-Expr KernelParser::bound() {
-  const Token& first = tokens_.peek();
-  const bool is_computed = tokens_.at("(", 1) && tokens_.skip(kComputedBound);
-  const Operand operand = is_computed ? primary() : expression(Level::Sum);
-  blame(first);
-  if (!is_computed) return draft_.bound(operand);
-  const Expr expr = typed(draft_.context(), operand, Type::I64);
-  check_type(expr, Type::I64, "a loop bound");
-  return expr;
-}
-
-void KernelParser::await(const Names& names, const Reduction& reduction, std::vector<Awaited>& awaited) {
-  const std::size_t count = reduction.results.size();
-  if (names.size() != count) {
-    constexpr std::array kExamples{"result", "best, position", "mean, m2, count"};
-    tokens_.fail(*names[0], fmt::format("'{0}' has {1} result{2}; write '{3} = {0}(...)'", name_of(reduction.kind),
-                                        count, count == 1 ? "" : "s", kExamples.at(count - 1)));
-  }
-  for (std::size_t position = 0; position < count; ++position) {
-    reduction.results[position]->name = names[position]->text;
-    awaited.push_back({names[position], reduction.results[position]});
-  }
-}
-
-void KernelParser::fold() {
-  tokens_.expect("fold");
-  std::vector<Reduction> reductions;
-  std::vector<Awaited> results;
-  do {
-    const Names targets = names();
-    tokens_.expect(":");
-    const std::optional<ReduceKind> kind = reduction_named(tokens_.peek().text);
-    if (!kind) tokens_.fail_expecting("a reduction, as in 'fold total: reduce_sum(f32)'");
-    blame(tokens_.take());
-    tokens_.expect("(");
-    await(targets, reductions.emplace_back(draft_.new_reduction(*kind, type())), results);
-    tokens_.expect(")");
-    if (!folding_.emplace(targets[0]->text, reductions.back()).second) {
-      tokens_.fail(*targets[0], quoted(targets[0]->text) + " is already being folded");
-    }
-  } while (tokens_.skip(","));
-  draft_.begin_fold(reductions);
-  block(false);
-  draft_.end_fold();
-  for (const Reduction& reduction : reductions) folding_.erase(reduction.results[0]->name);
-  for (const Awaited& result : results) define(*result.name, {result.variable});
+/// As in `float t = 1`, `const float t = 1` or `t: f32 = 1`.
+bool KernelParser::at_declaration() const {
+  std::size_t words = 0;
+  while (words < 3 && tokens_.peek(words).kind == TokenKind::Name) ++words;
+  return words > 0 && tokens_.at(words == 1 ? ":" : "=", words);
 }
 
 std::optional<Operand> KernelParser::branch() {
@@ -242,8 +170,8 @@ void KernelParser::check() {
     return typed(draft_.context(), operand);
   };
   Check statement{.condition = typed_expression()};
-  if (tokens_.skip(",")) statement.subject = tokens_.take_string();
-  while (tokens_.skip(",")) {
+  if (list_goes_on()) statement.subject = tokens_.take_string();
+  while (list_goes_on()) {
     if (!tokens_.at("kind") && !tokens_.at("value") && !tokens_.at("limit"))
       tokens_.fail_expecting("kind, value or limit");
     const std::string_view field = tokens_.take().text;
@@ -258,6 +186,12 @@ void KernelParser::check() {
     }
   }
   draft_.check(std::move(statement));
+}
+
+/// Takes a comma, and tells whether an item follows it. One that ends the list does no harm.
+bool KernelParser::list_goes_on() {
+  return tokens_.skip(",") && tokens_.peek().kind != TokenKind::Separator && !tokens_.at("{") && !tokens_.at("}") &&
+         !tokens_.at("=") && !tokens_.at(":");
 }
 
 void KernelParser::store() {
@@ -275,7 +209,7 @@ void KernelParser::store() {
 
 KernelParser::Names KernelParser::names() {
   Names result{&tokens_.expect_name()};
-  while (tokens_.skip(",")) result.push_back(&tokens_.expect_name());
+  while (list_goes_on()) result.push_back(&tokens_.expect_name());
   return result;
 }
 
@@ -308,22 +242,6 @@ void KernelParser::assignment() {
   for (std::size_t position = 0; position < values.size(); ++position) {
     define(*targets[position], {draft_.let(std::string(targets[position]->text), values[position])});
   }
-}
-
-void KernelParser::reduction(const Names& results, ReduceKind kind) {
-  const Token& function = tokens_.take();
-  tokens_.expect("(");
-  const Operands arguments = operands(")");
-  blame(function);
-  if (const auto found = folding_.find(results[0]->text); found != folding_.end()) {
-    const Reduction& folded = found->second;
-    const bool matches =
-        folded.kind == kind && std::ranges::equal(results, folded.results, {}, &Token::text, &Node::name);
-    if (!matches) tokens_.fail(function, "this differs from what the 'fold' declares for " + quoted(results[0]->text));
-    return draft_.accumulate(folded, arguments);
-  }
-  if (awaited_.empty()) tokens_.fail(function, quoted(function.text) + " needs a 'for' around it");
-  await(results, draft_.reduce(kind, arguments), awaited_.back());
 }
 
 }  // namespace lanewise::ir::text

@@ -10,6 +10,7 @@
 #include "ir/error.h"
 #include "ir/limits.h"
 #include "ir/suggest.h"
+#include "ir/text/slips.h"
 #include "ir/text/syntax.h"
 
 namespace lanewise::ir::text {
@@ -19,28 +20,15 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::string_view kLineEnds = "\r\n";
 constexpr std::string_view kOpeners = "([{";
 constexpr std::string_view kClosers = ")]}";
-constexpr std::string_view kSingleSymbols = "()[]{}<>=+-*/%&|^~,:@";
+constexpr std::string_view kPunctuation = "()[]{},;@";
+constexpr std::string_view kSingleSymbols = "<>=+-*/%&|^~:";
 constexpr auto kDoubleSymbols = std::to_array<std::string_view>({"//", "<<", ">>", "<=", ">=", "==", "!=", "+="});
 
-/// Symbols of other languages, and what to write.
-constexpr auto kSlips = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"&&", "write '&', with each comparison in parentheses: (a < b) & (c < d)"},
-    {"||", "write '|', with each comparison in parentheses: (a < b) | (c < d)"},
-    {"**", "write pow(a, b)"},
-    {"/*", "a comment starts with '#'"},
-    {"-=", "write '+=' and negate the value"},
-    {"*=", "write it out, as in y[i] = y[i] * v"},
-    {"/=", "write it out, as in y[i] = y[i] / v"},
-    {"++", "a loop is written 'for i < n { ... }'"},
-    {"!", "write '~' to negate a bool"},
-    {"?", "write select(c, a, b), or if c { a } else { b }"},
-    {"'", "a string stands in double quotes"},
-    // What a web page or a word processor makes of ASCII.
-    {"\xC2\xA0", "it is a no-break space, so write a plain one"},
-    {"\xE2\x88\x92", "write the ASCII '-'"},
-    {"\xE2\x80\x93", "write the ASCII '-'"},
-    {"\xE2\x80\x9C", "write the ASCII '\"'"},
-});
+/// By its byte-order mark, or by the zero byte of an ASCII character.
+bool is_utf16(std::string_view source) {
+  const std::string_view first = source.substr(0, 2);
+  return first == "\xFF\xFE" || first == "\xFE\xFF" || (first.size() == 2 && std::ranges::count(first, '\0') == 1);
+}
 
 bool is_hexadecimal(std::string_view text) { return text.starts_with("0x") || text.starts_with("0X"); }
 
@@ -67,7 +55,7 @@ std::size_t string_length(std::string_view text) {
 
 std::string describe(const Token& token) {
   if (token.kind == TokenKind::End) return "the end of the file";
-  if (token.kind == TokenKind::Separator && token.text != ";") return "the end of the line";
+  if (is_line_end(token)) return "the end of the line";
   return token.kind == TokenKind::String ? "a string" : quoted(token.text);
 }
 
@@ -77,9 +65,12 @@ Tokens::Tokens(std::string_view source, std::string_view file_name) : source_(so
   if (source_.starts_with(kByteOrderMark)) source_.remove_prefix(kByteOrderMark.size());
   const Token start{source_.substr(0, 0), TokenKind::End, 1};
   if (source.size() > kMaxSourceBytes) fail(start, fmt::format("the source is over {} MiB", kMaxSourceBytes >> 20U));
-  if (source.starts_with("\xFF\xFE") || source.starts_with("\xFE\xFF"))
-    fail(start, "the file is UTF-16; save it as UTF-8");
+  if (is_utf16(source)) fail(start, "the file is UTF-16; save it as UTF-8");
+  split();
+}
 
+void Tokens::split() {
+  tokens_.reserve(source_.size() + 1);  // What stays unused is never touched.
   std::vector<std::size_t> open;
   int line = 1;
   int round_or_square = 0;
@@ -117,20 +108,29 @@ Token Tokens::scan(std::string_view rest, int line) const {
       fail(token(TokenKind::Name, length), fmt::format("the name has more than {} bytes", kMaxTextBytes));
     return token(is_reserved(rest.substr(0, length)) ? TokenKind::Keyword : TokenKind::Name, length);
   }
-  const Token single = token(first == ';' ? TokenKind::Separator : TokenKind::Symbol, 1);
-  if (first == '"') {
-    if (string_length(rest) == 0) fail(single, "the string is not closed on its line");
-    return token(TokenKind::String, string_length(rest));
+  if (first != '"') return scan_symbol(rest, line);
+  const std::size_t length = string_length(rest);
+  if (length == 0) fail(token(TokenKind::String, 1), "the string is not closed on its line");
+  return token(TokenKind::String, length);
+}
+
+Token Tokens::scan_symbol(std::string_view rest, int line) const {
+  const Token pair{rest.substr(0, 2), TokenKind::Symbol, line};
+  const Token single{rest.substr(0, 1), rest[0] == ';' ? TokenKind::Separator : TokenKind::Symbol, line};
+  // Most symbols are these, and nothing longer starts with one.
+  if (kPunctuation.find(rest[0]) != std::string_view::npos) return single;
+  // Refused now, before the prose after it is taken for tokens.
+  if (pair.text == "//" &&
+      (tokens_.empty() || tokens_.back().kind == TokenKind::Separator || tokens_.back().text == "{")) {
+    fail(pair, fmt::format("'//' divides; {}", kCommentAdvice));
   }
-  if (std::ranges::count(kDoubleSymbols, rest.substr(0, 2)) > 0) return token(TokenKind::Symbol, 2);
-  for (const auto& [slip, advice] : kSlips) {
-    if (slip[0] == first && rest.starts_with(slip))
-      fail(single, fmt::format("there is no {}; {}", quoted(slip), advice));
-  }
-  if (first == ';' || kSingleSymbols.find(first) != std::string_view::npos) return single;
-  if (first > ' ' && first < '\x7F') fail(single, "unexpected " + quoted(single.text));
-  fail(single, fmt::format("unexpected byte 0x{:02X}; outside comments and strings, write ASCII only",
-                           static_cast<unsigned char>(first)));
+  const auto is_pair = [&](std::string_view symbol) { return symbol[0] == rest[0] && symbol == pair.text; };
+  if (std::ranges::any_of(kDoubleSymbols, is_pair)) return pair;
+  if (std::optional<std::string> complaint = foreign_symbol(rest)) fail(single, std::move(*complaint));
+  if (kSingleSymbols.find(rest[0]) != std::string_view::npos) return single;
+  const auto byte = static_cast<unsigned char>(rest[0]);
+  if (byte > ' ' && byte < 0x7F) fail(single, "unexpected " + quoted(single.text));
+  fail(single, fmt::format("unexpected byte 0x{:02X}; outside comments and strings, write ASCII only", byte));
 }
 
 void Tokens::match_bracket(std::vector<std::size_t>& open) {
@@ -166,7 +166,7 @@ bool Tokens::skip(std::string_view text) {
 }
 
 bool Tokens::skip_past_lines(std::string_view text) {
-  if (peek().kind == TokenKind::Separator && !at(";") && at(text, 1)) ++next_;
+  if (is_line_end(peek()) && at(text, 1)) ++next_;
   return skip(text);
 }
 
@@ -240,10 +240,8 @@ void Tokens::fail(const Token& token, std::string cause) const {
 }
 
 void Tokens::fail_expecting(std::string_view wanted) const {
-  std::string advice = suggest_translation(peek().text);
-  if (at("//")) advice = "; a comment starts with '#'";
-  if (at("=") && wanted == "'{'") advice = "; write '==' to compare";
-  fail(peek(), fmt::format("expected {}, but found {}{}", wanted, describe(peek()), advice));
+  fail(peek(),
+       fmt::format("expected {}, but found {}{}", wanted, describe(peek()), advise(wanted, previous(), peek())));
 }
 
 }  // namespace lanewise::ir::text

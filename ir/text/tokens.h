@@ -19,13 +19,17 @@ struct Token {
   std::uint32_t to_partner = 0;  ///< From an opening bracket, how many tokens on its closing one is.
 };
 
+inline bool is_line_end(const Token& token) { return token.kind == TokenKind::Separator && token.text != ";"; }
+
 /// The tokens of a file, and a position among them. Every error is a `SourceError`.
 class Tokens {
  public:
   Tokens(std::string_view source, std::string_view file_name);
 
   const Token& peek(std::size_t ahead = 0) const;
-  const Token& previous() const { return tokens_[next_ - 1]; }
+  const Token& previous() const { return before(peek()); }
+  /// `token` is one of these. Before the first stands the `End`.
+  const Token& before(const Token& token) const { return &token == tokens_.data() ? tokens_.back() : *(&token - 1); }
   bool at(std::string_view text, std::size_t ahead = 0) const { return peek(ahead).text == text; }
   const Token& take();
   /// Takes the next token if it is `text`.
@@ -53,7 +57,9 @@ class Tokens {
   [[noreturn]] void fail_expecting(std::string_view wanted) const;
 
  private:
+  void split();
   Token scan(std::string_view rest, int line) const;
+  Token scan_symbol(std::string_view rest, int line) const;
   void match_bracket(std::vector<std::size_t>& open);
 
   std::string_view source_;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 
 #include "ir/limits.h"
@@ -76,6 +77,37 @@ TEST(Parser, SlipsInStatementsSayWhatToWrite) {
       {"t = 1 \xE2\x88\x92 2", "write the ASCII '-'"},
       {"\xC2\xA0t = 1", "no-break space"},
       {"caf\xC3\xA9 = 1", "write ASCII only"},
+      {"\xE2\x80\x8Bt = 1", "zero-width space"},
+      {"t = (i < 1) || (i > 2)", "write '|'"},
+      {"t = x[i] > 0 & x[i] < 1", "each comparison in parentheses"},
+      {"t = i <> 1", "write '!='"},
+      {"t = x[i] ^ 2", "write pow(a, b)"},
+      {"t = +i", "leave it out"},
+      {"t = 1 if i < 1 else 2", "write select(c, a, b)"},
+      {"t = (f32)i", "a cast as f32(x)"},
+      {"t = int(x[i])", "write 'i32'"},
+      {"t = f23(i)", "did you mean 'f32'"},
+      {"t = np.exp(x[i])", "as in exp(x)"},
+      {"t = std::exp(x[i])", "as in exp(x)"},
+      {"t = clamp(x[i], 0, 1)", "min(max(x, low), high)"},
+      {"t = len(x)", "'size' parameter"},
+      {"t = X[i]", "did you mean 'x'"},
+      {"t = x(i)", "subscripts in [ ]"},
+      {"t = h[0][1]", "x[i, j]"},
+      {"t = x[0:2]", "no slices"},
+      {"t = i +\n1", "in parentheses"},
+      {"t = i\n+ 1", "in parentheses"},
+      {"t = i // the row", "starts with '#'"},
+      {"// it's a note", "starts with '#'"},
+      {"const float t = 1", "needs no declaration"},
+      {"t: f32 = 1", "needs no declaration"},
+      {"y[i] %= 2.0", "write it out"},
+      {"if i < 1: t = 1", "in braces"},
+      {"for (j < 3) { }", "'for i < n'"},
+      {"for 0 <= j <= 3 { }", "'for i < n'"},
+      {"while i < 3 { }", "'for i < n'"},
+      {"return y", "'out' buffer"},
+      {"assert i < 3", "write 'check'"},
   };
   for (const auto& [body, advice] : cases) {
     const std::string message = refusal_of(in_loop(body));
@@ -91,7 +123,11 @@ TEST(Parser, SlipsInDeclarationsSayWhatToWrite) {
   EXPECT_THAT(refusal_of("kernel k() {}\nkernel k() {}"), HasSubstr("already a kernel"));
   EXPECT_THAT(refusal_of("version 2\nkernel k() {}"), HasSubstr("only version"));
   EXPECT_THAT(refusal_of("# nothing\n"), HasSubstr("expected 'kernel'"));
+  EXPECT_THAT(refusal_of("kernel k(in f32 x[3]) {}"), HasSubstr("as in 'x: f32[n]'"));
+  EXPECT_THAT(refusal_of("kernel k(in x: f32[n]) {}"), HasSubstr("add the parameter 'size n'"));
+  EXPECT_THAT(refusal_of("void k() {}"), HasSubstr("write 'kernel'"));
   EXPECT_THAT(refusal_of("\xFF\xFEk"), HasSubstr("UTF-16"));
+  EXPECT_THAT(refusal_of({'#', 0, '\n', 0}), HasSubstr("UTF-16"));
 }
 
 TEST(Parser, ReadsFilesAsPeopleSaveThem) {
@@ -104,6 +140,23 @@ TEST(Parser, ReadsFilesAsPeopleSaveThem) {
       "if i < 0x2 { y[i] = min(1E-5,\r\n .5,); }\r\n\r\n# why\r\nelse\r\n{ y[i] = 2. }\r\n}\r\n}\r\n");
   EXPECT_EQ(print(saved), print(clean));
   EXPECT_EQ(saved.body[0].place.line, 8);
+}
+
+TEST(Parser, ALoneCarriageReturnEndsALine) {
+  const Kernel kernel = parse_one("# note\rkernel k(out y: i64[1]) {\rt = 1\ry[0] = t\r}\r");
+  EXPECT_EQ(kernel.body.at(1).place.line, 4);
+}
+
+TEST(Parser, EveryListMayEndInAComma) {
+  std::string text = in_loop(R"(m, e$ = frexp(x[i$]$); local q: u8[2, 2$]
+    check i < 9$
+    if i < 9 { check i < 8, "far"$ }
+    for j < 2, l < 2$
+    { fold best, at$: reduce_argmax(f32)$ { best, at$ = reduce_argmax(m, j$) } })");
+  std::string clean = text;
+  std::erase(clean, '$');
+  std::ranges::replace(text, '$', ',');
+  EXPECT_EQ(print(parse_one(text)), print(parse_one(clean)));
 }
 
 TEST(Parser, LiteralsTakeTheirTypeFromWhatIsBesideThem) {
@@ -187,6 +240,8 @@ TEST(Parser, RefusesWhatIsPastEachLimit) {
     doubling += "n" + std::to_string(step) + " = " + repeat("n" + std::to_string(step - 1) + " * ", 2) + "1\n";
   }
   EXPECT_THAT(refusal_of(in_loop(doubling + "local e: f32[n60]")), HasSubstr("an extent has more than"));
+  EXPECT_THAT(refusal_of(in_loop(doubling + repeat("if true { local e: u8[" + repeat("n7, ", kMaxRank) + "] }", 99))),
+              HasSubstr("operations in all"));
 }
 
 TEST(Parser, DamagedTextIsReadOrRefusedButNeverMore) {
