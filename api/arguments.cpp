@@ -26,13 +26,14 @@ const Argument& argument_for(const Kernel& kernel, const Parameter& parameter, c
   return found->second;
 }
 
-Footprint check_array(const Kernel& kernel, std::size_t position, const Argument& argument, const Sizes& sizes) {
+Footprint check_array(const Kernel& kernel, std::size_t position, const Argument& argument,
+                      const ir::SizeValues& sizes) {
   const Parameter& parameter = kernel.parameters()[position];
   const ir::Buffer& buffer = *kernel.state().ir.params[position].buffer;
   const Array* array = std::get_if<Array>(&argument);
   if (array == nullptr) refuse(kernel, parameter, fmt::format("must be {}, but is a number", describe(buffer)));
 
-  const Shape shape = kernel.shape_of(parameter.name, sizes);
+  const Shape shape = shape_of(kernel, buffer, sizes);
   if (array->type != parameter.type || as_declared(array->shape, buffer) != shape) {
     std::string wanted = describe(buffer);
     if (const std::string here = describe(parameter.type, shape); here != wanted) wanted += ", here " + here;
@@ -67,6 +68,7 @@ BoundArguments::BoundArguments(const Kernel& kernel, const Arguments& arguments)
   }
 
   const Sizes sizes = kernel.infer_sizes(arguments);
+  const ir::SizeValues known = size_values(kernel, sizes);
   std::vector<Footprint> arrays;
   for (std::size_t position = 0; position < parameters.size(); ++position) {
     const Parameter& parameter = parameters[position];
@@ -79,7 +81,7 @@ BoundArguments::BoundArguments(const Kernel& kernel, const Arguments& arguments)
     }
     const Argument& argument = argument_for(kernel, parameter, arguments);
     if (parameter.is_buffer()) {
-      arrays.push_back(check_array(kernel, position, argument, sizes));
+      arrays.push_back(check_array(kernel, position, argument, known));
       pointers_[position] = std::get<Array>(argument).data;
     } else if (!store_number(parameter.type, argument, &numbers_[position])) {
       refuse(kernel, parameter, fmt::format("must be {}, but is {}", name_of(parameter.type), to_text(argument)));

@@ -1,5 +1,6 @@
 #include "api/clone.h"
 #include "api/compile.h"
+#include "api/enumerations.h"
 #include "api/errors.h"
 #include "api/kernel.h"
 #include "api/standalone/standalone.h"
@@ -31,6 +32,7 @@ std::string emit_ir_after(std::span<const Kernel> kernels, std::string_view pass
 }
 
 std::string emit(std::span<const Kernel> kernels, Format format, const Options& options) {
+  api::valid(format, Format::Object, "format");
   if (format == Format::Ir) return emit_ir_after(kernels, pass_names().back(), options);
   if (format == Format::Object) return api::c_object(api::signatures(kernels), options);
   const api::Recipe recipe = api::resolve(options);

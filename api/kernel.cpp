@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "api/enumerations.h"
 #include "api/errors.h"
 #include "ir/parser.h"
 
@@ -9,6 +10,8 @@ namespace lanewise {
 namespace {
 
 static_assert(static_cast<int>(Type::F64) == static_cast<int>(ir::Type::F64), "the two list the types in one order");
+
+ir::Type inner_type(Type type) { return static_cast<ir::Type>(api::valid(type, Type::F64, "type")); }
 
 ParameterKind kind_of(const ir::Param& param) {
   if (param.buffer == nullptr) {
@@ -41,9 +44,9 @@ std::size_t api::position_of(const Kernel& kernel, std::string_view parameter) {
 
 std::string_view version() { return LANEWISE_VERSION; }
 
-std::string_view name_of(Type type) { return ir::name_of(static_cast<ir::Type>(type)); }
+std::string_view name_of(Type type) { return ir::name_of(inner_type(type)); }
 
-int size_of(Type type) { return ir::size_of(static_cast<ir::Type>(type)); }
+int size_of(Type type) { return ir::size_of(inner_type(type)); }
 
 const std::string& Kernel::name() const { return state_->ir.name; }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/enumerations.h"
 #include "api/record.h"
 #include "api/targets.h"
 #include "api/threads.h"
@@ -15,7 +16,7 @@ namespace api {
 namespace {
 
 heuristics::Vectorize planned_mode(Vectorize mode) {
-  switch (mode) {
+  switch (valid(mode, Vectorize::Never, "vectorize mode")) {
     case Vectorize::Always: return heuristics::Vectorize::Always;
     case Vectorize::Never: return heuristics::Vectorize::Never;
     case Vectorize::Auto: break;
@@ -48,7 +49,7 @@ Recipe resolve(const Options& options) {
       .vectorize = planned_mode(options.vectorize),
       .non_contiguous_limit = options.non_contiguous_limit,
       .non_contiguous_share = options.non_contiguous_share,
-      .trust_bounds = options.bounds == Bounds::Trusted,
+      .trust_bounds = valid(options.bounds, Bounds::Trusted, "bounds mode") == Bounds::Trusted,
       .deterministic = options.deterministic,
       .contract = options.contract,
       .disabled_passes = options.disable,

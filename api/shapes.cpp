@@ -64,6 +64,17 @@ ir::SizeValues size_values(const Kernel& kernel, const Sizes& sizes) {
   return values;
 }
 
+Shape shape_of(const Kernel& kernel, const ir::Buffer& buffer, const ir::SizeValues& sizes) {
+  if (ir::evaluate_length(buffer, sizes)) return *ir::evaluate_extents(buffer, sizes);
+  for (const ir::Expr size : sizes_in(buffer.extents)) {
+    if (sizes.contains(size)) continue;
+    throw UsageError(
+        fmt::format("kernel '{}': the shape of '{}' needs size '{}'", kernel.name(), buffer.name, size->name));
+  }
+  throw RunError(fmt::format("kernel '{}', line {}: with these sizes, the length of '{}: {}' is over 2^48 or undefined",
+                             kernel.name(), kernel.state().ir.place.line, buffer.name, describe(buffer)));
+}
+
 }  // namespace api
 namespace {
 
@@ -104,12 +115,13 @@ bool is_monotonic(ir::Expr expr, const ir::SizeValues& known) {
 }
 
 /// The one value of `size` that satisfies an equation in which it is the only unknown, if there is exactly one.
-std::optional<std::int64_t> solve(const Equation& equation, ir::Expr size, ir::SizeValues known) {
+std::optional<std::int64_t> solve(const Equation& equation, ir::Expr size, const ir::SizeValues& known) {
   if (equation.extent == size) return equation.value;
   if (!is_monotonic(equation.extent, known)) return std::nullopt;
+  ir::SizeValues tried = known;
   const auto extent_at = [&](std::int64_t candidate) {
-    known[size] = candidate;
-    return ir::evaluate_extent(equation.extent, known).value_or(std::numeric_limits<std::int64_t>::max());
+    tried[size] = candidate;
+    return ir::evaluate_extent(equation.extent, tried).value_or(std::numeric_limits<std::int64_t>::max());
   };
   std::int64_t low = 0;
   for (std::int64_t high = ir::kMaxSize; low < high;) {
@@ -132,6 +144,10 @@ std::vector<Equation> equations_of(const Kernel& kernel, const Arguments& argume
     const auto found = arguments.find(param.name());
     const Array* array = found != arguments.end() ? std::get_if<Array>(&found->second) : nullptr;
     if (param.buffer == nullptr || array == nullptr) continue;
+    if (array->type > Type::F64) {
+      throw UsageError(fmt::format("kernel '{}': '{}' must be {}, but its type is the unknown number {}", kernel.name(),
+                                   param.name(), api::describe(*param.buffer), static_cast<int>(array->type)));
+    }
     const Shape shape = api::as_declared(array->shape, *param.buffer);
     const bool is_negative = std::ranges::any_of(array->shape, [](std::int64_t extent) { return extent < 0; });
     if (is_negative || shape.size() != param.buffer->extents.size()) {
@@ -183,14 +199,7 @@ Sizes Kernel::infer_sizes(const Arguments& arguments) const {
 Shape Kernel::shape_of(std::string_view buffer, const Sizes& sizes) const {
   const ir::Buffer* declared = state_->ir.params[api::position_of(*this, buffer)].buffer;
   if (declared == nullptr) throw UsageError(fmt::format("kernel '{}': '{}' is not a buffer", name(), buffer));
-  const ir::SizeValues known = api::size_values(*this, sizes);
-  if (ir::evaluate_length(*declared, known)) return *ir::evaluate_extents(*declared, known);
-  for (const ir::Expr size : api::sizes_in(declared->extents)) {
-    if (known.contains(size)) continue;
-    throw UsageError(fmt::format("kernel '{}': the shape of '{}' needs size '{}'", name(), buffer, size->name));
-  }
-  throw RunError(fmt::format("kernel '{}', line {}: with these sizes, the length of '{}: {}' is over 2^48 or undefined",
-                             name(), state_->ir.place.line, buffer, api::describe(*declared)));
+  return api::shape_of(*this, *declared, api::size_values(*this, sizes));
 }
 
 }  // namespace lanewise

@@ -24,4 +24,7 @@ std::vector<ir::Expr> sizes_in(std::span<const ir::Expr> extents);
 /// `sizes` by their variables. One that is negative or too large is a `RunError`, as it is at a kernel's entry.
 ir::SizeValues size_values(const Kernel& kernel, const Sizes& sizes);
 
+/// `Kernel::shape_of`, for a caller that has many buffers and converts the sizes once.
+Shape shape_of(const Kernel& kernel, const ir::Buffer& buffer, const ir::SizeValues& sizes);
+
 }  // namespace lanewise::api

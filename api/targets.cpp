@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "api/enumerations.h"
+
 namespace lanewise {
 namespace api {
 
 jit::Isa isa_of(Target target) {
-  switch (target) {
+  switch (valid(target, Target::Neon, "target")) {
     case Target::Sse42: return jit::Isa::Sse42;
     case Target::Avx2: return jit::Isa::Avx2;
     case Target::Avx512: return jit::Isa::Avx512;

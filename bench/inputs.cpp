@@ -154,13 +154,15 @@ Inputs Inputs::copy() const {
 Inputs draw_inputs(const Source& source, const Kernel& kernel, Inputs given, std::uint64_t seed) {
   const std::vector<ir::InputHint> hints = ir::input_hints(source.text, kernel.name());
   const Sizes sizes = choose_sizes(source, hints, kernel, given, seed);
+  const ir::SizeValues known = api::size_values(kernel, sizes);
   std::map<std::string, Demand> demands = find_demands(kernel, sizes);
   Inputs inputs = std::move(given);
   inputs.numbers.insert(sizes.begin(), sizes.end());
   for (std::size_t position = 0; position < kernel.parameters().size(); ++position) {
     const Parameter& parameter = kernel.parameters()[position];
     if (inputs.numbers.contains(parameter.name) || inputs.arrays.contains(parameter.name)) continue;
-    const Shape shape = parameter.is_buffer() ? kernel.shape_of(parameter.name, sizes) : Shape();
+    const ir::Buffer* buffer = kernel.state().ir.params[position].buffer;
+    const Shape shape = buffer != nullptr ? api::shape_of(kernel, *buffer, known) : Shape();
     if (parameter.kind == ParameterKind::Out) {
       inputs.arrays.emplace(parameter.name, Tensor(parameter.type, shape));
       continue;

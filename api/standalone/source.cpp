@@ -35,6 +35,16 @@ extern "C" LANEWISE_ANY_CPU Outcome {function}({parameters}const Pool* pool, Err
 }}  // namespace lanewise::standalone
 )";
 
+/// LLVM takes cubic time to merge the stores that fill `arguments`, so a long entry point is left unoptimized.
+constexpr std::size_t kMostOptimizedParameters = 64;
+constexpr std::string_view kUnoptimized = R"(#ifdef __clang__
+#pragma clang optimize off
+#endif
+{}#ifdef __clang__
+#pragma clang optimize on
+#endif
+)";
+
 /// The type in C++ that is passed as the header's type is.
 std::string passed_type(const Parameter& parameter) {
   if (parameter.is_buffer()) return "void*";
@@ -51,11 +61,12 @@ std::string entry_point(const Signature& signature, const std::string& usual, co
     parameters += fmt::format("{} p{}, ", passed_type(all[position]), position);
     arguments[position] = fmt::format("{}p{}", all[position].is_buffer() ? "" : "&", position);
   }
-  return fmt::format(kEntryPoint, fmt::arg("function", signature.function), fmt::arg("parameters", parameters),
-                     fmt::arg("name", codegen::quoted(signature.kernel.name()).text),
-                     fmt::arg("usual", "vec::" + usual),
-                     fmt::arg("general", general.empty() ? "nullptr" : "vec::" + general),
-                     fmt::arg("arguments", fmt::format("{}", fmt::join(arguments, ", "))));
+  const std::string text =
+      fmt::format(kEntryPoint, fmt::arg("function", signature.function), fmt::arg("parameters", parameters),
+                  fmt::arg("name", codegen::quoted(signature.kernel.name()).text), fmt::arg("usual", "vec::" + usual),
+                  fmt::arg("general", general.empty() ? "nullptr" : "vec::" + general),
+                  fmt::arg("arguments", fmt::format("{}", fmt::join(arguments, ", "))));
+  return all.size() > kMostOptimizedParameters ? fmt::format(kUnoptimized, text) : text;
 }
 
 /// No compiler is at hand when an unusual size turns up, so a kernel that assumes anything comes in both versions.

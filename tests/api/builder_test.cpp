@@ -13,6 +13,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::Not;
 using testing::ThrowsMessage;
 
 auto is_refused(const std::string& cause) { return ThrowsMessage<SourceError>(HasSubstr(cause)); }
@@ -149,6 +150,31 @@ TEST_F(BuilderTest, NamesTheLabelInErrors) {
   const CompiledKernel compiled = compile(b.finish());
   EXPECT_THAT([&] { compiled.run({{"x", view(in, Type::F32)}, {"y", view(out, Type::F32)}}); },
               ThrowsMessage<RunError>(HasSubstr("model.py:12")));
+}
+
+TEST_F(BuilderTest, NamesStayTextInAllThatIsEmitted) {
+  const std::string text = "*/ \"<img> {} %s\n#error ?\?/\r\xFF \\";
+  b.set_label(text);
+  const Buffer scratch = b.local(text, Type::F32, {n});
+  b.loop(text, n, [&](const Value& i) { scratch.store({i}, b.let(text, x(i) * 2)); });
+  b.loop(text, n, [&](const Value& i) { y.store({i}, scratch(cast(Type::I64, x(i)))); });
+  b.check(n < 3, text);
+  const Kernel kernel = b.finish();
+  for (const Format format : {Format::Cpp, Format::Header}) {
+    EXPECT_THAT(emit(kernel, format), Not(testing::AnyOf(HasSubstr("\n#error"), HasSubstr("\\\n"), HasSubstr("\r"))));
+  }
+  EXPECT_THAT(explain_html(kernel), Not(HasSubstr("<img")));
+  EXPECT_THAT(explain_json(kernel), HasSubstr(R"(\"<img> {} %s\n#error)"));
+
+  const CompiledKernel compiled = compile(kernel);
+  const auto result_for = [&](std::vector<float> in) {
+    std::vector<float> out(in.size());
+    compiled.run({{"x", view(in, Type::F32)}, {"y", view(out, Type::F32)}});
+    return out;
+  };
+  EXPECT_THAT(result_for({1, 0}), ElementsAre(0, 2));
+  EXPECT_THAT([&] { result_for({0, 0, 0}); }, ThrowsMessage<RunError>(HasSubstr(text + ": check failed: " + text)));
+  EXPECT_THAT([&] { result_for({7}); }, ThrowsMessage<RunError>(HasSubstr("offset 7 is outside " + text)));
 }
 
 TEST_F(BuilderTest, KernelsOfOneNameAreEmittedTogether) {

@@ -126,6 +126,8 @@ TEST_F(Axpy, RefusesWrongArgumentsByName) {
   EXPECT_THAT(running({{"x", Array{data, Type::I32, {3}}}}), throws<UsageError>("'x'", "f32[3]", "i32[3]"));
   EXPECT_THAT(running({{"x", Array{data, Type::F32, {2}}}}), throws<UsageError>("'y'", "f32[2]", "f32[3]"));
   EXPECT_THAT(running({{"x", Array{data, Type::F32, {-1, -3}}}}), throws<UsageError>("'x'", "f32[-1, -3]"));
+  EXPECT_THAT(running({{"x", Array{data, Type{200}, {3}}}}), throws<UsageError>("'x'", "200"));
+  EXPECT_THAT(running({{"x", Array{data, Type::F32, {1L << 32, 1L << 32}}}}), throws<RunError>("size 'n'", "2^48"));
   EXPECT_THAT(running({{"n", 4}}), throws<UsageError>("'x'", "f32[4]"));
   EXPECT_THAT(running({{"n", 2.5}}), throws<UsageError>("'n'", "2.5"));
   EXPECT_THAT(running({{"x", 1.0}}), throws<UsageError>("'x'", "a number"));
@@ -254,6 +256,18 @@ TEST(Compile, RefusesSenselessOptions) {
               throws<UsageError>("'magic'", std::string(optimization_names().back())));
 }
 
+TEST(Enumerations, AreRefusedPastTheirLastValue) {
+  const Kernel kernel = kernel_of(kAxpy);
+  const auto is_refused = [](const char* kind) { return throws<UsageError>("99 is not a valid", kind); };
+  EXPECT_THAT([&] { compile(kernel, {.target = Target{99}}); }, is_refused("target"));
+  EXPECT_THAT([&] { explain(kernel, {.vectorize = Vectorize{99}}); }, is_refused("vectorize mode"));
+  EXPECT_THAT([&] { emit(kernel, Format::Header, {.bounds = Bounds{99}}); }, is_refused("bounds mode"));
+  EXPECT_THAT([&] { emit(kernel, Format{99}); }, is_refused("format"));
+  EXPECT_THAT([] { can_run(Target{99}); }, is_refused("target"));
+  EXPECT_THAT([] { name_of(Type{99}); }, is_refused("type"));
+  EXPECT_THAT([] { size_of(Type{99}); }, is_refused("type"));
+}
+
 TEST(Compile, RefusesATargetThatTheCpuLacks) {
   if (can_run(Target::Avx512)) GTEST_SKIP() << "this CPU runs every target";
   EXPECT_THAT([] { compile(kernel_of(kAxpy), {.target = Target::Avx512}); },
@@ -273,6 +287,12 @@ TEST(Emit, GivesEachOfSeveralKernelsAnEntry) {
   const std::vector<Kernel> kernels = parse(std::string(kAxpy) + "\n" + kLookUp);
   EXPECT_THAT(emit(kernels, Format::Llvm),
               AllOf(HasSubstr("@lanewise_entry_axpy("), HasSubstr("@lanewise_entry_look_up(")));
+}
+
+TEST(Emit, GivesAnObjectForAKernelOfManyParameters) {
+  std::string parameters = "out y: f32[1]";
+  for (int i = 0; i < 300; ++i) parameters += ", in x" + std::to_string(i) + ": f32[1]";
+  EXPECT_THAT(emit(kernel_of("kernel k(" + parameters + ") { y[0] = x299[0] }"), Format::Object), HasSubstr("lwk_k"));
 }
 
 TEST(Emit, GivesIrThatParsesAfterEveryPass) {
