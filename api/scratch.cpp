@@ -14,10 +14,15 @@ struct alignas(64) Header {
   std::size_t requested;
 };
 
+/// Set once this thread's shelf is gone. A host's destructors may run kernels after that, as the thread or process
+/// ends.
+thread_local bool thread_is_ending = false;
+
 /// One thread's released blocks, the oldest first.
 class Shelf {
  public:
   ~Shelf() {
+    thread_is_ending = true;
     while (count_ > 0) std::free(remove(0));
   }
 
@@ -32,10 +37,6 @@ class Shelf {
   }
 
   void put(Header* block) {
-    if (block->capacity > kMaxKeptScratchBytes) {
-      std::free(block);
-      return;
-    }
     while (count_ == blocks_.size() || bytes_ + block->capacity > kMaxKeptScratchBytes) std::free(remove(0));
     blocks_[count_++] = block;
     bytes_ += block->capacity;
@@ -60,7 +61,7 @@ thread_local Shelf shelf;
 }  // namespace
 
 void* acquire_scratch(std::size_t bytes) noexcept {
-  Header* block = shelf.take(bytes);
+  Header* block = thread_is_ending ? nullptr : shelf.take(bytes);
   if (block == nullptr) {
     const std::size_t capacity = (bytes + alignof(Header) - 1) / alignof(Header) * alignof(Header);
     void* memory = std::aligned_alloc(alignof(Header), sizeof(Header) + capacity);
@@ -74,7 +75,11 @@ void* acquire_scratch(std::size_t bytes) noexcept {
 std::size_t release_scratch(void* memory) noexcept {
   Header* block = static_cast<Header*>(memory) - 1;
   const std::size_t requested = block->requested;
-  shelf.put(block);
+  if (thread_is_ending || block->capacity > kMaxKeptScratchBytes) {
+    std::free(block);
+  } else {
+    shelf.put(block);
+  }
   return requested;
 }
 

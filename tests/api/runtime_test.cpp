@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <latch>
 #include <mutex>
@@ -78,6 +80,21 @@ TEST(Scratch, BlocksInUseAreDistinct) {
     EXPECT_EQ(blocks.size(), 100U);
     std::ranges::for_each(blocks, release_scratch);
   }
+}
+
+TEST(Scratch, IsNotKeptByAThreadThatIsEnding) {
+  constexpr std::size_t kBytes = kMaxKeptScratchBytes / 2;
+  struct LastWords {
+    ~LastWords() { release_scratch(acquire_scratch(kBytes)); }
+  };
+  const auto bytes_in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+  const std::size_t before = bytes_in_use();
+  std::jthread([] {
+    // Made before the thread's first scratch memory, and so destroyed after it.
+    thread_local const LastWords last_words;
+    release_scratch(acquire_scratch(1));
+  }).join();
+  EXPECT_LT(bytes_in_use(), before + kBytes);
 }
 
 auto invoking(vec::Entry entry, ThreadPool& pool = built_in_pool(2)) {
