@@ -63,17 +63,19 @@ Enum choice(std::int32_t value, Enum last, std::string_view name) {
 
 inline Type type_of(lw_type type) { return choice(type, Type::F64, "type"); }
 
-/// A function with one returned value, which `work` computes.
+/// A function with one returned value, which `work` computes. It is written last, since it may be an input too.
 template <class Result, class Work>
 lw_status returning(Result* result, Work work,
                     const std::source_location& function = std::source_location::current()) noexcept {
-  if (result != nullptr) *result = {};
-  return guarded(
+  Result value{};
+  const lw_status status = guarded(
       [&] {
         if (result == nullptr) refuse_null("the last parameter, for the result,");
-        *result = work();
+        value = work();
       },
       function);
+  if (result != nullptr) *result = value;
+  return status;
 }
 
 /// The same for two, which `work` gives as a pair.

@@ -2,6 +2,7 @@
 
 #include <lanewise/tune.hpp>
 #include "api/c/handles.h"
+#include "bench/tuning/validate.h"
 
 using namespace lanewise;
 using namespace lanewise::api::c;
@@ -30,7 +31,10 @@ lw_status lw_tune_options_create(lw_tune_options** tune_options) {
 void lw_tune_options_free(lw_tune_options* tune_options) { delete tune_options; }
 
 lw_status lw_tune_options_set_budget(lw_tune_options* tune_options, double seconds) {
-  return guarded([&] { required(tune_options, "tune_options").options.budget_seconds = seconds; });
+  return guarded([&] {
+    bench::validate_budget(seconds);
+    required(tune_options, "tune_options").options.budget_seconds = seconds;
+  });
 }
 
 lw_status lw_tune_options_set_pool(lw_tune_options* tune_options, const lw_thread_pool* pool) {

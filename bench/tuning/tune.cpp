@@ -106,14 +106,17 @@ class Tuner final : public Referee {
 
 }  // namespace
 
+void validate_budget(double seconds) {
+  if (std::isfinite(seconds) && seconds >= 0) return;
+  throw UsageError(fmt::format("the budget must be a finite number of seconds, 0 or more, not {}", seconds));
+}
+
 void validate(const Options& options, const TuneOptions& tune_options) {
   if (options.deterministic) {
     throw UsageError(
         "deterministic mode cannot be tuned: a plan can change the order of a sum, so none is chosen by timing");
   }
-  if (const double budget = tune_options.budget_seconds; !std::isfinite(budget) || budget < 0) {
-    throw UsageError(fmt::format("the budget must be a finite number of seconds, 0 or more, not {}", budget));
-  }
+  validate_budget(tune_options.budget_seconds);
   api::require_runnable(api::resolve(options).machine.isa);
 }
 

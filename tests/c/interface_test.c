@@ -1,6 +1,7 @@
 // The C interface, from C99. header_test.py tries the null pointers and bad enumerations.
 
 #include <lanewise.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -265,7 +266,8 @@ static void test_building(void) {
 
   OK(lw_build_begin_loop(b, "i", zero, n, &i));
   OK(lw_build_add_range(b, "j", zero, i, &j));
-  OK(lw_build_load(b, t, &j, 1, &v));
+  v = j;
+  OK(lw_build_load(b, t, &v, 1, &v));  // A result may replace an input.
   OK(lw_build_bitcast(b, LW_I32, v, &bits));
   OK(lw_build_binary(b, "<", bits, zero, &big));
   OK(lw_build_begin_if(b, big));
@@ -330,6 +332,8 @@ static void test_tuning(void) {
   OK(lw_tune_options_set_progress(how, NULL));
   OK(lw_tune_options_set_pool(how, &pool));
   OK(lw_tune_options_set_budget(how, 0.01));
+  FAILS(lw_tune_options_set_budget(how, -1), LW_USAGE_ERROR, "not -1");
+  FAILS(lw_tune_options_set_budget(how, NAN), LW_USAGE_ERROR, "not nan");
   OK(lw_tune(kernel, arguments, NULL, how, &tuning));
   OK(lw_tuning_times(tuning, &default_ns, &tuned_ns));
   OK(lw_tuning_counts(tuning, &candidates, &rejected));
