@@ -1,6 +1,7 @@
 """Compiling `.loop` text, and calling the result."""
 
 import copy
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
@@ -36,7 +37,7 @@ class Kernel:
 
         The result is added to the file `record`, which the option `plan` reads. This kernel stays as it is.
         """
-        if not isinstance(budget, int | float):
+        if not isinstance(budget, int | float) or abs(budget) > sys.float_info.max:
             raise UsageError(f"the budget must be a number of seconds, not {budget!r}")
         if not isinstance(record, str | PathLike | None):
             raise UsageError(f"the record must be a path, not {record!r}")

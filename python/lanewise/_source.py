@@ -19,7 +19,7 @@ def emit(text: str, format: str = "cpp", *, kernel: str | None = None, **options
     _require_format(format, (*get_args(TextFormat), "object"))
     kernels = parse(text, kernel)
     if format == "benchmark":
-        content = _native.benchmark_program(text, kernels, native_options(options))
+        content = _native.benchmark_program(_as_unicode(text), kernels, native_options(options))
     else:
         content = _native.emit(kernels, _native.Format[format], native_options(options))
     return content if format == "object" else content.decode(errors="replace")
@@ -40,7 +40,7 @@ def parse(text: str, name: str | None) -> list[_native.Kernel]:
     """The kernels of the text, or only the one of this name."""
     if not isinstance(text, str):
         raise UsageError(f"the source must be a str of .loop text, not {type(text).__name__}")
-    kernels = _native.parse(text, "<text>")
+    kernels = _native.parse(_as_unicode(text), "<text>")
     chosen = [kernel for kernel in kernels if name in (None, kernel.name)]
     if not chosen:
         raise UsageError(f"the text has no kernel {name!r}; {how_to_choose(kernels)}")
@@ -49,6 +49,11 @@ def parse(text: str, name: str | None) -> list[_native.Kernel]:
 
 def how_to_choose(kernels: list[_native.Kernel]) -> str:
     return f"choose one of {', '.join(kernel.name for kernel in kernels)} with kernel="
+
+
+def _as_unicode(text: str) -> str:
+    """With "?" for each lone surrogate, which is what Python can make of a comment in another encoding."""
+    return text.encode(errors="replace").decode()
 
 
 def _require_format(format: str, choices: tuple[str, ...]) -> None:

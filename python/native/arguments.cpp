@@ -9,6 +9,8 @@
 #include <string>
 #include <utility>
 
+#include "api/scalar.h"
+
 namespace nb = nanobind;
 
 namespace lanewise::python {
@@ -37,7 +39,13 @@ constexpr auto kTypeCodes = std::to_array<std::pair<Type, Code>>({
   throw UsageError(fmt::format("kernel '{}': '{}' {}", kernel.name(), name, cause));
 }
 
-std::string class_name(nb::handle object) { return nb::type_name(object.type()).c_str(); }
+/// Such as "list" or "ndarray of >f4".
+std::string describe(nb::handle object) {
+  std::string name = nb::type_name(object.type()).c_str();
+  const nb::object dtype = nb::getattr(object, "dtype", nb::none());
+  if (dtype.is_none()) return name;
+  return fmt::format("{} of {}", name, nb::str(nb::handle(dtype)).c_str());
+}
 
 std::optional<Type> type_of(nb::dlpack::dtype dtype) {
   for (const auto& [type, code] : kTypeCodes) {
@@ -57,30 +65,41 @@ bool is_dense(const View& view) {
   return true;
 }
 
-/// Takes NumPy's scalars too, through `__index__` and `__float__`.
-Argument number(const Kernel& kernel, const Parameter& parameter, nb::handle object) {
-  if (bool truth = false; parameter.type == Type::Bool && nb::hasattr(object, "dtype") &&
-                          nb::try_cast(object.attr("item")(), truth, false)) {
-    return truth;
+/// The Python number in a NumPy scalar, or in an array of one element. All else stays as it is.
+nb::object unwrapped(nb::handle object) {
+  if (nb::hasattr(object, "dtype")) {
+    if (PyObject* item = PyObject_CallMethod(object.ptr(), "item", nullptr)) return nb::steal(item);
+    PyErr_Clear();
   }
+  return nb::borrow(object);
+}
+
+Argument number(const Kernel& kernel, const Parameter& parameter, nb::handle given) {
+  const nb::object object = unwrapped(given);
   if (nb::isinstance<nb::bool_>(object)) return nb::cast<bool>(object);
   if (const nb::object integer = nb::steal(PyNumber_Index(object.ptr()))) {
     if (std::int64_t value = 0; nb::try_cast(integer, value)) return value;
     if (std::uint64_t value = 0; nb::try_cast(integer, value)) return value;
   }
   PyErr_Clear();
-  if (double value = 0; nb::try_cast(object, value)) return value;
+  // Rounding could turn what an integer cannot hold, such as -2^63 - 1, into another number that it can.
+  double value = 0;
+  if (nb::try_cast(object, value) && (api::is_floating(parameter.type) || object.equal(nb::float_(value))))
+    return value;
   refuse(kernel, parameter.name,
-         fmt::format("must be a number that fits {}, not this {}", name_of(parameter.type), class_name(object)));
+         fmt::format("must be a number that fits {}, not this {}", name_of(parameter.type), describe(given)));
 }
 
 }  // namespace
 
 BorrowedArguments::BorrowedArguments(const Kernel& kernel, const nb::dict& given) : kernel_(kernel) {
   for (const auto [key, object] : given) {
-    const auto name = nb::cast<std::string>(key);
-    const auto parameter = std::ranges::find(kernel.parameters(), name, &Parameter::name);
-    if (parameter == kernel.parameters().end()) refuse(kernel, name, "is not a parameter");
+    std::string name;
+    const auto& all = kernel.parameters();
+    const auto parameter = nb::try_cast(key, name) ? std::ranges::find(all, name, &Parameter::name) : all.end();
+    if (parameter == all.end()) {
+      throw UsageError(fmt::format("kernel '{}': {} is not a parameter", kernel.name(), nb::repr(key).c_str()));
+    }
     arguments_.emplace(name, parameter->is_buffer() ? borrow(*parameter, object) : number(kernel, *parameter, object));
   }
 }
@@ -89,14 +108,12 @@ Array BorrowedArguments::borrow(const Parameter& parameter, nb::handle object) {
   View view;
   nb::ndarray<> writable_view;
   const bool writable = parameter.is_written() && nb::try_cast(object, writable_view, false);
-  if (writable) {
-    view = View(writable_view);
-  } else if (!nb::try_cast(object, view, false) || !view.is_valid()) {
+  if (writable) view = View(writable_view);
+  if (!(writable || nb::try_cast(object, view, false)) || !view.is_valid()) {
     refuse(kernel_, parameter.name,
            fmt::format("must be an array of {}, but this {} gives none through DLPack or the buffer protocol",
-                       name_of(parameter.type), class_name(object)));
+                       name_of(parameter.type), describe(object)));
   }
-  if (!view.is_valid()) refuse(kernel_, parameter.name, "must be an array, not None");
   if (view.device_type() != nb::device::cpu::value) refuse(kernel_, parameter.name, "is not in the CPU's memory");
 
   std::optional<Type> type = type_of(view.dtype());

@@ -2,6 +2,7 @@ import array
 import subprocess
 import sys
 import threading
+from fractions import Fraction
 
 import lanewise
 import numpy as np
@@ -81,6 +82,23 @@ def test_scalars_keep_their_whole_range():
     assert y[0] == 2**64 - 1
     with pytest.raises(lanewise.UsageError, match="'a'"):
         kernel(-1, True, y)
+    with pytest.raises(lanewise.UsageError, match="'on'"):
+        kernel(1, np.ones(2, bool), y)
+
+
+@pytest.mark.parametrize("number", [-(2**63) - 1, Fraction(2**60 + 1), Fraction(2**61 + 1, 2), 0.5, np.ones(2, "i8")])
+def test_an_integer_is_never_rounded(number):
+    kernel = lanewise.compile("kernel put(a: i64, out y: i64[1]) { y[0] = a }")
+    with pytest.raises(lanewise.UsageError, match="'a' must be"):
+        kernel(number, np.zeros(1, "i8"))
+
+
+def test_lone_surrogates_are_text_like_any_other(scale, x):
+    assert lanewise.compile(SCALE + "# caf\udce9").name == "scale"
+    with pytest.raises(lanewise.SourceError):
+        lanewise.compile(SCALE + "\udce9")
+    with pytest.raises(lanewise.UsageError, match=r"'\\udce9' is not a parameter"):
+        scale(2, x, x.copy(), **{"\udce9": 1})
 
 
 def read_only(array):
@@ -93,7 +111,7 @@ def read_only(array):
     [
         ("x", np.zeros((3, 19)), "f32"),
         ("x", np.zeros((3, 19), "c8"), "f32"),
-        ("x", np.zeros((3, 19), ">f4"), "f32"),
+        ("x", np.zeros((3, 19), ">f4"), "of >f4"),
         ("x", [[1.0]], "list"),
         ("x", None, "None"),
         ("x", np.zeros((3, 38), "f4")[:, ::2], "strides"),
@@ -101,6 +119,7 @@ def read_only(array):
         ("y", np.zeros((3, 18), "f4"), "18"),
         ("y", read_only(np.zeros((3, 19), "f4")), "read-only"),
         ("by", "two", "str"),
+        ("by", np.complex64(1j), "complex64"),
         ("z", 1, "not a parameter"),
     ],
 )

@@ -50,6 +50,7 @@ def test_a_record_gathers_kernels_and_gives_them_their_plans(tmp_path):
         ({"deterministic": True}, {}, "deterministic mode cannot be tuned"),
         ({}, {"budget": -1}, "budget must be"),
         ({}, {"budget": "long"}, "budget must be"),
+        ({}, {"budget": 10**400}, "budget must be"),
         ({}, {"record": 3}, "must be a path"),
         ({}, {"record": __file__}, "test_tuning.py is not a tuning record"),
         ({}, {"n": 3}, "'x'"),
