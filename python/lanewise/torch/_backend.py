@@ -1,5 +1,6 @@
 """The entry point that Dynamo calls with each graph."""
 
+import enum
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -42,9 +43,15 @@ def _checked(options: dict[str, object], mode: str) -> dict[str, object]:
     if mode not in _MODES:
         raise UsageError(f"the lanewise backend has no mode {mode!r}; the modes are {', '.join(_MODES)}")
     tunes = options.pop("max_autotune", _MODES[mode])
-    native_options(options)
+    native = native_options(options)
     if "threads" in options:
         raise UsageError("option 'threads' does not apply under PyTorch: use torch.set_num_threads")
-    if isinstance(plan := options.get("plan"), str | os.PathLike):
-        options["plan"] = os.path.abspath(plan)
+    options = {name: _plain(value if name == "plan" else getattr(native, name)) for name, value in options.items()}
     return {**options, "max_autotune": True} if tunes else options
+
+
+def _plain(option: object) -> object:
+    """Inductor's wrapper holds each option's `repr`, which must need no import and no working folder."""
+    if isinstance(option, enum.Enum):
+        return option.name
+    return os.path.abspath(option) if isinstance(option, str | os.PathLike) else option

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import lanewise
+import numpy as np
 import pytest
 import torch
 from torch._dynamo.exc import BackendCompilerFailed
@@ -38,6 +39,11 @@ def test_a_failed_assertion_keeps_its_message():
     with pytest.raises(RuntimeError) as error:
         compiled(function)(-torch.ones(3))
     assert "it's \\ \"not\" ''' positive" in str(error.value)
+
+
+def test_an_option_may_be_a_numpy_value(check):
+    options = {"non_contiguous_share": np.float64(0.5), "non_contiguous_limit": np.int64(3), "target": "sse4.2"}
+    check(lambda x: x + 1, torch.ones(3), options=options)
 
 
 def test_threads_are_pytorchs_and_follow_its_setting():
