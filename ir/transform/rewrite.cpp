@@ -128,6 +128,7 @@ void append(Block& block, Block more) {
 }
 
 Block rewrite_loops_upward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite) {
+  const Facts::Scope scope(workspace.facts);
   Block result;
   for (Stmt stmt : block) {
     rewrite_inside(workspace.facts, stmt,
@@ -138,6 +139,7 @@ Block rewrite_loops_upward(Workspace& workspace, const Block& block, const LoopR
 }
 
 Block rewrite_loops_downward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite) {
+  const Facts::Scope scope(workspace.facts);
   Block result;
   for (const Stmt& original : block) {
     for (Stmt& stmt : offer(original, rewrite)) {
