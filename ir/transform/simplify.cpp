@@ -9,6 +9,10 @@
 namespace lanewise::ir {
 namespace {
 
+/// A loop would take years to get here from a small beginning. Ending it here keeps its trip count from wrapping, so
+/// that it still starts, and fails where it should.
+constexpr std::int64_t kNeverReached = std::int64_t{1} << 61;
+
 class BlockSimplifier {
  public:
   explicit BlockSimplifier(Workspace& workspace)
@@ -56,6 +60,8 @@ class BlockSimplifier {
       return;
     }
     if (!facts_.is_small(facts_.polynomial(loop.begin))) count_from_zero(loop);
+    if (facts_.range(loop.end).high > kNeverReached)
+      loop.end = context_.make(Op::Min, {loop.end, context_.integer(kNeverReached)});
     const Facts::Scope scope(facts_, loop);
     loop.body = run(original.body);
     if (!loop.body.empty()) result.push_back({std::move(loop), place});
@@ -65,10 +71,10 @@ class BlockSimplifier {
   void count_from_zero(For& loop) {
     Expr turn = variable_like(context_, loop.variable);
     aliases_[loop.variable] = context_.make(Op::Add, {loop.begin, turn});
-    loop = {turn,
-            context_.integer(0),
-            context_.make(Op::Sub, {context_.make(Op::Max, {loop.end, loop.begin}), loop.begin}),
-            {}};
+    Expr zero = context_.integer(0);
+    Expr trips = context_.make(Op::Sub, {context_.make(Op::Max, {loop.end, loop.begin}), loop.begin});
+    Expr wraps = context_.make(Op::Lt, {trips, zero});
+    loop = {turn, zero, context_.make(Op::Select, {wraps, context_.integer(kNeverReached), trips}), {}};
   }
 
   void add_branch(const If& original, const Place& place, Simplifier& simplifier, Block& result) {

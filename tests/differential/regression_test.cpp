@@ -65,6 +65,23 @@ TEST(Regression, GuardedLoadsThatFeedEachOtherPrintInLinearSpace) {
   EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
 }
 
+TEST(Regression, ALoopWithBoundsAtTheLimitsOfI64RunsOrFailsAsItShould) {
+  for (const char* range : {"-far <= i < far", "-3 <= i < far", "5 <= i < far", "far <= i < -far", "5 <= i < -far"}) {
+    const std::string source = fmt::format(R"(# input n = 1
+      kernel k(size n, out y: f32[64, 64]) {{
+        far = n * 9223372036854775807
+        for j < 64, {} {{ y[j, i] = 1.0 }}
+      }})",
+                                           range);
+    for (const Vectorize mode : {Vectorize::Always, Vectorize::Never}) {
+      const std::optional<Finding> finding = isolated(try_compiled, {source}, recipe_for(Target::Avx2, mode, 2));
+      EXPECT_FALSE(finding) << range << "\n" << finding->kind << ": " << finding->detail;
+    }
+  }
+  expect_right(R"(# input n = 3000000000
+    kernel k(size n, out y: f32[8]) { for -n * n <= i < n * n { y[i] = 1.0 } })");
+}
+
 TEST(Regression, ALargeLocalIsNotCopiedForEachLane) {
   const auto plan_with = [](const std::string& length) {
     return explain(parse("kernel k(size n, in at: i64[64], out y: i64[64]) { for i < 64 { local e: i64[" + length +
