@@ -1,8 +1,12 @@
 # Clang and LLVM, linked once into a shared library that shows only backend.h.
 
-add_library(lanewise_backend SHARED compile.cpp inline_math.cpp lines.cpp load.cpp optimize.cpp structures.cpp
-                                    support.cpp targets.cpp translate.cpp widen_masks.cpp)
+add_library(lanewise_backend SHARED compile.cpp huge.cpp inline_math.cpp lines.cpp load.cpp optimize.cpp
+                                    structures.cpp support.cpp targets.cpp translate.cpp widen_masks.cpp)
 target_link_libraries(lanewise_backend PRIVATE lanewise_options lanewise_static_llvm)
+# fail.h says why the stages have no exceptions.
+get_target_property(stages lanewise_backend SOURCES)
+list(REMOVE_ITEM stages load.cpp support.cpp targets.cpp)
+set_property(SOURCE ${stages} APPEND PROPERTY COMPILE_OPTIONS -fno-exceptions -funwind-tables)
 foreach(architecture ${LANEWISE_ARCHITECTURES})
   string(TOUPPER LANEWISE_LLVM_${architecture} macro)
   set_property(SOURCE targets.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${macro})

@@ -11,9 +11,11 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include <optional>
+
+#include "jit/backend/fail.h"
 #include "jit/backend/stages.h"
 #include "jit/backend/targets.h"
-#include "jit/error.h"
 
 namespace lanewise::jit::backend {
 namespace {
@@ -38,14 +40,22 @@ class ErrorCollector : public llvm::DiagnosticHandler {
   llvm::raw_string_ostream stream_;
 };
 
-/// With x86's few registers, the scheduler saves some by running one chain of instructions after another. That undoes
-/// the interleaving that unrolling and `inline_math` are for.
-class SkipScheduler : public llvm::OptPassGate {
+/// Turns off the passes of code generation that would do harm.
+class PassGate : public llvm::OptPassGate {
  public:
+  PassGate(bool is_x86, bool has_huge_function) : is_x86_(is_x86), has_huge_function_(has_huge_function) {}
+
   bool isEnabled() const override { return true; }
   bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
-    return pass != "machine-scheduler";
+    // With x86's few registers, the scheduler saves some by running one chain of instructions after another. That
+    // undoes the interleaving that unrolling and `inline_math` are for.
+    if (is_x86_ && pass == "machine-scheduler") return false;
+    return !has_huge_function_ || !takes_quadratic_time(pass);
   }
+
+ private:
+  bool is_x86_;
+  bool has_huge_function_;
 };
 
 std::unique_ptr<llvm::TargetMachine> make_machine(Isa isa) {
@@ -53,7 +63,7 @@ std::unique_ptr<llvm::TargetMachine> make_machine(Isa isa) {
   const llvm::Triple triple(target.triple);
   std::string error;
   const llvm::Target* generator = llvm::TargetRegistry::lookupTarget(triple, error);
-  if (!generator) throw Error(error);
+  if (!generator) fail(error);
 
   llvm::TargetOptions options;
   options.LoopAlignment = target.loop_alignment;
@@ -76,7 +86,7 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output outp
       stream << "\t.intel_syntax noprefix\n";
     }
     llvm::legacy::PassManager passes;
-    if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) throw Error("LLVM cannot emit this kind of file");
+    if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) fail("LLVM cannot emit this kind of file");
     passes.run(module);
   }
   return std::string(bytes);
@@ -86,7 +96,7 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output outp
 
 std::string compile(const Job& job) {
   std::string errors;
-  SkipScheduler skip_scheduler;
+  std::optional<PassGate> gate;
   llvm::LLVMContext context;
   context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
 
@@ -94,9 +104,9 @@ std::string compile(const Job& job) {
   const auto module = translate(job, context);
   optimize(*module, job, *machine);
   if (job.output == Output::AssemblyWithLines) keep_only_kernel_lines(*module);
-  if (machine->getTargetTriple().isX86()) context.setOptPassGate(skip_scheduler);
+  context.setOptPassGate(gate.emplace(machine->getTargetTriple().isX86(), llvm::any_of(*module, is_huge)));
   std::string result = emit(*module, *machine, job.output);
-  if (!errors.empty()) throw Error(errors);
+  if (!errors.empty()) fail(errors);
   return result;
 }
 

@@ -12,9 +12,9 @@
 
 #include <vector>
 
+#include "jit/backend/fail.h"
 #include "jit/backend/stages.h"
 #include "jit/backend/targets.h"
-#include "jit/error.h"
 
 namespace lanewise::jit::backend {
 namespace {
@@ -33,17 +33,16 @@ constexpr const char* kKernelPasses =
     "loop-mssa(licm<no-allowspeculation>,loop-rotate,licm<allowspeculation>),loop(indvars,loop-unroll-full),"
     "sroa,lower-constant-intrinsics,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
 
-/// For a function of more than `kHugeFunction` instructions. In `instcombine` and the loop passes, each use of a value
-/// looks at all its other uses and at every branch on it, which takes quadratic time.
+/// For a huge function. In `instcombine` and the loop passes, each use of a value looks at all its other uses and at
+/// every branch on it, which takes quadratic time.
 constexpr const char* kHugeKernelPasses =
     "lower-expect,sroa,early-cse,lower-constant-intrinsics,instsimplify,simplifycfg,adce";
-constexpr unsigned kHugeFunction = 30'000;
 
 /// In instructions.
 constexpr unsigned kSmallFunction = 60;
 
 void check(llvm::Error error) {
-  if (error) throw Error(llvm::toString(std::move(error)));
+  if (error) fail(llvm::toString(std::move(error)));
 }
 
 /// Runs pipelines that are given in the syntax of `opt -passes`.
@@ -178,7 +177,7 @@ FunctionSet link_needed(llvm::Module& module, std::string_view bitcode) {
     if (!function.isDeclaration()) own.insert(&function);
   }
   if (llvm::Linker::linkModules(module, std::move(*library), llvm::Linker::LinkOnlyNeeded)) {
-    throw Error("cannot link the kernel with the vector library");
+    fail("cannot link the kernel with the vector library");
   }
 
   FunctionSet linked;
@@ -242,8 +241,7 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
   FunctionSet finished = math;
   auto huge_passes = runner.parse<llvm::FunctionPassManager>(kHugeKernelPasses);
   for (llvm::Function& function : module) {
-    if (function.getInstructionCount() > kHugeFunction && finished.insert(&function).second)
-      runner.run(huge_passes, function);
+    if (is_huge(function) && finished.insert(&function).second) runner.run(huge_passes, function);
   }
   runner.run_on_all(kKernelPasses, module, /*except=*/finished);
   if (const Target target = prepare_target(job.options.isa); !target.has_mask_registers) {
@@ -255,6 +253,7 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
     runner.run_on_all("adce", module, /*except=*/math);
   }
   runner.remove_unused(module);
+  for (llvm::Function& function : llvm::make_filter_range(module, is_huge)) split_long_blocks(function);
 }
 
 }  // namespace lanewise::jit::backend

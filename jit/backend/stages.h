@@ -3,6 +3,7 @@
 // The stages of `compile` and `precompile`.
 
 #include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <memory>
 #include <string>
@@ -44,6 +45,12 @@ void widen_masks(llvm::Function& function);
 
 /// Joins the loads or stores of interleaved fields, for NEON. It leaves dead instructions behind.
 void join_structure_accesses(llvm::Function& function);
+
+bool is_huge(const llvm::Function& function);
+/// Instruction selection and register allocation take quadratic time in the length of a block.
+void split_long_blocks(llvm::Function& function);
+/// Whether an optional pass of code generation does so in the size of a function.
+bool takes_quadratic_time(llvm::StringRef pass);
 
 /// Links the instances and the math that `module` calls, inlines, and runs the passes.
 void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine);

@@ -1,0 +1,43 @@
+// Keeps the time for a huge function about linear in its size, at some cost in the quality of its code.
+
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+
+#include <array>
+#include <vector>
+
+#include "jit/backend/stages.h"
+
+namespace lanewise::jit::backend {
+namespace {
+
+// In instructions.
+constexpr unsigned kHugeFunction = 30'000;
+constexpr unsigned kLongestBlock = 500;
+
+}  // namespace
+
+bool is_huge(const llvm::Function& function) { return function.getInstructionCount() > kHugeFunction; }
+
+void split_long_blocks(llvm::Function& function) {
+  std::vector<llvm::Instruction*> cuts;
+  for (llvm::BasicBlock& block : function) {
+    unsigned length = 0;
+    for (llvm::Instruction& instruction : block) {
+      // An `alloca` outside the first block would be made at run time.
+      length = llvm::isa<llvm::PHINode, llvm::AllocaInst>(instruction) ? 0 : length + 1;
+      if (length > 0 && length % kLongestBlock == 0) cuts.push_back(&instruction);
+    }
+  }
+  // A cut moves the rest of its block, which is short when the later cuts go first.
+  for (llvm::Instruction* cut : llvm::reverse(cuts)) cut->getParent()->splitBasicBlock(cut);
+}
+
+bool takes_quadratic_time(llvm::StringRef pass) {
+  constexpr auto kPasses = std::to_array<llvm::StringRef>({"codegenprepare", "loop-reduce", "early-machinelicm",
+                                                           "machinelicm", "machine-combiner", "machine-cse",
+                                                           "machine-sink", "post-RA-sched", "postmisched"});
+  return llvm::is_contained(kPasses, pass);
+}
+
+}  // namespace lanewise::jit::backend
