@@ -20,6 +20,8 @@ struct Restraints {
   int most_statements = 24;
   /// Whether the outcome must be the same if `a * b + c` is rounded once.
   bool allows_contraction = false;
+  /// Whether it is built around a nest in the shape that some pass waits for. Such a nest may take more iterations.
+  bool has_motif = false;
 };
 
 /// A valid kernel that is rich in what the passes look for. No statement runs more than about `most_iterations` times.

@@ -41,7 +41,12 @@ RandomKernel Generator::generate() {
   percent_run_time_sizes_ = choose_.pick({0, 0, 50, 100});
   usual_type_ = choose_.pick({Type::F32, Type::F32, Type::F32, Type::I32, Type::I64, Type::F64, Type::U8, Type::I16});
   may_fail_ = choose_.chance(15);
-  statements(3, 40);
+  if (has_motif_) {
+    if (choose_.chance(20)) statement(1);
+    motif();
+  } else {
+    statements(3, 40);
+  }
   return {hints_ + "kernel random(" + parameters_ + ") {\n" + body_ + "}\n", needs_deterministic_, may_fail_};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,6 +44,7 @@ class Generator {
       : choose_(choices),
         most_iterations_(most_iterations),
         allows_contraction_(restraints.allows_contraction),
+        has_motif_(restraints.has_motif),
         statements_left_(restraints.most_statements) {}
 
   RandomKernel generate();
@@ -123,19 +125,37 @@ class Generator {
   void nest(int depth);
   void produce(int depth);
   void update(int depth);
-  template <class Body>
-  void loop(const std::vector<Extent>& extents, bool is_dense, Body body);
-  std::string range(const Extent& extent, bool is_dense);
-  std::vector<Extent> nest_extents();
+  void small_local();
   void reduce();
   void store(const Value& stored, bool may_be_read);
   void scatter_add();
   void scatter();
+
+  // loops.cpp
+  void loop(const std::vector<Extent>& extents, bool is_dense, const std::function<void(const Coordinates&)>& body);
+  std::string range(const Extent& extent, bool is_dense);
+  std::vector<Extent> nest_extents();
+
+  // checks.cpp
+  std::string size_condition(bool holds);
+  void vouch(int depth);
   void risk_failure();
+
+  // motifs.cpp
+  void motif();
+  void use(const Value& special);
+  void row_passes();
+  void resampling();
+  void transposition();
+  void column_sums();
+  void diagonals();
+  void long_runs();
+  void large_temporary();
 
   Choices& choose_;
   std::int64_t most_iterations_;
   bool allows_contraction_;
+  bool has_motif_;
   int statements_left_;
   int percent_run_time_sizes_ = 0;
   Type usual_type_ = Type::F32;

@@ -24,9 +24,10 @@ Coordinate Generator::coordinate(int depth) {
 }
 
 Coordinate Generator::loop_coordinate() {
-  if (loops_.empty()) {
-    const Extent number = choose_.between(0, 3);
-    return {number.text, number + 1};
+  if (loops_.empty() || choose_.chance(4)) {
+    // If it is a size, the compiler cannot tell that it is below its extent.
+    const Extent number = new_size(choose_.between(0, 3));
+    return {number.text, number.value + 1};
   }
   return choose_.chance(50) ? choose_.pick(loops_) : loops_.back();
 }
@@ -180,7 +181,7 @@ std::string Generator::index_condition() {
     const Coordinate left = coordinate(static_cast<int>(choose_.weighted({5, 3, 1})));
     const std::string comparison = choose_.pick({"<", ">=", "<=", ">", "==", "!="});
     const std::string number = std::to_string(choose_.between(0, std::max<std::int64_t>(left.extent.value, 1)));
-    switch (choose_.weighted({5, 3, 3, 2, 1})) {
+    switch (choose_.weighted({5, 3, 3, 2, 1, 1})) {
       case 0: return fill("(%1 %2 %3)", {left.text, comparison, number});
       case 1:
         return fill("(%1 %2 %3 - %4)",
@@ -189,6 +190,7 @@ std::string Generator::index_condition() {
       case 3:
         return fill("(%1 % %3 %2 %4)",
                     {left.text, comparison, positive_extent().text, std::to_string(choose_.between(0, 2))});
+      case 4: return size_condition(choose_.chance(60));
       default: return fill("(%3 * 2 - 3 * %1 %2 %4)", {left.text, comparison, number, coordinate(0).text});
     }
   });

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <iterator>
 
 #include "tests/support/generator/generator.h"
@@ -30,7 +29,7 @@ void Generator::statement(int depth) {
       std::ranges::any_of(views_, [&](const View& view) { return view.owner == loops_.size() && !view.hidden; });
   switch (choose_.weighted({1 + 24 * plain, 10 * nesting, 4 * nesting, owns_view ? 4 * nesting : 0, 1 + 10 * plain,
                             depth > 0 ? 3 + 7 * plain : 0, in_loop ? 16 : 0, 5 * plain, 2 * plain, 4 * plain,
-                            may_fail_ ? 14 * plain : 0})) {
+                            may_fail_ ? 14 : 0, may_fail_ ? 10 : 3, 2 * plain})) {
     case 0: {
       const Type type = any_type();
       store({value(type, static_cast<int>(choose_.between(1, 3))), type}, true);
@@ -49,7 +48,9 @@ void Generator::statement(int depth) {
       store({rounded_value(type), type}, false);
       break;
     }
-    default: risk_failure();
+    case 10: risk_failure(); break;
+    case 11: vouch(depth); break;
+    default: small_local();
   }
   if (indent_ > 1) return;
   std::ranges::move(being_written_, std::back_inserter(views_));
@@ -89,51 +90,6 @@ void Generator::branch(int depth) {
   }
 }
 
-std::vector<Extent> Generator::nest_extents() {
-  const std::size_t outer = loops_.size();
-  std::vector<Extent> extents;
-  for (std::size_t rank = 1 + choose_.weighted({5, 4, outer == 0 ? 2 : 0}); rank > 0; --rank) {
-    // From the innermost, which deserves the most room.
-    extents.insert(extents.begin(), loop_extent());
-    loops_.push_back({"", extents.front()});
-  }
-  loops_.erase(loops_.begin() + static_cast<std::ptrdiff_t>(outer), loops_.end());
-  return extents;
-}
-
-/// Opens a range whose coordinate stays below `extent`, and with `is_dense` takes every such value.
-std::string Generator::range(const Extent& extent, bool is_dense) {
-  const std::string name = new_name("i");
-  const int triangular = is_dense || loops_.empty() ? 0 : 4;
-  const std::size_t form = choose_.weighted({80, 6, triangular, triangular, triangular, is_dense ? 0 : 3});
-  const std::string outer = form >= 2 && form <= 4 ? choose_.pick(loops_).text : "";
-  const std::string shift = form == 0 ? "" : std::to_string(choose_.pick({1, 2, -3, 5, 11}));
-  loops_.push_back({form == 1 ? fill("(%1 - %2)", {name, shift}) : name, extent});
-  constexpr std::array kForms{"%1 < %2",
-                              "%3 <= %1 < %2 + %3",
-                              "%4 <= %1 < %2",
-                              "%1 < min(%4 + %3, %2)",
-                              "max(%4 - 2, 0) <= %1 < min(2 * %4 + %3, %2)",
-                              "abs(%3) <= %1 < %2 - 1"};
-  return fill(kForms.at(form), {name, extent.text, shift, outer});
-}
-
-/// `body` gets the coordinates of the new ranges. Whatever it reduces is stored afterwards.
-template <class Body>
-void Generator::loop(const std::vector<Extent>& extents, bool is_dense, Body body) {
-  if (extents.empty()) return body(Coordinates{});
-  const auto outer = static_cast<std::ptrdiff_t>(loops_.size());
-  std::string header;
-  for (const Extent& extent : extents) header += (header.empty() ? "for " : ", ") + range(extent, is_dense);
-  nests_.emplace_back();
-  block(header, [&] { body(Coordinates(loops_.begin() + outer, loops_.end())); });
-  loops_.erase(loops_.begin() + outer, loops_.end());
-  const Nest ended = std::move(nests_.back());
-  nests_.pop_back();
-  for (const Value& result : ended.rounded_results) store(result, false);
-  for (const Value& result : ended.results) store(values_.emplace_back(result), true);
-}
-
 void Generator::nest(int depth) {
   loop(nest_extents(), false, [&](const Coordinates&) { statements(depth - 1, 45); });
 }
@@ -164,6 +120,17 @@ void Generator::produce(int depth) {
       store(values_.emplace_back(Value{named(element(view.name, at)), view.type}), true);
     if (choose_.chance(40)) statements(depth - 1, 25);
   });
+}
+
+/// An array that is filled without a loop, so that it may stand in an innermost one.
+void Generator::small_local() {
+  const Type type = any_type();
+  const Extent length = choose_.between(1, 3);
+  const std::string name = new_buffer("local", type, {length});
+  for (std::int64_t at = 0; at < length.value; ++at)
+    line(fill("%1[%2] = %3", {name, std::to_string(at), value(type, 1)}));
+  if (choose_.chance(30)) line(fill("%1 = %2", {element(name, {within(length)}), value(type, 1)}));
+  store(values_.emplace_back(Value{named(element(name, {within(length)})), type}), true);
 }
 
 /// Changes, in place, the newest array that belongs to the current iteration.
@@ -271,24 +238,6 @@ void Generator::scatter() {
   needs_deterministic_ |= winner_matters;
   const std::string stored = winner_matters ? value(type, 1) : cast({index, Type::I64}, type);
   line(fill("%1[%2] = %3", {new_buffer("out", type, {target.extent}), index, stored}));
-}
-
-/// Something that is at or just past the edge of failing. A load or division goes straight to an output.
-void Generator::risk_failure() {
-  const Coordinate near = coordinate(2);
-  const std::string index = fill("(%1 + %2)", {near.text, choose_.pick({"0", "1", "-1", "0", "4294967296"})});
-  const Type type = arithmetic_type();
-  switch (choose_.below(7)) {
-    case 0: return line(fill("check %1 < %2, \"too far\"", {index, near.extent.text}));
-    case 1: named(fill("index(%1, %2)", {index, near.extent.text})); return;
-    case 2: named(fill("wrap_index(-1 - %1, %2)", {index, near.extent.text})); return;
-    case 3: return store({new_input(type, {{index, near.extent}}), type}, false);
-    case 4: return line(fill("%1[%2] = 1", {new_buffer("out", type, {near.extent}), index}));
-    case 5:
-      return store({fill("%1 // (%2 - %3)", {new_input(Type::I64, loops_), index, near.extent.text}), Type::I64},
-                   false);
-    default: return store({fill("randint(7, %1, %1, %2)", {index, near.extent.text}), Type::I64}, false);
-  }
 }
 
 }  // namespace lanewise::testing
