@@ -77,13 +77,13 @@ Recipe for_kernel(const Recipe& recipe, const Kernel& kernel) {
 
 std::string cache_key(const Recipe& recipe) {
   // These stop compiling when a field is added, so that none can be left out of the key.
-  const auto& [isa, fast_gather, vectorize, limit, share, trust_bounds, deterministic, contract, usual_sizes, disabled,
-               nests] = recipe.settings;
+  const auto& [isa, fast_gather, vectorize, limit, share, trust_bounds, deterministic, contract, usual_sizes,
+               most_loops, disabled, nests] = recipe.settings;
   const auto& [machine_isa, machine_contract] = recipe.machine;
-  std::string key =
-      fmt::format("{} {} {} {} {} {} {} {} {} [{}] {} {}\n", static_cast<int>(isa), fast_gather,
-                  static_cast<int>(vectorize), limit.value_or(-1), share.value_or(-1), trust_bounds, deterministic,
-                  contract, usual_sizes, fmt::join(disabled, ","), jit::name(machine_isa), machine_contract);
+  std::string key = fmt::format("{} {} {} {} {} {} {} {} {} {} [{}] {} {}\n", static_cast<int>(isa), fast_gather,
+                                static_cast<int>(vectorize), limit.value_or(-1), share.value_or(-1), trust_bounds,
+                                deterministic, contract, usual_sizes, most_loops, fmt::join(disabled, ","),
+                                jit::name(machine_isa), machine_contract);
   for (const auto& [name, nest] : nests) {
     const auto& [dimension, lanes, unroll, grain] = nest;
     key += fmt::format("nest {}:{} {} {} {} {}\n", name.size(), name, dimension ? name_of(*dimension) : "",

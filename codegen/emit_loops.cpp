@@ -148,8 +148,7 @@ void Emitter::emit_task(const Text& count, ir::Expr grain,
   scopes_.add({"return kOk;"});
   scopes_.add(
       block(fmt::format("const auto {} = [=](i64 {}, i64 {}) -> Status", task, first, stop), scopes_.close(), "};"));
-  scopes_.add({fmt::format("if (const Status {0} = parallel_for(runtime, 0, {1}, {2}, {3}); {0} != kOk) return {0};",
-                           status, count.text, least.text, task)});
+  emit_checked_call(status, call("parallel_for", {{"runtime"}, number(0), count, least, {task}}));
 }
 
 /// A task is a run of the nest's iterations in their usual order, which it counts through like an odometer.

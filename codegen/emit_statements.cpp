@@ -35,6 +35,15 @@ std::string summary_of(const ir::Check& check) {
   }
 }
 
+std::vector<ir::Expr> results_of(const ir::Stmt& stmt) {
+  std::vector<ir::Expr> results;
+  if (const auto* fold = stmt.as<ir::Fold>()) {
+    for (const ir::Reduction& reduction : fold->reductions)
+      results.insert(results.end(), reduction.results.begin(), reduction.results.end());
+  }
+  return results;
+}
+
 }  // namespace
 
 void Emitter::emit_block(const ir::Block& block) {
@@ -48,10 +57,44 @@ void Emitter::emit_block(const ir::Block& block) {
         emit_interleaved(group.stores, stmt.place);
       continue;
     }
-    std::visit([&](const auto& node) { emit(node, stmt.place); }, stmt.node);
+    if (lanes_ == nullptr && own_functions_.contains(&stmt)) {
+      emit_in_own_function(stmt);
+    } else {
+      emit_statement(stmt);
+    }
     // Under a mask, a check says nothing of the other lanes.
     if (lanes_ == nullptr || !lanes_->mask) facts_.learn(stmt);
   }
+}
+
+void Emitter::emit_statement(const ir::Stmt& stmt) {
+  std::visit([&](const auto& node) { emit(node, stmt.place); }, stmt.node);
+}
+
+/// The function gets copies of what it reads. Only the results of a `Fold` come back out of it.
+void Emitter::emit_in_own_function(const ir::Stmt& stmt) {
+  const std::size_t level = scopes_.innermost();
+  std::vector<std::pair<ir::Expr, std::string>> results;
+  std::string captures = "=";
+  for (ir::Expr result : results_of(stmt)) {
+    if (!uses_.contains(result)) continue;
+    const std::string& name = results.emplace_back(result, scopes_.name_at(level, result->name)).second;
+    scopes_.add({fmt::format("{} {}{{}};", name_of(result->type), name)});
+    captures += ", &" + name;
+  }
+  const std::string part = scopes_.name_at(level, "part");
+  const auto emit_body = [&] {
+    emit_statement(stmt);
+    for (const auto& [result, name] : results) scopes_.add({fmt::format("{} = {};", name, scalar(result).text.text)});
+    scopes_.add({"return kOk;"});
+  };
+  emit_braced(fmt::format("const auto {} = [{}]() -> Status", part, captures), ScopeKind::Function, emit_body, "};");
+  emit_checked_call(scopes_.name_at(level, "status"), call("run_apart", {{part}}));
+  for (const auto& [result, name] : results) scopes_.bind(result, Form::Scalar, {{name}, level});
+}
+
+void Emitter::emit_checked_call(const std::string& status, const Text& call) {
+  scopes_.add({fmt::format("if (const Status {0} = {1}; {0} != kOk) return {0};", status, call.text)});
 }
 
 void Emitter::emit_braced(const std::string& head, ScopeKind kind, const std::function<void()>& emit_body,

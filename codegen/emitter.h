@@ -57,11 +57,15 @@ class Emitter {
 
   // emit_statements.cpp
   void emit_block(const ir::Block& block);
+  void emit_statement(const ir::Stmt& stmt);
+  void emit_in_own_function(const ir::Stmt& stmt);
   void emit(const ir::Let& let, const ir::Place& place);
   void emit(const ir::Check& check, const ir::Place& place);
   void emit(const ir::Local& local, const ir::Place& place);
   void emit(const ir::If& branch, const ir::Place& place);
   void emit_masked_side(const ir::Block& body, const Text& condition);
+  /// Makes the call, and passes on its status unless that is `kOk`.
+  void emit_checked_call(const std::string& status, const Text& call);
   void emit_braced(const std::string& head, ScopeKind kind, const std::function<void()>& emit_body,
                    std::string closing = "}");
 
@@ -134,6 +138,7 @@ class Emitter {
   std::unordered_map<const ir::Buffer*, Text> buffers_;
   std::unordered_map<ir::Expr, Accumulators> reductions_;
   std::unordered_map<ir::Expr, int> uses_;
+  std::unordered_set<const ir::Stmt*> own_functions_;
   /// The level that the operands of the value being written have reached so far.
   std::size_t operand_level_ = 0;
   std::int64_t stack_bytes_ = 0;

@@ -26,6 +26,8 @@ struct Settings {
   bool contract = false;
   /// Whether the code may rest on assumptions about run-time sizes, and return `kUnusualSizes` when one is false.
   bool assume_usual_sizes = true;
+  /// A block with more loops gives each of its nests a C++ function.
+  int most_loops_in_function = 32;
   std::vector<std::string> disabled_passes;
   /// By `Nest::name`. The options above outrank them.
   std::map<std::string, NestOverrides, std::less<>> nests;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Loops on the host's threads.
+// Parts of a kernel that run as functions of their own, such as loops on the host's threads.
 
 #include "runtime.h"
 #include "types.h"
@@ -25,6 +25,12 @@ LANEWISE_INLINE Status parallel_for(Runtime* runtime, i64 begin, i64 end, i64 gr
   void* context = const_cast<Body*>(&body);
   if (runtime->threads <= 1 || (end - begin) / 2 < grain) return detail::run_task<Body>(context, begin, end);
   return runtime->parallel_for(runtime, begin, end, grain, &detail::run_task<Body>, context);
+}
+
+/// Calls `body()`, which returns a `Status`, in a function of its own. A long kernel compiles faster in parts.
+template <class Body>
+[[gnu::noinline]] Status run_apart(Body body) {
+  return body();
 }
 
 }  // namespace lanewise::vec

@@ -8,6 +8,9 @@
 namespace lanewise::ir {
 namespace {
 
+/// Or each link in a chain of hashes, `(3 * h + c) % p`, would be written out as a sum of all the links before it.
+constexpr std::size_t kMostTermsGained = 2;
+
 bool is_division(Expr atom) { return atom->op == Op::FloorDiv || atom->op == Op::FloorMod; }
 
 std::size_t division_count(const Polynomial& polynomial) {
@@ -55,7 +58,8 @@ Expr Simplifier::reduce_division(Expr expr) {
   if (expr->op == Op::FloorDiv) return facts_.algebra().expr(divide(dividend, divisor).quotient);
   // A remainder that is known to be in range is better than the remainder of its dividend.
   Polynomial remainder = divide(dividend, divisor).remainder;
-  if (const Polynomial plain = without_inner_remainders(dividend, divisor); plain != dividend) {
+  const Polynomial plain = without_inner_remainders(dividend, divisor);
+  if (plain != dividend && plain.terms().size() <= dividend.terms().size() + kMostTermsGained) {
     if (Polynomial other = divide(plain, divisor).remainder; Expr atom = other.as_atom()) {
       if (remainder.as_atom() != nullptr && atom->depth < remainder.as_atom()->depth) remainder = std::move(other);
     }

@@ -1,5 +1,7 @@
-// Offsets that 32 bits cannot hold. The buffers are mapped sparsely, so only the pages that are touched cost memory.
+// Very long kernels, and offsets that 32 bits cannot hold. Those buffers are mapped sparsely, so only the pages that
+// are touched cost memory.
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
@@ -68,6 +70,33 @@ TEST(LargeBuffers, AreAddressedPast32Bits) {
     SCOPED_TRACE(describe(recipe));
     expect_right_far_out(recipe);
   }
+}
+
+void expect_right(const std::string& source) {
+  const auto trial = [&] { return try_compiled({source}, recipe_for(Target::Avx2, Vectorize::Always, 1)); };
+  const std::optional<Finding> finding = isolated(trial, 120);
+  EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
+}
+
+TEST(LongKernels, ManyNestsGetAFunctionEach) {
+  constexpr int kSteps = 20;
+  std::string source = "# input x in -4 4\nkernel k(in x: f32[20, 8], out y: f32[20, 24]) {\n";
+  for (int step = 0; step < kSteps; ++step) {
+    source += fmt::format("for i < {1} {{ s{0} = reduce_sum(x[i]) }}\nfor i < 24 {{ y[{0}, i] = x[i] - s{0} }}\n", step,
+                          8 * (step + 1));
+  }
+  source += "}";
+  EXPECT_NE(emit(parse(source), Format::Cpp).find("run_apart(part_39)"), std::string::npos);
+  expect_right(source);
+}
+
+/// It is over the size from which LLVM's quadratic passes are left out.
+TEST(LongKernels, AHugeLoopComputesWhatTheInterpreterDoes) {
+  constexpr int kSteps = 700;
+  std::string source = "# input n = 21\nkernel k(size n, in x: i32[n], out y: i32[n]) { for i < n {\nv0 = x[i]\n";
+  for (int step = 1; step <= kSteps; ++step)
+    source += fmt::format("v{0} = select(x[i] > {0} - 350, v{1}, 3 - v{1}) + x[min(i + {0}, n - 1)]\n", step, step - 1);
+  expect_right(source + fmt::format("y[i] = v{} }} }}", kSteps));
 }
 
 }  // namespace

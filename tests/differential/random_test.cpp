@@ -2,15 +2,17 @@
 //   LANEWISE_TEST_SEED     the first seed
 //   LANEWISE_TEST_COUNT    how many kernels
 //   LANEWISE_TEST_SHRINK   how many trials may go into shrinking each finding
-//   LANEWISE_TEST_BYTES    the most C++ for a compiled kernel, but for one in 23
+//   LANEWISE_TEST_BYTES    the most C++ for the usual compiled kernel
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 
 #include "api/compile.h"
+#include "ir/parser.h"
 #include "tests/differential/random_overrides.h"
 #include "tests/differential/trial.h"
 
@@ -33,6 +35,7 @@ struct Scale {
   int statements = Restraints().most_statements;
   /// A kernel with more bytes of C++ is drawn again.
   std::optional<std::size_t> cpp_bytes;
+  bool has_motif = false;
 };
 
 /// What one seed stands for.
@@ -47,7 +50,7 @@ struct Case {
   Choices choices(std::uint64_t draw) const { return Choices(seed + (draw << 40U)); }
 
   RandomKernel generate(Choices& choose) const {
-    return random_kernel(choose, scale.iterations, {scale.statements, recipe.settings.contract});
+    return random_kernel(choose, scale.iterations, {scale.statements, recipe.settings.contract, scale.has_motif});
   }
 
   std::optional<Finding> attempt(const RandomKernel& kernel) const {
@@ -130,11 +133,30 @@ class Search {
 };
 
 TEST(RandomKernels, EveryPassKeepsTheirMeaning) {
-  Search(try_passes, [](std::uint64_t) { return Scale{600}; }).run(100);
+  Search(try_passes, [](std::uint64_t seed) {
+    return Scale{.iterations = 600, .has_motif = seed % 11 == 10};
+  }).run(100);
 }
 
 TEST(RandomKernels, OptimizingKeepsTheirMeaning) {
-  Search(try_last_pass, [](std::uint64_t seed) { return Scale{seed % 17 == 16 ? 20'000 : 1'500}; }).run(600);
+  const auto scale_of = [](std::uint64_t seed) {
+    return Scale{.iterations = seed % 17 == 16 ? 20'000 : 1'500, .has_motif = seed % 11 >= 8};
+  };
+  Search(try_last_pass, scale_of).run(600);
+}
+
+TEST(RandomKernels, SetOffEveryPassThatReshapesLoops) {
+  std::map<std::string, int> remarks;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    Choices choose(seed);
+    const RandomKernel kernel = random_kernel(choose, 3'000, {.most_statements = 3, .has_motif = seed % 2 == 0});
+    for (const auto& remark : codegen::generate(ir::parse(kernel.source, "random.loop")[0], {}).report.remarks)
+      ++remarks[remark.pass];
+  }
+  for (const char* pass :
+       {"fuse", "inline", "collapse", "interchange", "unroll", "tabulate_diagonals", "tabulate_rows", "tile",
+        "partition", "split_quotients", "tabulate", "reuse", "stagger", "memory_order", "split_for_threads"})
+    EXPECT_GE(remarks[pass], 2) << pass;
 }
 
 /// A few run long enough to be shared among threads. Most are short, since a trial's cost goes with its C++.
@@ -142,7 +164,9 @@ Scale scale_for_compiling(std::uint64_t seed) {
   constexpr std::uint64_t kLeastBytes = 1'000;
   const std::int64_t iterations = seed % 13 == 12 ? 100'000 : 3'000;
   if (seed % 23 == 22) return {iterations};
-  return {iterations, 3, std::max(setting("LANEWISE_TEST_BYTES", 6'000), kLeastBytes)};
+  const std::uint64_t bytes = std::max(setting("LANEWISE_TEST_BYTES", 6'000), kLeastBytes);
+  if (seed % 11 == 10) return {iterations, 3, 2 * bytes, true};
+  return {iterations, 3, bytes};
 }
 
 TEST(RandomKernels, CompileToWhatTheInterpreterComputes) {

@@ -126,6 +126,7 @@ api::Recipe random_recipe(std::uint64_t seed) {
   recipe.settings.assume_usual_sizes = choose.chance(80);
   const std::vector<std::string_view> switches = codegen::switch_names();
   while (!switches.empty() && choose.chance(25)) recipe.settings.disabled_passes.emplace_back(choose.pick(switches));
+  if (choose.chance(15)) recipe.settings.most_loops_in_function = 1;
   return recipe;
 }
 
@@ -138,8 +139,8 @@ std::string describe(const api::Recipe& recipe) {
   if (settings.deterministic) text += " --deterministic";
   if (settings.contract) text += " --contract";
   for (const std::string& name : settings.disabled_passes) text += " --disable " + name;
-  return text +
-         fmt::format(" (fast_gather {}, assume_usual_sizes {})", settings.fast_gather, settings.assume_usual_sizes);
+  return text + fmt::format(" (fast_gather {}, assume_usual_sizes {}, most_loops_in_function {})", settings.fast_gather,
+                            settings.assume_usual_sizes, settings.most_loops_in_function);
 }
 
 }  // namespace lanewise::testing
