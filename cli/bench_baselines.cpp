@@ -12,6 +12,8 @@
 namespace lanewise::cli {
 namespace {
 
+constexpr double kDefaultTolerance = 0.1;
+
 bench::Baseline read_baseline(const std::string& path) { return bench::baseline_from_json(read_stored(path), path); }
 
 /// What saving to `path` must keep. A file that is no baseline is refused, and so is not overwritten.
@@ -40,14 +42,17 @@ void BaselineOptions::declare(Flags& flags) {
   flags.value({"--save-baseline", "FILE", "Keep the times in FILE, beside those of other kernels and variants"},
               to_save);
   flags.value({"--baseline", "FILE", "Exit with 1 if a kernel is slower than in FILE, beyond the noise"}, to_check);
-  flags.value({"--tolerance", "F", "The slowdown that --baseline allows on top of the noise (default: 0.1)"},
+  flags.value({"--tolerance", "F",
+               fmt::format("The slowdown that --baseline allows on top of the noise (default: {})", kDefaultTolerance)},
               tolerance);
 }
 
-Baselines::Baselines(BaselineOptions options, const std::vector<Job>& jobs) : options_(std::move(options)) {
-  if (!std::isfinite(options_.tolerance) || options_.tolerance < 0) {
-    throw UsageError(fmt::format("--tolerance must be 0 or more, not {}", options_.tolerance));
+Baselines::Baselines(BaselineOptions options, const std::vector<Job>& jobs)
+    : options_(std::move(options)), tolerance_(options_.tolerance.value_or(kDefaultTolerance)) {
+  if (!std::isfinite(tolerance_) || tolerance_ < 0) {
+    throw UsageError(fmt::format("--tolerance must be 0 or more, not {}", tolerance_));
   }
+  if (options_.tolerance && !options_.to_check) print_note("--tolerance has no effect without --baseline");
   if (in_use()) require_distinct_conditions(jobs.front().picks);
   if (options_.to_save) read_kept(*options_.to_save);
   if (!options_.to_check) return;
@@ -67,7 +72,7 @@ bool Baselines::judge(std::vector<bench::Result>& results) const {
   for (bench::Result& result : results) {
     const bench::Figure* then = held_.find(result.figure);
     if (then == nullptr) continue;
-    result.verdict = bench::judge(result.figure, *then, options_.tolerance);
+    result.verdict = bench::judge(result.figure, *then, tolerance_);
     passes = passes && !result.verdict->regressed();
   }
   return passes;

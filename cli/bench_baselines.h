@@ -10,7 +10,7 @@ namespace lanewise::cli {
 struct BaselineOptions {
   std::optional<std::string> to_check;
   std::optional<std::string> to_save;
-  double tolerance = 0.1;
+  std::optional<double> tolerance;
 
   void declare(Flags& flags);
 };
@@ -29,6 +29,7 @@ class Baselines {
 
  private:
   BaselineOptions options_;
+  double tolerance_;
   bench::Baseline held_;
 };
 

@@ -38,11 +38,25 @@ bool names_kernels(const std::string& change) {
   return change.ends_with(".loop") || (!is_switch(change) && std::filesystem::exists(change, ignored));
 }
 
-/// Such as the 2 in "threads=1,2".
-bool is_second_value(const std::string& piece, const std::vector<std::string>& words) {
-  const auto has_value = [](const std::string& word) { return word.find('=') != std::string::npos; };
-  return !words.empty() && has_value(words.back()) && !words.back().starts_with("--disable=") && !has_value(piece) &&
-         !is_switch(piece);
+/// Whether `--OPTION=VALUE` parses.
+bool takes_value(const std::string& option, const std::string& value) {
+  Request unused;
+  try {
+    parse_options({fmt::format("--{}={}", option, value)},
+                  [&](Flags& flags) { declare_compile_options(flags, unused); });
+  } catch (const UsageError&) {
+    return false;
+  }
+  return true;
+}
+
+/// Such as the 2 in "threads=1,2", where `before` is "--threads=1".
+void refuse_second_value(const std::string& before, const std::string& piece) {
+  const std::size_t equals = before.find('=');
+  if (equals == std::string::npos || piece.find('=') != std::string::npos || is_switch(piece)) return;
+  const std::string option = before.substr(2, equals - 2);
+  if (option == "disable" || !takes_value(option, piece)) return;
+  throw UsageError(fmt::format("each variant needs a --vs of its own, as in --vs {}={}", option, piece));
 }
 
 /// "threads=1,disable=a,b" stands for `--threads=1 --disable=a,b`.
@@ -53,10 +67,8 @@ std::vector<std::string> as_options(const std::string& change) {
     if (piece.empty() || piece.ends_with('=')) throw UsageError("an option or its value is missing");
     if (!words.empty() && words.back().starts_with("--disable=") && std::ranges::count(optimizations, piece) > 0) {
       words.back() += "," + piece;
-    } else if (is_second_value(piece, words)) {
-      const std::string_view option = std::string_view(words.back()).substr(2, words.back().find('=') - 2);
-      throw UsageError(fmt::format("each variant needs a --vs of its own, as in --vs {}={}", option, piece));
     } else {
+      if (!words.empty()) refuse_second_value(words.back(), piece);
       words.push_back(piece.starts_with("--") ? piece : "--" + piece);
     }
   }
