@@ -70,6 +70,7 @@ class Bench : public Command {
   ExitStatus carry_out(const Request& request) const override {
     check_options();
     const std::vector<Side> sides = read_sides(request, changes_);
+    if (plot_) check_plot(*plot_, sides);
     const std::vector<Job> jobs =
         plan_jobs(sides, arguments_, swept() ? std::optional(read_sweep(sweeps_[0])) : std::nullopt);
     const Baselines baselines(baseline_options_, jobs);
@@ -96,11 +97,18 @@ class Bench : public Command {
   void check_options() const {
     if (json_ && csv_) throw UsageError("--json and --csv both print to the standard output; choose one");
     if (sweeps_.size() > 1) throw UsageError("--sweep takes one size; fix the others with --arg");
-    if (plot_ && !plot_->ends_with(".svg"))
-      throw UsageError(fmt::format("--plot {}: the name must end in .svg", *plot_));
-    if (plot_) require_writable(*plot_);
     if (seconds_ > 0 && seconds_ <= kMaxSeconds) return;
     throw UsageError(fmt::format("--time must be above 0 and at most {} seconds, not {}", kMaxSeconds, seconds_));
+  }
+
+  void check_plot(const std::string& file, const std::vector<Side>& sides) const {
+    if (!file.ends_with(".svg")) throw UsageError(fmt::format("--plot {}: the name must end in .svg", file));
+    for (const auto& baseline : {baseline_options_.to_check, baseline_options_.to_save}) {
+      if (baseline && same_destination(file, *baseline))
+        throw UsageError(fmt::format("--plot {}: it is the baseline", file));
+    }
+    for (const Side& side : sides) require_not_a_source(file, side.request);
+    require_writable(file);
   }
 
   std::optional<std::string> swept() const { return sweeps_.empty() ? std::nullopt : std::optional(sweeps_[0].name); }

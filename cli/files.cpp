@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,9 +26,37 @@ std::error_code last_error() { return {errno, std::generic_category()}; }
   throw UsageError(fmt::format("cannot write {}: {}", path.string(), cause));
 }
 
-fs::path folder_of(const fs::path& path) {
-  std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(path, ignored), ignored).parent_path();
+/// Where the links from `path` end, even if nothing is there yet.
+fs::path end_of_links(fs::path path) {
+  constexpr int kMaxLinks = 40;  // As in Linux, which refuses to open a longer chain.
+  std::error_code error;
+  for (int followed = 0; followed < kMaxLinks; ++followed) {
+    const fs::path next = fs::read_symlink(path, error);
+    if (error) break;
+    path = path.parent_path() / next;
+  }
+  return path;
+}
+
+/// The same as an absolute path that has no links in it.
+fs::path destination(const fs::path& path) {
+  std::error_code error;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(end_of_links(path), error), error);
+  return error ? path : resolved;
+}
+
+fs::path folder_of(const fs::path& path) { return destination(path).parent_path(); }
+
+/// The standard output or error, if `path` is where it goes, as /dev/stdout is; or else null.
+std::FILE* standard_stream_at(const fs::path& path) {
+  struct stat named{};
+  struct stat opened{};
+  if (stat(path.c_str(), &named) != 0) return nullptr;
+  for (std::FILE* stream : {stdout, stderr}) {
+    if (fstat(fileno(stream), &opened) == 0 && opened.st_dev == named.st_dev && opened.st_ino == named.st_ino)
+      return stream;
+  }
+  return nullptr;
 }
 
 std::error_code write_to(std::FILE* file, std::initializer_list<std::string_view> parts) {
@@ -50,16 +79,9 @@ std::error_code write_in_place(const fs::path& path, const char* mode, std::init
   return error;
 }
 
-/// Where the links from `path` end, even if nothing is there yet. They must not go round in a circle.
-fs::path end_of_links(fs::path path) {
-  for (std::error_code error;;) {
-    const fs::path next = fs::read_symlink(path, error);
-    if (error) return path;
-    path = path.parent_path() / next;
-  }
-}
-
 std::error_code replace(const fs::path& path, std::initializer_list<std::string_view> parts) {
+  // To replace the file behind `>> log` would lose all else in it.
+  if (std::FILE* stream = standard_stream_at(path)) return write_to(stream, parts);
   std::error_code ignored;
   std::error_code error;
   const fs::file_status old = fs::status(path, error);
@@ -85,6 +107,7 @@ void write_whole(const fs::path& path, std::initializer_list<std::string_view> p
 }
 
 void require_writable(const fs::path& path) {
+  if (standard_stream_at(path) != nullptr) return;
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (!fs::status_known(status)) refuse_to_write(path, error.message());
@@ -105,6 +128,10 @@ void require_not_a_source(const std::optional<std::string>& output, const Reques
   if (request.plan_file && is_output(*request.plan_file)) refuse_to_write(*output, "it is the record of --plan");
 }
 
+bool same_destination(const fs::path& first, const fs::path& second) {
+  return destination(first) == destination(second);
+}
+
 std::string read_stored(const fs::path& path) {
   constexpr std::size_t kMaxMebibytes = 64;
   std::string text = bench::read_text(path, kMaxMebibytes << 20);
@@ -114,7 +141,7 @@ std::string read_stored(const fs::path& path) {
 
 bool has_content(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_regular_file(path, ignored) && fs::file_size(path, ignored) > 0;
+  return fs::is_regular_file(path, ignored) && fs::file_size(path, ignored) > 0 && standard_stream_at(path) == nullptr;
 }
 
 // The file is replaced by renaming, so the lock is on its folder.
@@ -144,5 +171,7 @@ void print(std::string_view text) {
 }
 
 void print_error(std::string_view message) { std::ignore = write_to(stderr, {"lanewise: error: ", message, "\n"}); }
+
+void print_note(std::string_view message) { std::ignore = write_to(stderr, {"lanewise: note: ", message, "\n"}); }
 
 }  // namespace lanewise::cli

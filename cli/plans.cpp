@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cstdio>
-
 #include "api/record.h"
 #include "cli/files.h"
 
@@ -40,9 +38,8 @@ void add_to_record(const fs::path& path, const TuningRecord& entries) {
 void note_missing_plans(const Request& request, std::span<const Kernel> kernels) {
   for (const Kernel& kernel : kernels) {
     if (!request.plan_file || is_tuned(kernel, request.options)) continue;
-    const std::string note = fmt::format("lanewise: note: kernel '{}' gets the default plan: {} {}\n", kernel.name(),
-                                         *request.plan_file, why_no_plan(kernel, request.options));
-    std::fputs(note.c_str(), stderr);
+    print_note(fmt::format("kernel '{}' gets the default plan: {} {}", kernel.name(), *request.plan_file,
+                           why_no_plan(kernel, request.options)));
   }
 }
 

@@ -46,14 +46,18 @@ std::string summary(std::string_view name, const bench::Tensor& tensor) {
   return text + (tensor.length() > kElementsShown ? fmt::format(", ...]\n  {}\n", statistics(tensor)) : "]\n");
 }
 
-void check_saves(const Kernel& kernel, const std::vector<Assignment>& saves) {
-  for (const auto& [name, file] : saves) {
-    if (!kernel.parameters()[api::position_of(kernel, name)].is_buffer()) {
-      throw UsageError(fmt::format("--save {}: it is not a buffer", name));
+/// Before the run, so that one bad `--save` does not leave the others half done.
+void check_saves(const Kernel& kernel, const std::vector<Assignment>& saves, const Request& request) {
+  for (const Assignment& save : saves) {
+    if (!kernel.parameters()[api::position_of(kernel, save.name)].is_buffer()) {
+      throw UsageError(fmt::format("--save {}: it is not a buffer", save.name));
     }
-    if (std::ranges::count(saves, file, &Assignment::value) > 1) {
-      throw UsageError(fmt::format("--save {}: {} is named twice", name, file));
+    const auto shares_file = [&](const Assignment& other) { return same_destination(save.value, other.value); };
+    if (std::ranges::count_if(saves, shares_file) > 1) {
+      throw UsageError(fmt::format("--save {}: {} is named twice", save.name, save.value));
     }
+    require_not_a_source(save.value, request);
+    require_writable(save.value);
   }
 }
 
@@ -72,8 +76,7 @@ class Run : public Command {
           fmt::format("{} has several kernels; choose one with --kernel: {}", source.file_name, kernel_names(sources)));
     }
     const Kernel& kernel = source.kernels.front();
-    check_saves(kernel, saves_);
-    for (const Assignment& save : saves_) require_not_a_source(save.value, request);
+    check_saves(kernel, saves_, request);
     const bench::Inputs inputs = bench::draw_inputs(source, kernel, read_arguments(kernel, arguments_));
 
     compile(kernel, request.options).run(inputs.arguments());

@@ -145,6 +145,10 @@ TEST_F(Commands, BadUsageExitsWith2) {
       {"bench ramp.loop --save-baseline .", "cannot write .: it is a folder"},
       {"bench ramp.loop --plot absent/p.svg", "cannot write absent/p.svg"},
       {"bench ramp.loop --vs threads=1,2", "as in --vs threads=2"},
+      {"bench ramp.loop --vs target=avx2,sse4.2", "as in --vs target=sse4.2"},
+      {"bench ramp.loop --vs threads=1,fast", "there is no option '--fast'"},
+      {"bench ramp.loop --save-baseline p.svg --plot ./p.svg", "it is the baseline"},
+      {"run ramp.loop --save y=y.npy --save y=./y.npy", "y.npy is named twice"},
       {"bench ramp.loop --vs plans.json", "write --vs plan=plans.json"},
       {"run ramp.loop --plan /dev/zero", "it is over 64 MiB"},
       {"bench ramp.loop --save-baseline absent/b.json", "cannot write absent/b.json"},
@@ -166,6 +170,9 @@ TEST_F(Commands, AFailedRunExitsWith1AndLeavesFilesAlone) {
   EXPECT_THAT(lanewise("run failing.loop --save y=y.npy"),
               FieldsAre(1, "", AllOf(HasSubstr("kernel 'failing', line 3"), HasSubstr("9"))));
   EXPECT_EQ(content("y.npy"), "precious");
+  EXPECT_THAT(lanewise("run ramp.loop --save y=y.npy --save y=absent/y.npy"), fails(2, "cannot write absent/y.npy"));
+  EXPECT_EQ(content("y.npy"), "precious");
+  EXPECT_THAT(lanewise("run ramp.loop --arg n=281474976710656"), fails(1, "over 2^48"));
   EXPECT_THAT(lanewise("run ramp.loop --arg n=-1"), fails(1, "size 'n' is -1"));
 }
 
@@ -187,6 +194,41 @@ TEST_F(Commands, EmitReplacesAFileThroughALinkAndLeavesNoOther) {
   EXPECT_EQ(content("out/real.cpp"), lanewise("emit ramp.loop").output);
   EXPECT_TRUE(fs::is_symlink("link.cpp"));
   EXPECT_EQ(std::distance(fs::directory_iterator("out"), {}), 1);
+}
+
+TEST_F(Commands, OutputToARedirectedStreamKeepsWhatIsThere) {
+  std::ofstream("log") << "before\n";
+  const char* script = R"({ "$0" emit ramp.loop -o /dev/stdout && echo after; } >> log)";
+  EXPECT_THAT(bench::run_process({"/bin/sh", "-c", script, LANEWISE_BIN_DIR "/lanewise"}), prints(""));
+  EXPECT_EQ(content("log"), "before\n" + lanewise("emit ramp.loop").output + "after\n");
+}
+
+TEST_F(Commands, AnOddFileNameStaysText) {
+  const std::string name = "=a,\"<odd>\n#error odd\\";
+  std::ofstream(name) << kRamp;
+  const auto with_it = [&](std::vector<std::string> command) {
+    command.insert(command.begin(), LANEWISE_BIN_DIR "/lanewise");
+    command.push_back(name);
+    return bench::run_process(command);
+  };
+  for (const char* format : {"cpp", "header", "source", "benchmark"}) {
+    EXPECT_THAT(with_it({"emit", "--format", format}), prints(Not(HasSubstr("\n#error odd")))) << format;
+  }
+  EXPECT_THAT(with_it({"explain", "--html"}), prints(Not(HasSubstr("<odd>"))));
+  EXPECT_THAT(with_it({"bench", "--time", "0.001", "--csv", "--plot", "p.svg", "ramp.loop"}),
+              prints(HasSubstr(",\"'=a,\"\"<odd>\n#error odd\\\",")));
+  EXPECT_THAT(content("p.svg"), AllOf(HasSubstr("</svg>"), Not(HasSubstr("<odd>"))));
+}
+
+TEST_F(Commands, ATargetThatTheCpuLacksIsNotRun) {
+#ifdef __aarch64__
+  const std::string options = " ramp.loop --target avx2";
+#else
+  const std::string options = " ramp.loop --target neon";
+#endif
+  for (const std::string command : {"run", "bench", "tune -o plans.json"}) {
+    EXPECT_THAT(lanewise(command + options), fails(2, "cannot run code for the target")) << command;
+  }
 }
 
 TEST_F(Commands, ExplainGivesLanesAndRules) {
@@ -267,6 +309,11 @@ TEST_F(Commands, BenchKeepsABaselineForEachVariant) {
   EXPECT_THAT(lanewise(bench + "--baseline b.json --save-baseline b.json --deterministic"),
               FieldsAre(1, HasSubstr("REGRESSED"), HasSubstr("regression: kernel 'ramp'")));
   EXPECT_EQ(content("b.json"), baseline.dump());
+}
+
+TEST_F(Commands, BenchSaysThatAToleranceNeedsABaseline) {
+  EXPECT_THAT(lanewise("bench ramp.loop --time 0.001 --tolerance 0.5"),
+              FieldsAre(0, HasSubstr("ramp"), "lanewise: note: --tolerance has no effect without --baseline\n"));
 }
 
 TEST_F(Commands, BenchAndTuneKeepTheirResultsPastBadInputs) {

@@ -1,7 +1,10 @@
 #include "cli/files.h"
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <fstream>
 
@@ -49,6 +52,17 @@ TEST_F(Files, ALinkStaysALink) {
   EXPECT_EQ(content("not yet"), "new");
   fs::create_symlink("circle", at("circle"));
   EXPECT_THAT([&] { write_whole(at("circle"), {"new"}); }, ThrowsMessage<UsageError>(HasSubstr("symbolic links")));
+}
+
+TEST_F(Files, APipeStaysAPipe) {
+  ASSERT_EQ(mkfifo(at("pipe").c_str(), S_IRWXU), 0);
+  const int reader = open(at("pipe").c_str(), O_RDONLY | O_NONBLOCK);
+  write_whole(at("pipe"), {"one", "two"});
+  std::string received(6, ' ');
+  EXPECT_EQ(read(reader, received.data(), received.size()), 6);
+  close(reader);
+  EXPECT_EQ(received, "onetwo");
+  EXPECT_TRUE(fs::is_fifo(at("pipe")));
 }
 
 TEST_F(Files, TheSourceIsNoOutput) {
