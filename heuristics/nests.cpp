@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <unordered_set>
 
 #include "ir/analysis/walk.h"
 
@@ -11,10 +11,10 @@ namespace {
 
 std::string variables_of(const ir::For& loop) {
   std::vector<std::string_view> names{loop.variable->name};
+  std::unordered_set<std::string_view> seen{loop.variable->name};
   for_each_stmt(loop.body, [&](const ir::Stmt& stmt) {
     const auto* inner = stmt.as<ir::For>();
-    if (inner != nullptr && std::ranges::count(names, inner->variable->name) == 0)
-      names.emplace_back(inner->variable->name);
+    if (inner != nullptr && seen.insert(inner->variable->name).second) names.emplace_back(inner->variable->name);
   });
   return fmt::to_string(fmt::join(names, ","));
 }

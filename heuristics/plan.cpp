@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <cmath>
 #include <numeric>
 
 #include "heuristics/nests.h"
 #include "heuristics/rules.h"
 #include "heuristics/threads.h"
+#include "heuristics/unrolling.h"
 #include "ir/analysis/independence.h"
 #include "ir/analysis/transposition.h"
 #include "ir/analysis/work.h"
@@ -56,6 +56,7 @@ class Planner {
   Plan take() { return std::move(plan_); }
 
   Estimate plan_block(const ir::Block& block) {
+    const Facts::Scope scope(facts_);
     Estimate total;
     const auto add = [&](const Estimate& part) {
       total = {total.cost + part.cost, total.is_ideal && part.is_ideal, std::max(total.height, part.height)};
@@ -65,6 +66,7 @@ class Planner {
         add(facts_.loops().empty() ? plan_nest(*loop) : plan_loop(*loop));
         continue;
       }
+      if (facts_.loops().empty()) facts_.learn(stmt);
       total.cost += 2;
       for (const ir::Block* inner : blocks_of(stmt)) add(plan_block(*inner));
     }
@@ -208,8 +210,8 @@ class Planner {
     };
     LoopPlan plan{
         .lanes = lanes, .copies = std::lcm(lanes, period) / lanes, .tail = Tail::Masked, .reason = std::move(reason)};
-    if (plan.copies == 1)
-      plan.unroll = std::min(unroll_factor(loop, candidate, trips.is_constant()), period == 1 ? 4 : 2);
+    if (plan.copies == 1 && is_enabled(settings_, technique::kUnrolling))
+      plan.unroll = unroll_factor(facts_, loop, candidate, period);
     if (wish_.lanes) plan.reason += fmt::format("; {} lanes {}", lanes, kFromRecord);
     if (wish_.unroll && plan.copies == 1) {
       plan.unroll = std::min(*wish_.unroll, kMaxLanes / lanes);
@@ -223,37 +225,6 @@ class Planner {
                         is_fixed_at_entry(loop.begin) && is_fixed_at_entry(loop.end) &&
                         trip_range(facts_, loop).low < lanes / 2;
     return plan;
-  }
-
-  /// Wider vectors give a reduction several accumulators, and let long chains of arithmetic overlap.
-  int unroll_factor(const For& loop, const Candidate& candidate, bool has_constant_length) {
-    const ir::Work& turn = candidate.vector_turn;
-    const bool is_outer = ir::contains<For>(loop.body);
-    if (!is_enabled(settings_, technique::kUnrolling) || turn.non_contiguous > (is_outer ? 3 : 0)) return 1;
-    if (ir::contains<ir::Check>(loop.body) || ir::contains<ir::If>(loop.body)) return 1;
-    int reductions = 0;
-    for_each_stmt(loop.body, [&](const ir::Stmt& stmt) {
-      if (const auto* accumulate = stmt.as<ir::Accumulate>())
-        reductions += static_cast<int>(accumulate->operands.size());
-    });
-    constexpr int kSmallBody = 8;
-    constexpr int kLargeBody = 40;
-    // One math function is mostly waiting, and has registers to spare.
-    const int small_body = turn.math_calls == 1 ? 2 * kSmallBody : kSmallBody;
-    int factor = turn.operations <= small_body && reductions <= 1 ? 4 : 2;
-    // A length known only at run time takes one more copy of the body, for the rest.
-    const bool waits = reductions > 0 || turn.math_calls > 0;
-    const int largest_body = has_constant_length || waits ? kLargeBody : 2 * kSmallBody;
-    if (turn.operations > largest_body || reductions > 4) factor = 1;
-    const double trips = typical_trips(facts_, loop);
-    // A short row in one turn tests its uniform conditions once.
-    if (factor == 2 && !waits && turn.irregular == 0 && trips <= 5 * candidate.lanes) factor = 4;
-    const auto is_worthwhile = [&](int lanes) {
-      const double most_left = has_constant_length && !waits ? candidate.lanes : 0;
-      return lanes <= kMaxLanes && (trips >= 3 * lanes || (trips >= lanes && std::fmod(trips, lanes) <= most_left));
-    };
-    while (factor > 1 && !is_worthwhile(factor * candidate.lanes)) factor /= 2;
-    return factor;
   }
 
   Facts& facts_;

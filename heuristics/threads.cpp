@@ -73,7 +73,8 @@ std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double
   for (const For* inner : sized) grain *= typical_trips(facts, *inner);
   ir::Context& context = facts.context();
   constexpr double kMaxGrain = 0x1p40;
-  Expr result = context.integer(static_cast<std::int64_t>(std::clamp(std::floor(grain), 1.0, kMaxGrain)));
+  // In a very deep nest the estimates are infinite, and their ratio is no number.
+  Expr result = context.integer(static_cast<std::int64_t>(std::fmin(std::fmax(grain, 1), kMaxGrain)));
   const auto at_least_one = [&](Expr value) { return context.make(Op::Max, {value, context.integer(1)}); };
   for (const For* inner : sized) {
     Expr trips = facts.algebra().expr(facts.polynomial(inner->end) - facts.polynomial(inner->begin));

@@ -43,11 +43,29 @@ std::vector<const Block*> blocks_of(const Stmt& stmt) { return children<std::vec
 
 std::vector<Block*> blocks_of(Stmt& stmt) { return children<std::vector<Block*>>(stmt); }
 
+std::vector<Expr> variables_bound_by(const Stmt& stmt) {
+  if (const auto* let = stmt.as<Let>()) return {let->variable};
+  if (const auto* branch = stmt.as<If>(); branch != nullptr && branch->result != nullptr) return {branch->result};
+  std::vector<Expr> results;
+  if (const auto* fold = stmt.as<Fold>()) {
+    for (const Reduction& reduction : fold->reductions)
+      results.insert(results.end(), reduction.results.begin(), reduction.results.end());
+  }
+  return results;
+}
+
 void for_each_stmt(const Block& block, const std::function<void(const Stmt&)>& visit) {
   for (const Stmt& stmt : block) {
     visit(stmt);
     for (const Block* inner : blocks_of(stmt)) for_each_stmt(*inner, visit);
   }
+}
+
+bool any_stmt(const Block& block, const std::function<bool(const Stmt&)>& test) {
+  return std::ranges::any_of(block, [&](const Stmt& stmt) {
+    return test(stmt) ||
+           std::ranges::any_of(blocks_of(stmt), [&](const Block* inner) { return any_stmt(*inner, test); });
+  });
 }
 
 void for_each_node(Expr expr, std::unordered_set<Expr>& seen, const std::function<void(Expr)>& visit) {
@@ -100,21 +118,20 @@ BufferSet buffers_changed(const Block& block) {
 
 Dependence Dependence::on_loop(const For& loop) {
   Dependence dependence(loop.variable);
-  for_each_stmt(loop.body, [&](const Stmt& stmt) {
-    if (const auto* let = stmt.as<Let>()) dependence.add(let->variable);
-    if (const auto* inner = stmt.as<For>()) dependence.add(inner->variable);
-    if (const auto* fold = stmt.as<Fold>()) {
-      for (const Reduction& reduction : fold->reductions) {
-        for (Expr result : reduction.results) dependence.add(result);
-      }
-    }
-  });
+  dependence.add_bound_in(loop.body);
   return dependence;
 }
 
 void Dependence::add(Expr variable) {
   filter_ |= variable->variable_filter;
   known_[variable] = true;
+}
+
+void Dependence::add_bound_in(const Block& block) {
+  for_each_stmt(block, [&](const Stmt& stmt) {
+    if (const auto* loop = stmt.as<For>()) add(loop->variable);
+    for (Expr variable : variables_bound_by(stmt)) add(variable);
+  });
 }
 
 bool Dependence::operator()(Expr expr) const {

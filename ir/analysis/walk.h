@@ -15,18 +15,20 @@ std::vector<Expr> exprs_of(const Stmt& stmt);
 void map_exprs(Stmt& stmt, const std::function<Expr(Expr)>& function);
 std::vector<const Block*> blocks_of(const Stmt& stmt);
 std::vector<Block*> blocks_of(Stmt& stmt);
+/// The variables that a statement binds for the rest of its block. A loop's own is not among them.
+std::vector<Expr> variables_bound_by(const Stmt& stmt);
 
 /// Visits every statement at any depth, parents first.
 void for_each_stmt(const Block& block, const std::function<void(const Stmt&)>& visit);
+/// Whether a statement at any depth satisfies `test`.
+bool any_stmt(const Block& block, const std::function<bool(const Stmt&)>& test);
 /// Visits once each node that the block evaluates, operands first.
 void for_each_node(const Block& block, const std::function<void(Expr)>& visit);
 void for_each_node(Expr expr, std::unordered_set<Expr>& seen, const std::function<void(Expr)>& visit);
 
 template <class Kind>
 bool contains(const Block& block) {
-  bool found = false;
-  for_each_stmt(block, [&](const Stmt& stmt) { found = found || stmt.as<Kind>() != nullptr; });
-  return found;
+  return any_stmt(block, [](const Stmt& stmt) { return stmt.as<Kind>() != nullptr; });
 }
 
 /// The loop that is all of `block`, or null.
@@ -51,6 +53,8 @@ class Dependence {
 
   /// Only for a variable that no expression asked about so far holds.
   void add(Expr variable);
+  /// The same for every variable that is bound within `block`, those of its loops included.
+  void add_bound_in(const Block& block);
   void remove(Expr variable) { known_.erase(variable); }
   bool operator()(Expr expr) const;
 

@@ -11,33 +11,44 @@ inline bool can_be_blocked(Facts& facts, const For& loop) {
   });
 }
 
-/// One loop cut into blocks: `variable == begin + size * block + place`.
-struct Blocked {
-  Blocked(Workspace& workspace, const For& loop, std::int64_t size)
-      : block(workspace.context.variable(loop.variable->name + "_block", Type::I64, Role::Loop)),
-        place(variable_like(workspace.context, loop.variable)),
-        zero(workspace.context.integer(0)) {
+/// One loop cut into blocks, within which its iterations have places from 0.
+class Blocked {
+ public:
+  Blocked(Workspace& workspace, const For& loop, std::int64_t size, const Place& source)
+      : context_(workspace.context),
+        source_(source),
+        variable_(loop.variable),
+        block_(context_.variable(loop.variable->name + "_block", Type::I64, Role::Loop)),
+        place_(variable_like(context_, loop.variable)),
+        zero_(context_.integer(0)) {
     Algebra& algebra = workspace.algebra;
     const Polynomial trips = algebra.polynomial(loop.end) - algebra.polynomial(loop.begin);
-    const Polynomial done = Polynomial::of_atom(block) * size;
-    blocks = algebra.apply(Op::FloorDiv, trips + size - 1, size);
-    places = algebra.apply(Op::Min, trips - done, size);
-    variable = algebra.expr(algebra.polynomial(loop.begin) + done + Polynomial::of_atom(place));
+    const Polynomial done = Polynomial::of_atom(block_) * size;
+    blocks_ = algebra.apply(Op::FloorDiv, trips + size - 1, size);
+    places_ = algebra.apply(Op::Min, trips - done, size);
+    iteration_ = algebra.expr(algebra.polynomial(loop.begin) + done + Polynomial::of_atom(place_));
   }
 
-  Stmt over_blocks(Block body, const Place& source) const {
-    return {For{block, zero, blocks, std::move(body)}, source};
-  }
-  Stmt over_places(Block body, const Place& source) const {
-    return {For{place, zero, places, std::move(body)}, source};
+  Expr place() const { return place_; }
+  /// A copy of `body` with the block and the place for the loop's variable.
+  Block at_place(const Block& body) const { return Substitution(context_).replace(variable_, iteration_)(body); }
+
+  Block over_blocks(Block body) const { return {{For{block_, zero_, blocks_, std::move(body)}, source_}}; }
+  /// A new loop over one block. `body` may use the loop's variable and `place()`.
+  Block over_places(const Block& body) const {
+    return Substitution(context_)(Block{{For{place_, zero_, places_, at_place(body)}, source_}});
   }
 
-  Expr block;
-  Expr place;
-  Expr zero;
-  Expr blocks;
-  Expr places;
-  Expr variable;
+ private:
+  Context& context_;
+  const Place& source_;
+  Expr variable_;
+  Expr block_;
+  Expr place_;
+  Expr zero_;
+  Expr blocks_;
+  Expr places_;
+  Expr iteration_;
 };
 
 /// The size of a loop's blocks: whole vectors, about `most` at the most, and equal so that no narrow one is left.

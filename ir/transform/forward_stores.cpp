@@ -17,9 +17,9 @@ class Forwarder {
  public:
   explicit Forwarder(Workspace& workspace) : workspace_(workspace), forwarded_(workspace.context) {}
 
-  Block run(const Block& block, std::vector<Known> known) {
+  Block run(Block block, std::vector<Known> known) {
     std::vector<std::optional<Stmt>> kept;
-    for (Stmt stmt : block) {
+    for (Stmt& stmt : block) {
       map_exprs(stmt, [&](Expr expr) { return forwarded_(expr); });
       if (const auto* let = stmt.as<Let>(); let != nullptr && forward(*let, known)) continue;
       if (const auto* store = stmt.as<Store>()) note(*store, known, kept);
@@ -79,7 +79,7 @@ class Forwarder {
       std::erase_if(known, [&](const Known& element) { return written.contains(element.buffer); });
       for (Known& element : known) element.unread_store.reset();
     }
-    inner = run(inner, known);
+    inner = run(std::move(inner), known);
   }
 
   Workspace& workspace_;

@@ -12,6 +12,7 @@ constexpr std::size_t kMaxNodes = 600;
 std::optional<For> fused(Workspace& workspace, const For& first, const For& second) {
   if (first.begin != second.begin || first.end != second.end) return std::nullopt;
   if (node_count(first.body) + node_count(second.body) > kMaxNodes) return std::nullopt;
+  if (workspace.guards_accesses(first.body)) return std::nullopt;
   const BufferSet first_reads = buffers_read(first.body);
   const BufferSet first_writes = buffers_written(first.body);
   const BufferSet second_reads = buffers_read(second.body);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ir/transform/rewrite.h"
+#include "ir/transform/speculation.h"
 
 namespace lanewise::ir {
 namespace {
@@ -10,6 +11,7 @@ class Hoister {
   Hoister(Workspace& workspace, const For& loop)
       : workspace_(workspace),
         context_(workspace.context),
+        speculation_(workspace.facts),
         changes_(loop.variable),
         written_(buffers_written(loop.body)),
         runs_(workspace.facts.proves_at_most(loop.begin, loop.end, 1) ? context_.boolean(true)
@@ -19,14 +21,9 @@ class Hoister {
   /// The statement as it would stand ahead of the loop, if it can; each of the body's must be offered in turn.
   std::optional<Stmt> lift(const Stmt& stmt) {
     if (can_move(stmt)) return guarded(stmt);
-    if (const auto* let = stmt.as<Let>()) changes_.add(let->variable);
+    for (Expr variable : variables_bound_by(stmt)) changes_.add(variable);
     if (const auto* local = stmt.as<Local>()) written_.insert(local->buffer);
-    if (const auto* fold = stmt.as<Fold>()) {
-      for (const Reduction& reduction : fold->reductions) {
-        for (Expr result : reduction.results) changes_.add(result);
-      }
-    }
-    after_check_ = after_check_ || stmt.as<Check>() != nullptr;
+    after_check_ = after_check_ || workspace_.guards_accesses(stmt);
     return std::nullopt;
   }
 
@@ -43,7 +40,7 @@ class Hoister {
       // Only a load itself can be guarded against a loop that does not run.
       const bool loads_are_guarded =
           is_true(runs_) || (let != nullptr && (load->operand(0)->sources & kFromLoads) == 0 && let->value == load);
-      return (loads_are_guarded && !after_check_) || needs_no_check(workspace_.facts, expr);
+      return (loads_are_guarded && !after_check_) || speculation_.is_safe(expr);
     });
   }
 
@@ -59,6 +56,7 @@ class Hoister {
 
   Workspace& workspace_;
   Context& context_;
+  Speculation speculation_;
   Dependence changes_;
   BufferSet written_;
   Expr runs_;

@@ -9,6 +9,8 @@ namespace {
 constexpr std::int64_t kLeastBytes = 256 << 10;
 /// Writing a byte beyond the cache, and reading it back.
 constexpr double kCostPerByte = 0.5;
+/// Each attempt goes over the whole kernel.
+constexpr std::size_t kMaxNodes = 500;
 
 /// A nest that computes each element of a local once, from nothing that changes.
 struct Producer {
@@ -67,9 +69,10 @@ void recompute(Context& context, const Producer& producer, Block& block, Substit
 }
 
 /// The producer's checks stay where they are; its store goes once nothing reads it.
-std::optional<Block> without_temporary(Workspace& workspace, const Block& body, std::size_t position) {
+std::optional<Block> without_temporary(Workspace& workspace, const Block& body, std::size_t position,
+                                       const BufferSet& temporaries) {
   const auto producer = as_producer(workspace.facts, body[position]);
-  if (!producer) return std::nullopt;
+  if (!producer || !temporaries.contains(producer->store->buffer)) return std::nullopt;
   const Buffer* buffer = producer->store->buffer;
   const std::int64_t bytes = producer->elements * size_of(buffer->type);
   Block candidate(body.begin(), body.begin() + static_cast<std::ptrdiff_t>(position) + 1);
@@ -81,13 +84,14 @@ std::optional<Block> without_temporary(Workspace& workspace, const Block& body, 
   candidate = simplify(workspace, candidate);
   if (buffers_written(candidate).contains(buffer)) return std::nullopt;
 
-  // Recomputing often pays only once tables hold the costly part, so the estimate looks that far ahead.
-  const std::size_t notes = workspace.notes.size();
-  candidate = tabulate_diagonals(workspace, split_quotients(workspace, hoist(workspace, candidate)));
   const auto cost = [&](const Block& block) {
     return estimate_block(workspace.facts, block, workspace.options.prices);
   };
-  if (cost(candidate) > cost(hoist(workspace, body)) + (kCostPerByte * static_cast<double>(bytes))) {
+  const std::size_t notes = workspace.notes.size();
+  const double cost_if_stored = cost(hoist(workspace, body)) + (kCostPerByte * static_cast<double>(bytes));
+  workspace.notes.resize(notes);
+  for (const Pass pass : workspace.options.after_inlining) candidate = pass(workspace, candidate);
+  if (cost(candidate) > cost_if_stored) {
     workspace.notes.resize(notes);
     return std::nullopt;
   }
@@ -95,17 +99,20 @@ std::optional<Block> without_temporary(Workspace& workspace, const Block& body, 
   return candidate;
 }
 
+Block inline_some(Workspace& workspace, const Block& body, const BufferSet& temporaries) {
+  if (node_count(body) > kMaxNodes) return body;
+  for (std::size_t position = 0; position < body.size(); ++position) {
+    if (const auto shorter = without_temporary(workspace, body, position, temporaries))
+      return inline_some(workspace, *shorter, temporaries);
+  }
+  return body;
+}
+
 }  // namespace
 
 Block inline_temporaries(Workspace& workspace, const Block& body) {
-  // Each attempt goes over the whole kernel.
-  constexpr std::size_t kMaxNodes = 500;
-  if (node_count(body) > kMaxNodes) return body;
-  for (std::size_t position = 0; position < body.size(); ++position) {
-    if (const auto shorter = without_temporary(workspace, body, position))
-      return inline_temporaries(workspace, *shorter);
-  }
-  return body;
+  // Only the kernel's own: a table that takes a temporary's place would be inlined and made again for ever.
+  return inline_some(workspace, body, buffers_written(body));
 }
 
 }  // namespace lanewise::ir

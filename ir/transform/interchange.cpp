@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "ir/analysis/independence.h"
 #include "ir/transform/rewrite.h"
 
 namespace lanewise::ir {
@@ -23,7 +22,7 @@ Block interchange(Workspace& workspace, const Block& body) {
   return rewrite_loops_upward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
     const std::vector<const For*> nest = rectangular_nest(loop);
     if (nest.size() < 2 || !would_store_densely(workspace.facts, loop, nest.back()->body)) return std::nullopt;
-    if (workspace.options.deterministic && !contended_buffers(workspace.facts, loop, true).empty()) return std::nullopt;
+    if (workspace.must_keep_order(loop)) return std::nullopt;
     std::vector<const For*> order = nest;
     std::ranges::rotate(order, order.begin() + 1);
     Block turned = nested_in(order, nest.back()->body, place);

@@ -25,15 +25,18 @@ std::vector<Polynomial> switches_of(Facts& facts, Expr node) {
   return {node->op == Op::Le ? difference - 1 : difference};
 }
 
-class Partitioner {
+/// Splits one loop.
+class LoopSplitter {
  public:
-  Partitioner(Workspace& workspace, const For& loop, const Place& place)
+  LoopSplitter(Workspace& workspace, const For& loop, const Place& place)
       : workspace_(workspace),
         facts_(workspace.facts),
         place_(place),
         shortest_vector_(contains<For>(loop.body) ? 0 : workspace.lanes(loop) / 2) {}
 
   int splits() const { return splits_; }
+  /// Whether a loop of the result was inside the one that was split, and so is no part of it.
+  bool was_inside(const For& loop) const { return inner_variables_.contains(loop.variable); }
 
   Block split(const For& loop) {
     Expr point = splits_ < kMaxSplits && !is_tiny(loop.begin, loop.end) ? choose_point(loop) : nullptr;
@@ -48,6 +51,9 @@ class Partitioner {
  private:
   Block part(const For& loop, Expr begin, Expr end) {
     const Stmt copy = copy_loop(workspace_.context, loop, begin, end, place_);
+    for_each_stmt(copy.as<For>()->body, [&](const Stmt& stmt) {
+      if (const auto* inner = stmt.as<For>()) inner_variables_.insert(inner->variable);
+    });
     Block simplified = simplify(workspace_, {copy});
     const For* still_a_loop = sole_loop(simplified);
     return still_a_loop != nullptr && still_a_loop->variable == copy.as<For>()->variable ? split(*still_a_loop)
@@ -110,38 +116,58 @@ class Partitioner {
   int shortest_vector_;
   int splits_ = 0;
   std::vector<Expr> used_;
+  std::unordered_set<Expr> inner_variables_;
+};
+
+/// Splits the loops of a kernel, where that pays.
+class Partitioner {
+ public:
+  Partitioner(Workspace& workspace, const Block& body)
+      : workspace_(workspace), nodes_left_(static_cast<std::int64_t>((2 * kMaxNodes) + node_count(body))) {}
+
+  Block run(const Block& block) {
+    return rewrite_loops_downward(workspace_, block,
+                                  [&](const For& loop, const Place& place) { return in_parts(loop, place); });
+  }
+
+ private:
+  std::optional<Block> in_parts(const For& loop, const Place& place) {
+    if (stores_in_order(loop)) return std::nullopt;
+    const std::size_t size = node_count(loop.body);
+    if (2 * size > kMaxNodes || nodes_left_ <= 0) return std::nullopt;
+    LoopSplitter splitter(workspace_, loop, place);
+    const Block parts = splitter.split(loop);
+    if (splitter.splits() == 0 || node_count(parts) > kMaxNodes) return std::nullopt;
+    if (!is_cheaper(workspace_, parts, {{loop, place}}, contains<For>(loop.body) ? 0.7 : 0.9)) return std::nullopt;
+    nodes_left_ -= static_cast<std::int64_t>(node_count(parts)) - static_cast<std::int64_t>(size);
+    workspace_.remark(place, fmt::format("the loop over {} was split into {} parts where its conditions change",
+                                         loop.variable->name, splitter.splits() + 1));
+    // A part of one iteration is no longer a loop, so the loops that were inside it are offered here.
+    Block result;
+    for (const Stmt& stmt : parts) {
+      const auto* inner = stmt.as<For>();
+      append(result, inner != nullptr && splitter.was_inside(*inner) ? run({stmt}) : Block{stmt});
+    }
+    return result;
+  }
+
+  /// Short parts become copies of a store, whose order the vectors of an outer loop would not keep.
+  bool stores_in_order(const For& loop) {
+    if (workspace_.options.deterministic && contains<For>(loop.body)) {
+      for (const Buffer* buffer : contended_buffers(workspace_.facts, loop, true)) in_order_.insert(buffer);
+    }
+    const auto is_in_order = [&](const Buffer* buffer) { return in_order_.contains(buffer); };
+    return !in_order_.empty() && std::ranges::any_of(buffers_written(loop.body), is_in_order);
+  }
+
+  Workspace& workspace_;
+  /// Parts of an outer loop are split again inside, so the whole kernel has a budget too.
+  std::int64_t nodes_left_;
+  BufferSet in_order_;
 };
 
 }  // namespace
 
-Block partition(Workspace& workspace, const Block& body) {
-  // Parts of an outer loop are split again inside, so the whole kernel has a budget too.
-  auto nodes_left = static_cast<std::int64_t>((2 * kMaxNodes) + node_count(body));
-  // Short parts become copies of a store, whose order the vectors of an outer loop would not keep.
-  BufferSet in_order;
-  return rewrite_loops_downward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
-    if (workspace.options.deterministic && contains<For>(loop.body)) {
-      for (const Buffer* buffer : contended_buffers(workspace.facts, loop, true)) in_order.insert(buffer);
-    }
-    const auto is_in_order = [&](const Buffer* buffer) { return in_order.contains(buffer); };
-    if (!in_order.empty() && std::ranges::any_of(buffers_written(loop.body), is_in_order)) return std::nullopt;
-    const std::size_t size = node_count(loop.body);
-    if (2 * size > kMaxNodes || nodes_left <= 0) return std::nullopt;
-    Partitioner partitioner(workspace, loop, place);
-    Block parts = partitioner.split(loop);
-    if (partitioner.splits() == 0 || node_count(parts) > kMaxNodes) return std::nullopt;
-    if (!is_cheaper(workspace, parts, {{loop, place}}, contains<For>(loop.body) ? 0.7 : 0.9)) return std::nullopt;
-    nodes_left -= static_cast<std::int64_t>(node_count(parts)) - static_cast<std::int64_t>(size);
-    workspace.remark(place, fmt::format("the loop over {} was split into {} parts where its conditions change",
-                                        loop.variable->name, partitioner.splits() + 1));
-    // A part of one iteration is no longer a loop, so the loops that were inside it are offered here.
-    Block result;
-    for (const Stmt& stmt : parts) {
-      const bool was_inside = stmt.as<For>() != nullptr && stmt.as<For>()->variable->name != loop.variable->name;
-      append(result, was_inside ? partition(workspace, {stmt}) : Block{stmt});
-    }
-    return result;
-  });
-}
+Block partition(Workspace& workspace, const Block& body) { return Partitioner(workspace, body).run(body); }
 
 }  // namespace lanewise::ir

@@ -1,13 +1,19 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "ir/analysis/facts.h"
+#include "ir/analysis/independence.h"
 #include "ir/analysis/work.h"
 #include "ir/kernel.h"
 
 namespace lanewise::ir {
+
+struct Workspace;
+/// From a kernel's body to one with the same meaning. It leaves the workspace's facts as it found them.
+using Pass = Block (*)(Workspace&, const Block&);
 
 struct PassOptions {
   Prices prices;
@@ -16,6 +22,8 @@ struct PassOptions {
   bool contract = false;
   bool assume_usual_sizes = true;
   bool uses_ranges = true;  ///< Whether `simplify` does more than fold constants.
+  /// What `inline_temporaries` runs on a candidate before it judges the cost.
+  std::vector<Pass> after_inlining;
 };
 
 /// What the passes over one kernel share.
@@ -25,9 +33,9 @@ struct Workspace {
     std::string text;
   };
 
-  Workspace(Context& kernel_context, const PassOptions& pass_options)
+  Workspace(Context& kernel_context, PassOptions pass_options)
       : context(kernel_context),
-        options(pass_options),
+        options(std::move(pass_options)),
         algebra(context),
         assumptions(options.assume_usual_sizes, options.contract),
         facts(algebra, assumptions) {}
@@ -35,13 +43,29 @@ struct Workspace {
   void remark(const Place& place, std::string text) { notes.push_back({place.line, std::move(text)}); }
   int lanes(const For& loop) const { return natural_lanes(loop, options.prices.rules.register_bytes); }
 
+  /// Whether it matters in which order the iterations of `loop` store.
+  bool must_keep_order(const For& loop) {
+    return options.deterministic && !contended_buffers(facts, loop, true).empty();
+  }
+
+  /// Whether accesses after `block` may rely on a `check` in it. Trusted ones may, as they have none of their own.
+  bool guards_accesses(const Block& block) const {
+    return options.trust_bounds && any_stmt(block, [](const Stmt& stmt) {
+             return stmt.as<Check>() != nullptr && stmt.as<Check>()->kind == CheckKind::User;
+           });
+  }
+  /// Whether accesses after `stmt` may be in bounds only because it did not fail.
+  bool guards_accesses(const Stmt& stmt) const {
+    return stmt.as<Check>() != nullptr ||
+           std::ranges::any_of(blocks_of(stmt), [&](const Block* inner) { return guards_accesses(*inner); });
+  }
+
   Context& context;
   PassOptions options;
   Algebra algebra;
   Assumptions assumptions;
   Facts facts;
   std::vector<Note> notes;
-  bool has_runs = false;  ///< Whether `split_quotients` split anything.
 };
 
 /// Brings a source's body into the form that the other passes take and keep:
@@ -79,8 +103,6 @@ Block tabulate_rows(Workspace& workspace, const Block& body);
 Block partition(Workspace& workspace, const Block& body);
 /// Splits a loop into the runs in which a quotient by a large divisor is constant.
 Block split_quotients(Workspace& workspace, const Block& body);
-/// Partitions the runs that `split_quotients` has just made, where `x % d < k` has become a plain condition.
-Block partition_runs(Workspace& workspace, const Block& body);
 /// Computes in advance what does not depend on an outer loop.
 Block tabulate(Workspace& workspace, const Block& body);
 /// Reads what a nest would read down columns from a small transposed copy instead.

@@ -7,6 +7,8 @@ namespace {
 
 /// Shorter rows gain more from `stagger_rows` or an outer vector dimension, which a local would rule out.
 constexpr double kLeastVectors = 4;
+/// Each value that one loop keeps for another takes a row of scratch memory on each thread.
+constexpr std::size_t kMaxKept = 32;
 
 /// The innermost loop that is all of the statement, if it walks a long row in order.
 For* row_pass(Workspace& workspace, Stmt& stmt) {
@@ -31,12 +33,15 @@ void walk_values(const For& loop, const std::function<bool(Expr)>& visit) {
   for (const Stmt& stmt : loop.body) std::ranges::for_each(exprs_of(stmt), walk);
 }
 
-bool calls_math(Expr value, Expr variable) {
-  const Dependence changes(variable);
-  bool found = false;
-  std::unordered_set<Expr> seen;
-  for_each_node(value, seen, [&](Expr node) { found = found || (!info(node->op).exact && changes(node)); });
-  return found;
+/// The values of the loop that take a math function anew in each iteration.
+std::unordered_set<Expr> costly_values(const For& loop) {
+  const Dependence changes(loop.variable);
+  std::unordered_set<Expr> costly;
+  for_each_node(loop.body, [&](Expr node) {
+    const bool inherits = std::ranges::any_of(node->operands(), [&](Expr operand) { return costly.contains(operand); });
+    if (inherits || (!info(node->op).exact && changes(node))) costly.insert(node);
+  });
+  return costly;
 }
 
 /// Lets `later` read the costly values that `earlier` has computed too, and gives the locals that hold them.
@@ -44,6 +49,7 @@ Block pass_on(Workspace& workspace, For& earlier, For& later, const Place& place
   Context& context = workspace.context;
   std::unordered_set<Expr> computed;
   walk_values(earlier, [&](Expr value) { return computed.insert(value).second; });
+  const std::unordered_set<Expr> costly = costly_values(later);
   Substitution as_earlier(context);
   as_earlier.replace(later.variable, earlier.variable);
   Block locals;
@@ -51,7 +57,7 @@ Block pass_on(Workspace& workspace, For& earlier, For& later, const Place& place
   Substitution from_locals(context);
   walk_values(later, [&](Expr value) {
     if (!computed.contains(as_earlier(value))) return true;
-    if (!calls_math(value, later.variable)) return false;
+    if (!costly.contains(value) || locals.size() == kMaxKept) return false;
     const std::string name = value->name.empty() ? "kept" : value->name;
     const Buffer* row = context.buffer({name + "_row", value->type, BufferKind::Local, {earlier.end}});
     locals.push_back({Local{row}, place});

@@ -1,6 +1,5 @@
 // The parts depend on the sizes alone, never on the thread count, so neither do the results.
 
-#include <bit>
 #include <cmath>
 
 #include "ir/analysis/independence.h"
@@ -14,6 +13,8 @@ constexpr std::int64_t kMaxReductionParts = 64;
 constexpr std::int64_t kScatterParts = 8;
 /// A part's copy of a buffer is cleared, saved and merged; this many additions for each element hide that.
 constexpr std::int64_t kAdditionsPerElement = 4;
+/// With two copies for each part, a larger buffer would come near the limit on scratch memory.
+constexpr std::int64_t kMaxScatterBytes = 128 << 20;
 
 class Splitter {
  public:
@@ -60,9 +61,10 @@ class Splitter {
     Expr length = Simplifier(workspace_.facts)(algebra_.length(*buffer));
     if (!workspace_.facts.is_small(algebra_.polynomial(length) * (kScatterParts * kAdditionsPerElement)))
       return std::nullopt;
-    Expr pays = Simplifier(workspace_.facts)(
-        algebra_.apply(Op::Le, algebra_.polynomial(length) * (kScatterParts * kAdditionsPerElement),
-                       trips_ * inner_trips(loop_.body)));
+    Expr is_busy = algebra_.apply(Op::Le, algebra_.polynomial(length) * (kScatterParts * kAdditionsPerElement),
+                                  trips_ * inner_trips(loop_.body));
+    Expr fits = context_.make(Op::Le, {length, context_.integer(kMaxScatterBytes / size_of(buffer->type))});
+    Expr pays = Simplifier(workspace_.facts)(algebra_.both(is_busy, fits));
     if (is_false(pays)) return std::nullopt;
     cut(kScatterParts);
     Block split;
@@ -106,7 +108,7 @@ class Splitter {
   void cut(std::int64_t most_parts) {
     const std::int64_t unit = contains<For>(loop_.body) ? 1 : 64;
     const double per_unit = cost_ / typical_trips(workspace_.facts, loop_) * static_cast<double>(unit);
-    const auto least_units = static_cast<std::int64_t>(std::ceil(kTaskCost / per_unit));
+    const auto least_units = static_cast<std::int64_t>(std::fmax(std::ceil(kTaskCost / per_unit), 1));
     Simplifier simplifier(workspace_.facts);
     Expr units =
         context_.make(Op::Max, {algebra_.apply(Op::FloorDiv, trips_ + ((most_parts * unit) - 1), most_parts * unit),
@@ -178,8 +180,10 @@ std::optional<Block> split(Workspace& workspace, const Stmt& stmt) {
 }  // namespace
 
 Block split_for_threads(Workspace& workspace, const Block& body) {
+  const Facts::Scope block_scope(workspace.facts);
   Block result;
   for (const Stmt& stmt : body) {
+    workspace.facts.learn(stmt);
     if (const auto* branch = stmt.as<If>()) {
       const auto side = [&](const Block& block, bool truth) {
         const Facts::Scope scope(workspace.facts, branch->condition, truth);

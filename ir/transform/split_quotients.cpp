@@ -67,7 +67,6 @@ Block split_up_to(Workspace& workspace, const Block& body, int splits) {
     if (!found) return std::nullopt;
     workspace.remark(place, "the loop over " + loop.variable->name + " was split into runs with one quotient by " +
                                 print(found->divisor));
-    workspace.has_runs = true;
     return split_up_to(workspace, over_runs(workspace, loop, *found, place), splits - 1);
   });
 }
@@ -75,9 +74,5 @@ Block split_up_to(Workspace& workspace, const Block& body, int splits) {
 }  // namespace
 
 Block split_quotients(Workspace& workspace, const Block& body) { return split_up_to(workspace, body, kMaxSplits); }
-
-Block partition_runs(Workspace& workspace, const Block& body) {
-  return workspace.has_runs ? partition(workspace, body) : body;
-}
 
 }  // namespace lanewise::ir

@@ -1,7 +1,6 @@
 // A row's passes wait on each other: each needs the reduction before it, which ends in a long chain of dependent
 // instructions. Over a block of rows, one pass at a time, the processor overlaps those chains.
 
-#include "ir/analysis/independence.h"
 #include "ir/transform/blocked.h"
 
 namespace lanewise::ir {
@@ -49,11 +48,12 @@ bool has_short_passes(Workspace& workspace, const For& rows) {
 class Staggerer {
  public:
   Staggerer(Workspace& workspace, const For& rows, const Place& place)
-      : context_(workspace.context), place_(place), row_(workspace, rows, kBlockRows) {
-    rest_ = Substitution(context_).replace(rows.variable, row_.variable)(rows.body);
-  }
+      : context_(workspace.context),
+        place_(place),
+        row_(workspace, rows, kBlockRows, place),
+        rest_(row_.at_place(rows.body)) {}
 
-  Stmt blocks() {
+  Block blocks() {
     while (!rest_.empty()) {
       // A stage ends with a reduction that another pass waits for.
       const auto fold = std::ranges::find_if(rest_, is_fold);
@@ -63,20 +63,14 @@ class Staggerer {
       add_stage(std::move(stage));
     }
     append(locals_, std::move(stages_));
-    return row_.over_blocks(std::move(locals_), place_);
+    return row_.over_blocks(std::move(locals_));
   }
 
  private:
   /// Runs `stage` on each row of the block, and keeps what it binds for the later ones.
   void add_stage(Block stage) {
     std::vector<Expr> bound;
-    for (const Stmt& stmt : stage) {
-      if (const auto* let = stmt.as<Let>()) bound.push_back(let->variable);
-      if (const auto* fold = stmt.as<Fold>()) {
-        for (const Reduction& reduction : fold->reductions)
-          bound.insert(bound.end(), reduction.results.begin(), reduction.results.end());
-      }
-    }
+    for (const Stmt& stmt : stage) std::ranges::copy(variables_bound_by(stmt), std::back_inserter(bound));
     add_loop(std::move(stage), rest_.empty() ? std::vector<Expr>{} : bound);
     // Such values as 1 / sqrt(variance) are computed for all rows in one vector.
     if (const std::vector<Expr> values = row_values(); !values.empty()) add_loop({}, values);
@@ -91,27 +85,29 @@ class Staggerer {
       const Buffer* buffer =
           context_.buffer({name + "_rows", value->type, BufferKind::Local, {context_.integer(kBlockRows)}});
       locals_.push_back({Local{buffer}, place_});
-      body.push_back({Store{buffer, row_.place, value}, place_});
+      body.push_back({Store{buffer, row_.place(), value}, place_});
       Expr read = context_.variable(name, value->type, Role::Value);
-      reads_.push_back({Let{read, context_.load(buffer, row_.place)}, place_});
+      reads_.push_back({Let{read, context_.load(buffer, row_.place())}, place_});
       from_memory.replace(value, read);
     }
     rest_ = from_memory(rest_);
-    append(stages_, Substitution(context_)(Block{row_.over_places(std::move(body), place_)}));
+    append(stages_, row_.over_places(body));
   }
 
   /// The largest float expressions of the later stages that need only what the rows have kept.
   std::vector<Expr> row_values() const {
-    const Dependence later = Dependence::on_loop({row_.place, nullptr, nullptr, rest_});
+    Dependence later(row_.place());
+    later.add_bound_in(rest_);
     const auto is_row_value = [&](Expr node) {
       return node->arity > 0 && is_float(node->type) && (node->sources & kFromValues) != 0 &&
              (node->sources & kFromLoads) == 0 && !later(node);
     };
     std::vector<Expr> values;
+    std::unordered_set<Expr> seen;
     for_each_node(rest_, [&](Expr node) {
       if (is_row_value(node)) return;
       for (Expr operand : node->operands()) {
-        if (is_row_value(operand) && std::ranges::find(values, operand) == values.end()) values.push_back(operand);
+        if (is_row_value(operand) && seen.insert(operand).second) values.push_back(operand);
       }
     });
     return values;
@@ -134,9 +130,9 @@ Block stagger_rows(Workspace& workspace, const Block& body) {
     if (!can_be_blocked(facts, rows) || typical_trips(facts, rows) < 2 * kBlockRows ||
         !has_short_passes(workspace, rows))
       return std::nullopt;
-    if (workspace.options.deterministic && !contended_buffers(facts, rows, true).empty()) return std::nullopt;
+    if (workspace.must_keep_order(rows)) return std::nullopt;
     workspace.remark(place, "the rows over " + rows.variable->name + " are short, so each pass takes several in turn");
-    return simplify(workspace, {Staggerer(workspace, rows, place).blocks()});
+    return simplify(workspace, Staggerer(workspace, rows, place).blocks());
   });
 }
 

@@ -44,19 +44,13 @@ Block rearranged(Workspace& workspace, const For& columns, const For& rows, std:
   // Two blocks at least, for two threads.
   const std::int64_t width =
       even_block_size(columns, std::min(kMaxBlockColumns, ceil_div(as_integer(columns.end).value_or(kMaxSize), 2)));
-  const Blocked column(workspace, columns, width);
-  const Blocked row(workspace, rows, block_rows);
-  const auto over_columns = [&](const Block& body) {
-    return Substitution(context)(
-        Block{column.over_places(Substitution(context).replace(columns.variable, column.variable)(body), place)});
-  };
+  const Blocked column(workspace, columns, width, place);
+  const Blocked row(workspace, rows, block_rows, place);
 
   const std::vector<Reduction>& sums = columns.body[0].as<Fold>()->reductions;
   Block each_block;
   Block clear;
-  Block add{
-      {Fold{sums, {row.over_places(Substitution(context).replace(rows.variable, row.variable)(rows.body), place)}},
-       place}};
+  Block add{{Fold{sums, row.over_places(rows.body)}, place}};
   Block finish;
   Substitution from_totals(context);
   for (const Reduction& reduction : sums) {
@@ -64,17 +58,17 @@ Block rearranged(Workspace& workspace, const For& columns, const For& rows, std:
     const Type wide = is_float(sum->type) ? Type::F64 : sum->type;
     const Buffer* totals = context.buffer({sum->name + "_totals", wide, BufferKind::Local, {context.integer(width)}});
     each_block.push_back({Local{totals}, place});
-    clear.push_back({Store{totals, column.place, context.constant(wide, 0)}, place});
-    add.push_back({Store{totals, column.place, context.cast(wide, sum), true}, place});
+    clear.push_back({Store{totals, column.place(), context.constant(wide, 0)}, place});
+    add.push_back({Store{totals, column.place(), context.cast(wide, sum), true}, place});
     Expr total = context.variable(sum->name, wide, Role::Value);
-    finish.push_back({Let{total, context.load(totals, column.place)}, place});
+    finish.push_back({Let{total, context.load(totals, column.place())}, place});
     from_totals.replace(sum, context.cast(sum->type, total));
   }
   append(finish, from_totals(Block(columns.body.begin() + 1, columns.body.end())));
-  append(each_block, over_columns(clear));
-  each_block.push_back(row.over_blocks(over_columns(add), place));
-  append(each_block, over_columns(finish));
-  return simplify(workspace, {column.over_blocks(std::move(each_block), place)});
+  append(each_block, column.over_places(clear));
+  append(each_block, row.over_blocks(column.over_places(add)));
+  append(each_block, column.over_places(finish));
+  return simplify(workspace, column.over_blocks(std::move(each_block)));
 }
 
 }  // namespace
@@ -86,8 +80,7 @@ Block sum_in_memory_order(Workspace& workspace, const Block& body) {
     const For* rows = fold != nullptr ? sole_loop(fold->body) : nullptr;
     if (rows == nullptr || contains<For>(rows->body) || feeds_outer_fold({columns.body[0]})) return std::nullopt;
     const std::int64_t loads = column_loads(facts, columns, *fold, *rows);
-    if (loads == 0 || (workspace.options.deterministic && !contended_buffers(facts, columns, true).empty()))
-      return std::nullopt;
+    if (loads == 0 || workspace.must_keep_order(columns)) return std::nullopt;
     workspace.remark(place,
                      "the sums over " + rows->variable->name + " take a few rows at a time, in the order of memory");
     return rearranged(workspace, columns, *rows, std::clamp<std::int64_t>(kStreams / loads, 4, 8), place);

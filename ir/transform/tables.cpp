@@ -10,11 +10,62 @@ constexpr std::size_t kMaxTables = 32;
 constexpr std::int64_t kMaxEntries = std::int64_t{1} << 20;
 /// A table of more dimensions is read once for each outer iteration, so it must stay in the cache.
 constexpr std::int64_t kMaxPlaneEntries = std::int64_t{1} << 14;
+/// Each attempt goes over the whole outer loop, so only this many of its inner ones are offered.
+constexpr int kMaxInnerLoops = 64;
+
+class InnerLoopWalker {
+ public:
+  InnerLoopWalker(Workspace& workspace, const Tabulation& tabulation)
+      : workspace_(workspace), tabulation_(tabulation) {}
+
+  Block take_fillings() { return std::move(fillings_); }
+
+  void visit(Block& block, bool after_check) {
+    for (Stmt& stmt : block) {
+      if (auto* fold = stmt.as<Fold>()) visit(fold->body, after_check);
+      if (auto* loop = stmt.as<For>()) visit(*loop, stmt.place, after_check);
+      after_check = after_check || workspace_.guards_accesses(stmt);
+    }
+  }
+
+ private:
+  void visit(For& loop, const Place& place, bool after_check) {
+    if (!is_fixed_at_entry(loop.begin) || !is_fixed_at_entry(loop.end)) return;
+    if (contains<For>(loop.body)) {
+      const Facts::Scope scope(workspace_.facts, loop);
+      between_.push_back({loop.variable, loop.begin, loop.end, {}});
+      visit(loop.body, after_check);
+      between_.pop_back();
+    } else if (++offered_ <= kMaxInnerLoops) {
+      append(fillings_, tabulation_({loop, place, between_, after_check}));
+    }
+  }
+
+  Workspace& workspace_;
+  const Tabulation& tabulation_;
+  std::vector<For> between_;
+  Block fillings_;
+  int offered_ = 0;
+};
 
 }  // namespace
 
+std::optional<Block> with_tables(Workspace& workspace, const For& outer, const Place& place,
+                                 const Tabulation& tabulation) {
+  if (!contains<For>(outer.body)) return std::nullopt;
+  For rewritten = outer;
+  InnerLoopWalker walker(workspace, tabulation);
+  const Facts::Scope scope(workspace.facts, outer);
+  walker.visit(rewritten.body, false);
+  Block block = walker.take_fillings();
+  if (block.empty()) return std::nullopt;
+  block.push_back({std::move(rewritten), place});
+  return block;
+}
+
 bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions) {
-  Facts& facts = workspace.facts;
+  // A table is declared outside the loops that read it, where what they tell of the sizes does not hold.
+  Facts facts(workspace.algebra, workspace.assumptions);
   Interval entries{1, 1};
   for (const For& dimension : dimensions) {
     if (((dimension.begin->sources | dimension.end->sources) & ~kFromSizes) != 0) return false;
@@ -27,7 +78,8 @@ bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions) {
 
 void assume_table_is_small(Workspace& workspace, Expr extent) {
   Context& context = workspace.context;
-  if (extent->op != Op::Constant)
+  // Where nothing may be assumed, `can_tabulate` has proved it.
+  if (extent->op != Op::Constant && workspace.assumptions.allowed())
     workspace.assumptions.assume(context.make(Op::Le, {extent, context.integer(kMaxEntries)}));
 }
 
@@ -39,18 +91,13 @@ TableMaker::TableMaker(Workspace& workspace, const For& outer, const For& innerm
       excluded_(Dependence::on_loop(outer)),
       written_(buffers_changed(outer.body)),
       innermost_(innermost.variable),
+      speculation_(workspace.facts),
       shapes_(workspace.facts, innermost),
       lanes_(workspace.lanes(innermost)),
       least_cost_(least_cost) {
-  for_each_stmt(innermost.body, [&](const Stmt& stmt) {
-    // The body may be a copy, whose variables `outer` does not know.
-    if (const auto* let = stmt.as<Let>()) excluded_.add(let->variable);
-    if (const auto* fold = stmt.as<Fold>()) {
-      for (const Reduction& reduction : fold->reductions) {
-        for (Expr result : reduction.results) excluded_.add(result);
-      }
-    }
-  });
+  // The body may be a copy, whose variables and locals `outer` does not know.
+  excluded_.add_bound_in(innermost.body);
+  written_.merge(buffers_changed(innermost.body));
   Algebra& algebra = workspace.algebra;
   Polynomial position;
   for (const For& dimension : dimensions_) {
@@ -68,11 +115,9 @@ Block TableMaker::rewrite(const Block& body, bool after_check) {
   Block rest;
   for (Stmt stmt : body) {
     place_ = stmt.place;
-    if (stmt.as<Check>() != nullptr) {
-      if (std::ranges::all_of(exprs_of(stmt), [&](Expr expr) { return can_move(expr); })) {
-        fill_.push_back(std::move(stmt));
-        continue;
-      }
+    if (stmt.as<Check>() != nullptr && std::ranges::all_of(exprs_of(stmt), [&](Expr expr) { return can_move(expr); })) {
+      fill_.push_back(std::move(stmt));
+      continue;
     }
     if (blocks_of(stmt).empty()) {
       // The load of a `Let` stays where it is, since its buffer changes.
@@ -81,7 +126,7 @@ Block TableMaker::rewrite(const Block& body, bool after_check) {
       if (pinned != nullptr) note_if_steady(*let);
       map_exprs(stmt, [&](Expr expr) { return expr == pinned ? expr : replace(expr); });
     }
-    after_check_ = after_check_ || stmt.as<Check>() != nullptr;
+    after_check_ = after_check_ || workspace_.guards_accesses(stmt);
     rest.push_back(std::move(stmt));
   }
   Block result = reads_;
@@ -97,9 +142,7 @@ void TableMaker::note_if_steady(const Let& let) {
   fill_.push_back({let, place_});
 }
 
-bool TableMaker::can_move(Expr expr) {
-  return !excluded_(expr) && (!after_check_ || needs_no_check(workspace_.facts, expr));
-}
+bool TableMaker::can_move(Expr expr) { return !excluded_(expr) && (!after_check_ || speculation_.is_safe(expr)); }
 
 Expr TableMaker::replace(Expr expr) {
   if (expr->arity == 0 || !innermost_(expr)) return expr;

@@ -3,8 +3,24 @@
 #include <vector>
 
 #include "ir/transform/rewrite.h"
+#include "ir/transform/speculation.h"
 
 namespace lanewise::ir {
+
+/// An innermost loop within an outer one. Its bounds, and those of the loops between, are known at entry.
+struct InnerLoop {
+  For& loop;
+  const Place& place;
+  const std::vector<For>& between;  ///< Outermost first, without their bodies.
+  bool after_check;                 ///< Whether a check between the outer loop and this one may guard a load.
+};
+
+/// Lets an inner loop read from tables, and gives what declares and fills them. The facts are those outside that loop.
+using Tabulation = std::function<Block(const InnerLoop&)>;
+/// Offers the innermost loops that every iteration of `outer` reaches. Gives what then stands for `outer`, if any
+/// table was made.
+std::optional<Block> with_tables(Workspace& workspace, const For& outer, const Place& place,
+                                 const Tabulation& tabulation);
 
 /// Moves the costly parts of an innermost loop's body into tables that are filled once, ahead of an outer loop.
 class TableMaker {
@@ -14,8 +30,7 @@ class TableMaker {
   TableMaker(Workspace& workspace, const For& outer, const For& innermost, std::vector<For> dimensions,
              double least_cost);
 
-  /// The body, reading from tables. `after_check` says that a check between the outer loop and this one may guard a
-  /// load.
+  /// The body, reading from tables.
   Block rewrite(const Block& body, bool after_check);
   bool is_worthwhile() const { return fill_.size() > steady_loads_.size(); }
 
@@ -39,6 +54,7 @@ class TableMaker {
   /// The `Let`s of loads that the filling can make too.
   std::unordered_map<Expr, Expr> steady_loads_;
   Dependence innermost_;
+  Speculation speculation_;
   LaneShapes shapes_;
   int lanes_;
   double least_cost_;

@@ -28,9 +28,7 @@ Block tabulate_diagonal(Workspace& workspace, const For& outer, For& inner, cons
   Facts& facts = workspace.facts;
   Algebra& algebra = workspace.algebra;
   const std::int64_t direction = diagonal_direction(facts, outer, inner);
-  if (direction == 0 || !is_fixed_at_entry(inner.begin) || !is_fixed_at_entry(inner.end) ||
-      typical_trips(facts, inner) < kLeastTrips)
-    return {};
+  if (direction == 0 || typical_trips(facts, inner) < kLeastTrips) return {};
   for (Expr bound : {outer.begin, outer.end, inner.begin, inner.end}) {
     if (!facts.is_small(facts.polynomial(bound))) return {};
   }
@@ -64,30 +62,17 @@ Block tabulate_diagonal(Workspace& workspace, const For& outer, For& inner, cons
                        place);
 }
 
-void visit(Workspace& workspace, const For& outer, Block& block, bool after_check, Block& fillings) {
-  for (Stmt& stmt : block) {
-    if (auto* fold = stmt.as<Fold>()) visit(workspace, outer, fold->body, after_check, fillings);
-    after_check = after_check || stmt.as<Check>() != nullptr;
-    auto* inner = stmt.as<For>();
-    if (inner != nullptr && !contains<For>(inner->body))
-      append(fillings, tabulate_diagonal(workspace, outer, *inner, stmt.place, after_check));
-  }
-}
-
 }  // namespace
 
 Block tabulate_diagonals(Workspace& workspace, const Block& body) {
   return rewrite_loops_upward(workspace, body, [&](const For& outer, const Place& place) -> std::optional<Block> {
-    if (!contains<For>(outer.body) || typical_trips(workspace.facts, outer) < kLeastTrips) return std::nullopt;
-    For rewritten = outer;
-    Block block;
-    {
-      const Facts::Scope scope(workspace.facts, outer);
-      visit(workspace, outer, rewritten.body, false, block);
-    }
-    if (block.empty()) return std::nullopt;
-    block.push_back({std::move(rewritten), place});
-    return simplify(workspace, block);
+    if (typical_trips(workspace.facts, outer) < kLeastTrips) return std::nullopt;
+    const auto block = with_tables(workspace, outer, place, [&](const InnerLoop& inner) {
+      return inner.between.empty() ? tabulate_diagonal(workspace, outer, inner.loop, inner.place, inner.after_check)
+                                   : Block();
+    });
+    if (!block) return std::nullopt;
+    return simplify(workspace, *block);
   });
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "ir/transform/rewrite.h"
+#include "ir/transform/speculation.h"
 
 namespace lanewise::ir {
 namespace {
@@ -11,6 +12,8 @@ namespace {
 /// The tables must stay in the second cache.
 constexpr std::int64_t kMaxEntries = 1 << 17;
 constexpr std::size_t kMaxTables = 32;
+/// Each use goes over all that it is made of, so the time to compile grows with the square of this.
+constexpr std::size_t kMaxNodes = 2000;
 /// Reading an entry, in irregular loads.
 constexpr double kReadCost = 0.3;
 constexpr double kRequiredGain = 0.6;
@@ -158,7 +161,8 @@ class RowTabulator {
   bool can_read_all(const For& all_rows) {
     const Facts::Scope in_rows(facts_, all_rows);
     const Facts::Scope in_inner(facts_, inner_);
-    return std::ranges::all_of(uses_, [&](const Use& use) { return needs_no_check(facts_, use.shape); });
+    Speculation speculation(facts_);
+    return std::ranges::all_of(uses_, [&](const Use& use) { return speculation.is_safe(use.shape); });
   }
 
   std::int64_t width() const { return *as_integer(inner_.end); }
@@ -191,6 +195,7 @@ Block tabulate_rows(Workspace& workspace, const Block& body) {
     if (inner == nullptr || contains<For>(inner->body) || as_integer(inner->begin) != 0) return std::nullopt;
     if (const std::int64_t width = as_integer(inner->end).value_or(0); width < 1 || width > kMaxEntries)
       return std::nullopt;
+    if (node_count(inner->body) > kMaxNodes) return std::nullopt;
     const std::optional<Block> result = RowTabulator(workspace, outer, *inner).tabulated(place);
     if (!result) return std::nullopt;
     workspace.remark(place, fmt::format("the work along {} is done once for each row that {} reads",

@@ -1,4 +1,3 @@
-#include "ir/analysis/independence.h"
 #include "ir/transform/rewrite.h"
 
 namespace lanewise::ir {
@@ -11,6 +10,7 @@ constexpr std::size_t kMaxNodes = 400;
 std::size_t unrolled_size(const Block& block) {
   std::size_t size = node_count(block);
   for (const Stmt& stmt : block) {
+    if (size > kMaxNodes) break;
     std::int64_t copies = 1;
     if (const auto* loop = stmt.as<For>()) {
       const auto begin = as_integer(loop->begin);
@@ -21,7 +21,6 @@ std::size_t unrolled_size(const Block& block) {
     }
     for (const Block* inner : blocks_of(stmt))
       size += (static_cast<std::size_t>(copies) * unrolled_size(*inner)) - node_count(*inner);
-    if (size > kMaxNodes) break;
   }
   return size;
 }
@@ -48,7 +47,7 @@ Block unroll_short_loops(Workspace& workspace, const Block& body) {
   return rewrite_loops_downward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
     if (!contains<For>(loop.body) || unrolled_size(loop.body) > kMaxNodes) return std::nullopt;
     // As vectors, the copies of a store would take turns in another order than the iterations do.
-    if (workspace.options.deterministic && !contended_buffers(workspace.facts, loop, true).empty()) return std::nullopt;
+    if (workspace.must_keep_order(loop)) return std::nullopt;
     Block flat = simplify(workspace,
                           {{For{loop.variable, loop.begin, loop.end, unrolled(workspace.context, loop.body)}, place}});
     if (!is_cheaper(workspace, flat, {{loop, place}}, 0.9)) return std::nullopt;

@@ -83,6 +83,29 @@ TEST(Simplify, FollowsASharedConditionOnce) {
   expect_right(body + "if a24 { y[i] = 1 } }");
 }
 
+TEST(Checks, OutsideAllLoopsDoNotProveThemselves) {
+  for (const std::string failing : {"check n < 5\n", "y[8000] = x[n * 1000]\n", "unused = index(ids[0] + 64, 64)\n"}) {
+    for (const std::string loops : {"for i < 99 { t[i] = x[i] * 3 }; for i < 99 { y[i] = t[i] + 1 }\n",
+                                    "for i < 40, j < 99 { t[99 * i + j] = x[i] + x[j * j % 97] }\n"}) {
+      EXPECT_NE(failure_of(with(kernel(failing + loops), "n", 41)), "") << failing << loops;
+    }
+  }
+}
+
+TEST(Checks, InAnInnerBlockGuardTheTrustedAccessesAfterIt) {
+  const std::string guard = "if x[i] != 12345 { check n < 5 }\n";
+  const std::string far = "n * 10000000000";
+  for (const std::string& body : {
+           "for i < 99 { t[i] = 1; check i < 98 }\nfor i < 99 { y[i] = t[i] + x[i + " + far + "] }",
+           "t[0] = 1\nfor i < 99 { " + guard + "y[i] = t[" + far + "] }",
+           "for i < 40 { " + guard + "for j < 99 { y[99 * i + j] = x[i] + x[j * j % 97 + " + far + "] } }",
+           "for i < 50, j < 37 { " + guard + "y[37 * i + j] = x[50 * j + i + " + far + "] }",
+       }) {
+    EXPECT_THAT(failure_of(with(kernel(body), "n", 41), {.bounds = Bounds::Trusted}), HasSubstr("check failed"))
+        << body;
+  }
+}
+
 TEST(Fuse, JoinsLoopsOnlyWhereValuesStayInTheirIteration) {
   expect_fires("fuse", "for i < 99 { t[i] = x[i] * 3 }; for i < 99 { y[i] = t[i] + 1 }");
   expect_fires("fuse",
@@ -213,6 +236,24 @@ TEST(TabulateDiagonals, LeavesTheResultOfAnUnrolledReduction) {
     y[12 * i + j] = x[min(i64(sqrt(f32(abs(i + j)) / 3.0) * 2.5), 31)] * total })");
 }
 
+TEST(TabulateDiagonals, LeavesTheLoadsOfALocalOfTheInnerLoop) {
+  expect_fires("tabulate_diagonals", R"(for i < 40, j < 40 {
+    local pair: i32[2]
+    pair[0] = x[i]; pair[1] = x[j]
+    y[40 * i + j] = pair[ids[0] & 1] * x[i64(sqrt(f32(i + j)) * 9.0)] })");
+}
+
+TEST(Tabulate, TakesNoSizeToBeSmallThatIsSoOnlyWhereTheTableIsRead) {
+  for (const char* body : {
+           "if n < 100 { for i < 40, j < n { y[n * i + j] = x[i] + x[j * j % 97] } }",
+           "for i < 100 - n, j < n { y[n * i + j] = x[i] + x[j * j % 97] }",
+           "for i < 60 - n, l < 2, j < n { y[n * (2 * i + l) + j] = x[i] + x[(j * j + l) % 97] }",
+       }) {
+    expect_right(body);
+    EXPECT_TRUE(runs_right(with(kernel(body), "n", std::int64_t{1} << 40))) << body;
+  }
+}
+
 TEST(TabulateRows, ResamplesEachSourceRowOnce) {
   const auto resampler = [](int height, const std::string& upper, const std::string& lower) {
     return fmt::format(R"(for i < {0}, j < 45 {{
@@ -299,6 +340,23 @@ TEST(SplitForThreads, CutsOnlyLongReductionsAndScatterAdds) {
   expect_fires("split_for_threads", "for i < 300, j < 999 { y[ids[i + j]] += 1 }");
   expect_leaves("split_for_threads", "for i < 99 { s = reduce_sum(x[i]) }; y[0] = s");
   expect_leaves("split_for_threads", "for i < n { y[i] += x[i] }");
+}
+
+TEST(SplitForThreads, CopiesNoBufferThatWouldUseUpTheScratchMemory) {
+  const auto histogram = [](int bins) {
+    return fmt::format("kernel k(inout y: f32[{0}]) {{ for i < 99999999999 {{ y[i * i % {0}] += 1.0 }} }}", bins);
+  };
+  EXPECT_TRUE(remarks("split_for_threads", histogram(30'000'000)));
+  EXPECT_FALSE(remarks("split_for_threads", histogram(200'000'000)));
+}
+
+TEST(Inline, MakesATableOfDiagonalsOnceAndOnlyIfThatPassIsOn) {
+  const std::string source = R"(kernel k(out y: f32[40000]) {
+    local s: f32[90000]
+    for d < 90000 { s[d] = exp(sin(sqrt(f32(d)))) }
+    for i < 40000 { for j < 40000 { total = reduce_sum(s[i + j]) }; y[i] = total } })";
+  EXPECT_THAT(ir_after(source, "inline"), HasSubstr("diagonal"));
+  EXPECT_THAT(ir_after(source, "inline", {.disable = {"tabulate_diagonals"}}), Not(HasSubstr("diagonal")));
 }
 
 TEST(Inline, ComputesALargeTemporaryWhereItIsRead) {

@@ -1,0 +1,56 @@
+#include "heuristics/unrolling.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/analysis/walk.h"
+
+namespace lanewise::heuristics {
+namespace {
+
+/// In operations.
+constexpr int kSmallBody = 8;
+constexpr int kMediumBody = 16;
+constexpr int kLargeBody = 40;
+constexpr int kMaxAccumulators = 4;
+/// For a loop whose loads follow a pattern, and so are shuffled.
+constexpr int kMaxPatternedFactor = 2;
+
+int count_accumulators(const ir::Block& body) {
+  std::size_t count = 0;
+  for_each_stmt(body, [&](const ir::Stmt& stmt) {
+    if (const auto* accumulate = stmt.as<ir::Accumulate>()) count += accumulate->operands.size();
+  });
+  return static_cast<int>(count);
+}
+
+}  // namespace
+
+int unroll_factor(ir::Facts& facts, const ir::For& loop, const Candidate& candidate, int period) {
+  const ir::Work& turn = candidate.vector_turn;
+  const bool is_outer = ir::contains<ir::For>(loop.body);
+  if (turn.non_contiguous > (is_outer ? 3 : 0)) return 1;
+  if (ir::contains<ir::Check>(loop.body) || ir::contains<ir::If>(loop.body)) return 1;
+
+  const int accumulators = count_accumulators(loop.body);
+  const bool waits = accumulators > 0 || turn.math_calls > 0;
+  // A length known only at run time takes one more copy of the body, for the rest.
+  const bool has_constant_length = (facts.polynomial(loop.end) - facts.polynomial(loop.begin)).is_constant();
+  const int largest_body = has_constant_length || waits ? kLargeBody : kMediumBody;
+  if (turn.operations > largest_body || accumulators > kMaxAccumulators) return 1;
+
+  // One math function is mostly waiting, and has registers to spare.
+  const bool is_small = turn.operations <= (turn.math_calls == 1 ? kMediumBody : kSmallBody) && accumulators <= 1;
+  // A short row in one turn tests its uniform conditions once.
+  const double trips = typical_trips(facts, loop);
+  const bool is_short_row = !waits && turn.irregular == 0 && trips <= 5 * candidate.lanes;
+  const auto is_worthwhile = [&](int lanes) {
+    const double most_left = has_constant_length && !waits ? candidate.lanes : 0;
+    return lanes <= kMaxLanes && (trips >= 3 * lanes || (trips >= lanes && std::fmod(trips, lanes) <= most_left));
+  };
+  int factor = is_small || is_short_row ? 4 : 2;
+  while (factor > 1 && !is_worthwhile(factor * candidate.lanes)) factor /= 2;
+  return period == 1 ? factor : std::min(factor, kMaxPatternedFactor);
+}
+
+}  // namespace lanewise::heuristics
