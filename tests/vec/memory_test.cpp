@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <string_view>
 
@@ -103,14 +104,81 @@ class Memory : public ProbeTest {
     ASSERT_EQ(std::memcmp(want.data(), page_.data(), want.size()), 0) << describe(probe);
   }
 
+  /// `count` random elements that touch one of the guards.
+  char* fill(const GuardedPage& page, Type type, i64 count, bool at_end) {
+    char* buffer = page.data() + (at_end ? page.size() - count * type.bits / 8 : 0);
+    for (i64 i = 0; i < count; ++i) write(type, buffer, i, random_value(type, 10, random()));
+    return buffer;
+  }
+
+  /// The lanes lie within the window from the leading one, just past it, or anywhere.
+  void check_window(const Probe& probe, bool at_end) {
+    const i64 length = 1 + draw(4 * probe.constant);
+    const char* buffer = fill(page_, probe.in, length, at_end);
+    const i64 leader = std::string_view(probe.name).ends_with("descending") ? lanes() - 1 : 0;
+    const i64 base = draw(2) == 0 ? draw(9) - 4 : (5L << 32) + draw(9);
+    const i64 start = draw(length);
+    const bool scattered = draw(4) == 0;
+    const i64 reach = std::min(probe.constant + draw(2), length - start);
+    std::vector<i64> places;
+    std::vector<i32> indices;
+    std::vector<u8> active;
+    for (i64 lane = 0; lane < lanes(); ++lane) {
+      active.push_back(draw(8) != 0 ? 1 : 0);
+      const i64 place = lane == leader ? start : (scattered ? draw(length) : start + draw(reach));
+      places.push_back(active[lane] != 0 ? place : draw(2001) - 1000);
+      indices.push_back(static_cast<i32>(places[lane] - base));
+    }
+    Array loaded(probe.in, lanes());
+    probe.run({&base, indices.data(), buffer, active.data(), loaded.data(), length});
+    for (i64 lane = 0; lane < lanes(); ++lane) {
+      if (active[lane] == 0) continue;
+      ASSERT_EQ(loaded[lane], read(probe.in, buffer, places[lane])) << describe(probe) << ", lane " << lane;
+    }
+  }
+
+  void check_tile(const Probe& probe, bool at_end) {
+    const i64 rows = 1 + draw(2 * lanes() + 1);
+    const i64 columns = 1 + draw(2 * lanes() + 1);
+    const i64 from_stride = rows + draw(3);
+    const i64 to_stride = columns + draw(3);
+    const i64 to_length = (rows - 1) * to_stride + columns;
+    const char* from = fill(page_, probe.in, (columns - 1) * from_stride + rows, at_end);
+    char* to = fill(other_page_, probe.in, to_length, at_end);
+    const std::vector<char> before(to, to + to_length * probe.in.bits / 8);
+    const i64 sizes[] = {from_stride, to_stride, rows, columns};
+    probe.run({.b = sizes, .c = from, .out = to});
+    for (i64 i = 0; i < to_length; ++i) {
+      const i64 column = i % to_stride;
+      const Bits want = column < columns ? read(probe.in, from, column * from_stride + i / to_stride)
+                                         : read(probe.in, before.data(), i);
+      ASSERT_EQ(read(probe.in, to, i), want) << describe(probe) << ", " << rows << " by " << columns;
+    }
+  }
+
  private:
   GuardedPage page_;
+  GuardedPage other_page_;
 };
 
 TEST_P(Memory, TouchesTheActiveElementsAndNoOthers) {
   if (lanes() == 1) GTEST_SKIP() << "scalars are accessed by plain C++";
   for (const Probe& probe : probes(Family::kMemory)) {
     for (int trial = 0; trial < 200; ++trial) ASSERT_NO_FATAL_FAILURE(check(probe, trial % 2 == 0));
+  }
+}
+
+TEST_P(Memory, GathersNearbyElementsWithinTheBuffer) {
+  if (lanes() == 1) GTEST_SKIP() << "scalars are accessed by plain C++";
+  for (const Probe& probe : probes(Family::kWindow)) {
+    for (int trial = 0; trial < 200; ++trial) ASSERT_NO_FATAL_FAILURE(check_window(probe, trial % 2 == 0));
+  }
+}
+
+TEST_P(Memory, CopiesAMatrixTransposedAndSparesTheGaps) {
+  if (lanes() == 1 || lanes() > 8) GTEST_SKIP() << "tiles are 2 to 8 lanes wide here";
+  for (const Probe& probe : probes(Family::kTile)) {
+    for (int trial = 0; trial < 40; ++trial) ASSERT_NO_FATAL_FAILURE(check_tile(probe, trial % 2 == 0));
   }
 }
 

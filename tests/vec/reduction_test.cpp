@@ -26,6 +26,8 @@ struct Outcome {
   Bits third = 0;
 };
 
+bool has_position(std::string_view name) { return name.ends_with("argmin") || name.ends_with("argmax"); }
+
 Real epsilon(Type type) { return type.bits == 32 ? 0x1p-24 : 0x1p-53; }
 
 void expect_close(Type type, Bits got, Real want, Real tolerance) {
@@ -54,7 +56,7 @@ void check_extreme(std::string_view name, Type type, const Outcome& outcome) {
     }
   }
   expect_close(type, outcome.first, best, 0);
-  if (name.starts_with("arg")) {
+  if (has_position(name)) {
     EXPECT_EQ(static_cast<i64>(outcome.second), position);
   }
 }
@@ -114,7 +116,7 @@ class Reduction : public ProbeTest {
     Array weights(type, groups * lanes());
     std::vector<u8> mask(groups * lanes() + 1);
     std::vector<Outcome> outcomes(lanes() + 1);
-    const std::vector<i64> positions = draw_positions(groups);
+    const std::vector<i64> positions = draw_positions(groups, std::string_view(probe.name).starts_with("uniform"));
     for (i64 i = 0; i < groups * lanes(); ++i) {
       Term term = {draw_value(), positions[i]};
       if (partials) term.weight = draw(4);
@@ -133,7 +135,7 @@ class Reduction : public ProbeTest {
         return read(of, &slots[(2 * which + lane / lanes()) * lanes()], lane % lanes());
       };
       outcomes[lane].first = result(type, 0);
-      outcomes[lane].second = result(std::string_view(probe.name).starts_with("arg") ? kTypeOf<i64> : type, 1);
+      outcomes[lane].second = result(has_position(probe.name) ? kTypeOf<i64> : type, 1);
       outcomes[lane].third = result(type, 2);
       check_outcome(probe, outcomes[lane]);
     }
@@ -141,7 +143,7 @@ class Reduction : public ProbeTest {
 
  private:
   /// Mostly rising, but at times they step back, jump past 32 bits, or change their spacing.
-  std::vector<i64> draw_positions(i64 groups) {
+  std::vector<i64> draw_positions(i64 groups, bool uniform) {
     std::vector<i64> positions;
     i64 first = -20;
     i64 step = 1;
@@ -149,7 +151,7 @@ class Reduction : public ProbeTest {
       const i64 event = draw(24);
       first += event == 0 ? -draw(1000) : (event < 3 ? 3L << 29 : lanes());
       if (event == 3) step = draw(5) - 2;
-      for (i64 lane = 0; lane < lanes(); ++lane) positions.push_back(first + lane * step);
+      for (i64 lane = 0; lane < lanes(); ++lane) positions.push_back(first + (uniform ? 0 : lane * step));
     }
     return positions;
   }

@@ -66,6 +66,7 @@ std::optional<bool> predicate(std::string_view name, Real x, Real y) {
   if (name == "!=") return x != y;
   if (name == "isnan") return std::isnan(x);
   if (name == "isinf") return std::isinf(x);
+  if (name == "isfinite") return std::isfinite(x);
   return std::nullopt;
 }
 

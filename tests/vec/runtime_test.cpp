@@ -1,10 +1,11 @@
-// `Scratch` and `parallel_for`, on a host that records what it is asked.
+// `Scratch`, `parallel_for` and `fail`, on a host that records what it is asked.
 
 #include <gtest/gtest.h>
 
 #include <utility>
 #include <vector>
 
+#include "vec/failure.h"
 #include "vec/parallel.h"
 #include "vec/scratch.h"
 
@@ -56,6 +57,17 @@ TEST(ParallelFor, PassesOnAFailure) {
     Host host(threads);
     EXPECT_EQ(parallel_for(&host, 0, 8, 1, [](i64, i64 end) { return end == 8 ? kFailed : kOk; }), kFailed);
   }
+}
+
+TEST(Fail, TellsTheHostAndGivesTheStatus) {
+  static constexpr Failure kFailure = {"line 1", "cause", false};
+  Host host(1);
+  host.fail = [](Runtime* self, const Failure* failure, i64 value, i64 limit) {
+    EXPECT_EQ(failure, &kFailure);
+    static_cast<Host*>(self)->requests = {value, limit};
+  };
+  EXPECT_EQ(fail(&host, kFailure, kLowest<i64>, 7), kFailed);
+  EXPECT_EQ(host.requests, (std::vector<i64>{kLowest<i64>, 7}));
 }
 
 TEST(Scratch, ReleasesWhatItWasGiven) {

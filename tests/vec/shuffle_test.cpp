@@ -15,17 +15,23 @@ class Shuffle : public ProbeTest {
     const std::string_view name = probe.name;
     const i64 n = lanes();
     if (name == "shuffle") return {in[1], in[2 * n - 1], in[0], in[n]};
+    if (name == "of") return {in[3], in[2], in[1], in[0]};
     std::vector<Bits> want;
     for (i64 i = 0; i < (name == "transpose" ? n * n : n); ++i) {
       if (name == "transpose") want.push_back(in[i % n * n + i / n]);
       if (name == "permute") want.push_back(in[static_cast<i64>(indices[i]) % probe.constant]);
       if (name == "broadcast") want.push_back(in[count]);
-      if (name == "arange") want.push_back(count - 3 * i);
+      if (name == "halves") want.push_back(in[(i + n / 2) % n]);
+      if (name == "resize") want.push_back(in[i % 2]);
+      if (name == "select") want.push_back(in[count == 0 ? i : n + i]);
+      if (name == "arange") want.push_back(bits_of(probe.in, count - 3 * i));
+      if (name == "first") want.push_back(i < count ? 1 : 0);
     }
     return want;
   }
 
-  static std::vector<Bits> expected_of_mask(const std::vector<u8>& mask, i64 lane) {
+  static std::vector<Bits> expected_of_mask(std::string_view name, const std::vector<u8>& mask, i64 lane) {
+    if (name == "mask of") return {Bits{mask[1] != 0 && lane != 0}, Bits{mask[0] != 0 && lane != 0}};
     std::vector<Bits> set;
     for (size_t i = 0; i < mask.size(); ++i) {
       if (mask[i] != 0) set.push_back(i);
@@ -51,10 +57,15 @@ TEST_P(Shuffle, PutsEachLaneInItsPlace) {
         mask.push_back(draw(4) < trial % 5 ? 1 + draw(255) : 0);
       }
       const i64 count = draw(lanes());
-      probe.run({.a = in.data(), .b = indices.data(), .mask = mask.data(), .out = out.data(), .count = count});
+      probe.run({.a = in.data(),
+                 .b = indices.data(),
+                 .c = in.data(),
+                 .mask = mask.data(),
+                 .out = out.data(),
+                 .count = count});
 
-      const bool of_mask = std::string_view(probe.name) == "mask";
-      const auto want = of_mask ? expected_of_mask(mask, count) : expected_lanes(probe, in, indices, count);
+      const bool of_mask = std::string_view(probe.name).starts_with("mask");
+      const auto want = of_mask ? expected_of_mask(probe.name, mask, count) : expected_lanes(probe, in, indices, count);
       ASSERT_FALSE(want.empty()) << describe(probe);
       for (i64 i = 0; i < std::ssize(want); ++i) ASSERT_EQ(out[i], want[i]) << describe(probe) << ", element " << i;
     }

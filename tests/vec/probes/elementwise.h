@@ -62,6 +62,7 @@ void list_float(Sink sink) {
   PROBE("copysign", T, copysign(a, b));
   PROBE("isnan", bool, isnan(a));
   PROBE("isinf", bool, isinf(a));
+  PROBE("isfinite", bool, isfinite(a));
   PROBE("signbit", bool, signbit(a));
 }
 
@@ -86,6 +87,7 @@ void list_elementwise(Sink sink) {
   list_casts<T, bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64>(sink);
   PROBE("select", T, select(cast<bool>(c), a, b));
   if constexpr (!kIsBool<T>) PROBE("bitcast", UnsignedOf<T>, bitcast<UnsignedOf<T>>(a));
+  if constexpr (!kIsBool<T>) PROBE("bitcast", T, bitcast<T>(bitcast<SignedOf<T>>(a)));
   if constexpr (!kIsHalf<T>) {
     PROBE("minimum", T, minimum(a, b));
     PROBE("maximum", T, maximum(a, b));
@@ -96,6 +98,7 @@ void list_elementwise(Sink sink) {
     PROBE("^", T, a ^ b);
   }
   if constexpr (kIsBool<T>) PROBE("~", T, !a);
+  if constexpr (kIsBool<T> && kLanes > 1) PROBE("~", T, ~a);
   if constexpr (kIsInteger<T> || kIsFloat<T>) list_numeric<T>(sink);
   if constexpr (kIsFloat<T>) list_float<T>(sink);
   if constexpr (kIsInteger<T>) {

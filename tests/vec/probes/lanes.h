@@ -9,6 +9,9 @@ namespace lanewise::vec::test {
 
 inline constexpr int kLanes = LANEWISE_LANES;
 
+/// Wide vectors are slow to compile. Where only the width of a type matters, they are tested on one of each width.
+#define LANEWISE_EVERY_TYPE (LANEWISE_LANES <= 8)
+
 template <class T>
 using Value = Lanes<T, kLanes>;
 

@@ -18,22 +18,25 @@ void list_arithmetic(Sink sink) {
   (reductions(T{}), ...);
 }
 
+#if LANEWISE_LANES > 1
+template <class... T>
+void list_movement(Sink sink) {
+  (list_memory<T>(sink), ...);
+  (list_shuffles<T>(sink), ...);
+}
+#endif
+
 }  // namespace
 
 extern "C" void lanewise_list_probes(Sink sink) {
   list_arithmetic<bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64>(sink);
 #if LANEWISE_LANES > 1
-  // Moving lanes depends on their width alone, so one type stands for each width.
-  list_memory<u8>(sink);
-  list_memory<bf16>(sink);
-  list_memory<f32>(sink);
-  list_memory<i64>(sink);
+  list_movement<u8, bf16, f32, i64>(sink);
   list_indexed<f64, i32>(sink);
-  list_shuffles<i8>(sink);
-  list_shuffles<f16>(sink);
-  list_shuffles<f32>(sink);
-  list_shuffles<f64>(sink);
-  list_lane_numbers(sink);
+  list_masks(sink);
+#endif
+#if LANEWISE_LANES > 1 && LANEWISE_EVERY_TYPE
+  list_movement<i8, i16, u16, f16, i32, u32, u64, f64>(sink);
 #endif
 }
 

@@ -22,7 +22,7 @@ void list_indexed(Sink sink) {
   constexpr int kBits = kBitsOf<I>;
   PROBE(kMemory, "load indexed", kBits, gather(from, get<I>(call.b)).store(to));
   PROBE(kMemory, "load indexed masked", kBits, gather(from, get<I>(call.b), get<bool>(call.mask)).store(to));
-  if constexpr (kIsSame<T, f32> || kIsSame<T, i64>) {  // For narrow types this is what `gather` does.
+  if constexpr (sizeof(T) >= 4) {  // For narrow types this is what `gather` does.
     PROBE(kMemory, "load indexed", kBits, load_lanes(from, get<I>(call.b)).store(to));
     PROBE(kMemory, "load indexed masked", kBits, load_lanes(from, get<I>(call.b), get<bool>(call.mask)).store(to));
   }
@@ -30,6 +30,14 @@ void list_indexed(Sink sink) {
   PROBE(kMemory, "store indexed masked", kBits, scatter(to, get<I>(call.b), get<T>(call.a), get<bool>(call.mask)));
   PROBE(kMemory, "add indexed", kBits, scatter_add(to, get<I>(call.b), get<T>(call.a)));
   PROBE(kMemory, "add indexed masked", kBits, scatter_add(to, get<I>(call.b), get<T>(call.a), get<bool>(call.mask)));
+}
+
+/// `a` holds the base, and `count` the buffer's length.
+template <class T, int Window, bool Descending>
+void list_window(Sink sink) {
+  PROBE(kWindow, Descending ? "gather_near descending" : "gather_near", Window,
+        gather_near<Window, Descending>(from, call.count, get<i64, 1>(call.a), get<i32>(call.b), get<bool>(call.mask))
+            .store(to));
 }
 
 template <class T>
@@ -44,6 +52,13 @@ void list_memory(Sink sink) {
   PROBE(kMemory, "store strided", 0, store_strided(to, call.count, get<T>(call.a)));
   list_indexed<T, Conditional<kIsInteger<T>, i64, i32>>(sink);
   if constexpr (kIsSame<T, f32>) list_indexed<T, i64>(sink);
+  list_window<T, 2 * kRegisterLanes<f32>, kIsInteger<T>>(sink);
+  if constexpr (kLanes <= 8) {
+    PROBE(kTile, "transpose_copy", 0, {
+      const auto* sizes = static_cast<const i64*>(call.b);
+      transpose_copy<kLanes>(from, sizes[0], to, sizes[1], sizes[2], sizes[3]);
+    });
+  }
 }
 
 template <class T, int... M>
@@ -56,6 +71,11 @@ void list_shuffles(Sink sink) {
   list_permutes<T, 2, 8, 16, 32, 64>(sink);
   PROBE(kShuffle, "shuffle", 0, shuffle<1, 2 * kLanes - 1, 0, kLanes>(get<T>(call.a), get<T>(call.a, 1)).store(to));
   PROBE(kShuffle, "broadcast", 0, V(get<T>(call.a)[call.count]).store(to));
+  PROBE(kShuffle, "of", 0, (Vec<T, 4>::of(from[3], from[2], from[1], from[0]).store(to)));
+  PROBE(kShuffle, "halves", 0, concat(high_half(get<T>(call.a)), low_half(get<T>(call.a))).store(to));
+  PROBE(kShuffle, "resize", 0, resize<kLanes>(resize<2>(get<T>(call.a))).store(to));
+  PROBE(kShuffle, "select", 0, select(call.count == 0, get<T>(call.a), get<T>(call.a, 1)).store(to));
+  if constexpr (!kIsHalf<T>) PROBE(kShuffle, "arange", 0, V::arange(static_cast<T>(call.count), T(-3)).store(to));
   if constexpr (kLanes * sizeof(T) <= 64) {
     PROBE(kShuffle, "transpose", 0, {
       V rows[kLanes];
@@ -67,8 +87,9 @@ void list_shuffles(Sink sink) {
 }
 
 template <class T = i64>
-void list_lane_numbers(Sink sink) {
-  PROBE(kShuffle, "arange", 0, V::arange(call.count, -3).store(to));
+void list_masks(Sink sink) {
+  PROBE(kShuffle, "first", 0, cast<T>(Mask<kLanes>::first(call.count)).store(to));
+  PROBE(kShuffle, "mask of", 0, cast<T>(Mask<2>::of(call.mask[1], call.mask[0]) & Mask<2>(call.count != 0)).store(to));
   PROBE(kShuffle, "mask", 0, {
     const Value<bool> mask = get<bool>(call.mask);
     to[0] = any(mask);

@@ -19,7 +19,7 @@ struct Type {
 template <class T>
 inline constexpr Type kTypeOf = {kKindOf<T>, kBitsOf<T>, sizeof(T) == 8 ? 11 : (kIsSame<T, f16> ? 5 : 8)};
 
-enum class Family { kElementwise, kDivider, kMemory, kShuffle, kReduction };
+enum class Family { kElementwise, kDivider, kMemory, kWindow, kTile, kShuffle, kReduction };
 
 /// Each array has an element for each lane, unless the probe says otherwise. A `bool` is a byte.
 struct Call {

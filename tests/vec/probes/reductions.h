@@ -12,6 +12,7 @@ enum class Feed {
   kValues,
   kPositions,  ///< With a position for each value in `b`.
   kRamp,       ///< The same, where the positions of a group are evenly spaced.
+  kUniform,    ///< The same, where a group has one position.
   kPartials,   ///< As the means of earlier results, with their `m2` in `b` and their counts in `c`.
 };
 
@@ -27,6 +28,8 @@ LANEWISE_INLINE void feed(Accumulator& accumulator, const Call& call, i64 group)
     if constexpr (How == Feed::kRamp) {
       const auto* positions = static_cast<const i64*>(call.b) + group * kLanes;
       accumulator.add(get<T>(call.a, group), positions[0], positions[1] - positions[0]);
+    } else if constexpr (How == Feed::kUniform) {
+      accumulator.add(get<T>(call.a, group), get<i64, 1>(call.b, group * kLanes));
     } else {
       accumulator.add(operands...);
     }
@@ -82,11 +85,17 @@ void list_reductions(Sink sink) {
     list_accumulator<CascadedSum<V>, T>(sink, "cascaded sum");
     list_accumulator<Welford<V>, T>(sink, "welford");
   }
-  if constexpr (kIsSame<T, f32>) list_accumulator<Welford<V>, T, Feed::kPartials>(sink, "partials");
-  if constexpr (kIsSame<T, f32> || kIsSame<T, u8> || kIsSame<T, i64> || kIsBool<T>) {
-    constexpr Feed kOrdered = kLanes > 1 ? Feed::kRamp : Feed::kPositions;
-    list_accumulator<ArgMin<V>, T, kIsSame<T, f32> ? Feed::kPositions : kOrdered>(sink, "argmin");
-    if constexpr (kIsSame<T, f32>) list_accumulator<ArgMax<V>, T, kOrdered>(sink, "argmax");
+  constexpr bool kSingle = kIsSame<T, f32>;
+  if constexpr (kSingle || (kIsFloat<T> && LANEWISE_EVERY_TYPE)) {
+    list_accumulator<Welford<V>, T, Feed::kPartials>(sink, "partials");
+  }
+  constexpr Feed kOrdered = kLanes > 1 ? Feed::kRamp : Feed::kPositions;
+  if constexpr (kSingle || kIsSame<T, u8> || kIsSame<T, i64> || kIsBool<T> || LANEWISE_EVERY_TYPE) {
+    list_accumulator<ArgMin<V>, T, kSingle ? Feed::kPositions : kOrdered>(sink, "argmin");
+  }
+  if constexpr (kSingle || LANEWISE_EVERY_TYPE) list_accumulator<ArgMax<V>, T, kOrdered>(sink, "argmax");
+  if constexpr (kSingle && LANEWISE_EVERY_TYPE) {
+    list_accumulator<ArgMax<V>, T, Feed::kUniform>(sink, "uniform argmax");
   }
 }
 
