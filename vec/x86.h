@@ -156,14 +156,16 @@ LANEWISE_INLINE Vec<T, N> gather(const T* base, Vec<I, N> index, Mask<N> active)
   }
 }
 
+/// Clang 22's builtin scales an index by the size of its own type and not by the element's. So the two must be made
+/// equal, which a wider index cannot be.
 template <class T, class I, int N>
-inline constexpr bool kCanScatter = kAvx512 && kCanGather<T, I, N>;
+inline constexpr bool kCanScatter = kAvx512 && kCanGather<T, I, N> && sizeof(I) <= sizeof(T);
 
 /// The scatter instruction, which stores the lanes in order.
 template <class T, class I, int N>
 LANEWISE_INLINE void scatter(T* base, Vec<I, N> index, Vec<T, N> x, Mask<N> active) {
   const auto bits = __builtin_convertvector(active.raw < 0, detail::ClangVector<bool, N>);
-  const auto places = __builtin_bit_cast(detail::ClangVector<I, N>, index.raw);
+  const auto places = __builtin_convertvector(index.raw, detail::ClangVector<SignedOf<T>, N>);
   __builtin_masked_scatter(bits, places, __builtin_bit_cast(detail::ClangVector<T, N>, x.raw), base);
 }
 

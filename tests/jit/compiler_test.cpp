@@ -59,13 +59,25 @@ TEST_F(ForX86, KeepsAGatherThatTheSourceAsksFor) {
   EXPECT_THAT(assembly(source, Isa::Avx512), HasSubstr("vgatherdps"));
 }
 
-TEST_F(ForX86, ScattersByOneInstructionOnAvx512) {
-  const std::string source = kernel(R"(
-    const auto index = Vec<i32, 16>::loadu(reinterpret_cast<i32*>(x));
-    scatter(x, index, Vec<f32, 16>::loadu(x + 16));
-    scatter(reinterpret_cast<i64*>(x), index, cast<i64>(index), index > 3);)");
-  EXPECT_THAT(assembly(source, Isa::Avx512),
-              AllOf(HasSubstr("vscatterdps"), HasSubstr("vpscatterdq"), Not(HasSubstr("extrd"))));
+/// AVX-512 code for `access`, of elements `T` at `p` by the indices `i`.
+std::string indexed_on_avx512(const std::string& element, const std::string& index, const std::string& access) {
+  return assembly(kernel("using T = " + element + "; using I = " + index + R"(;
+    T* p = reinterpret_cast<T*>(x);
+    const auto i = Vec<I, 8>::loadu(static_cast<I*>(arguments[1]));
+    const auto v = Vec<T, 8>::loadu(p);)" +
+                         access),
+                  Isa::Avx512);
+}
+
+TEST_F(ForX86, ScalesAnIndexByTheSizeOfTheElementOnAvx512) {
+  const std::string gather = "gather(p, i, i > 3).store(p);";
+  EXPECT_THAT(indexed_on_avx512("f32", "i64", gather), ContainsRegex("vgatherqps[^\n]*4\\*zmm"));
+  EXPECT_THAT(indexed_on_avx512("f64", "i32", gather), ContainsRegex("vgatherdpd[^\n]*8\\*ymm"));
+  const std::string scatter = "scatter(p, i, v, i > 3);";
+  EXPECT_THAT(indexed_on_avx512("f32", "i32", scatter), ContainsRegex("vscatterdps[^\n]*4\\*ymm"));
+  EXPECT_THAT(indexed_on_avx512("f64", "i32", scatter), ContainsRegex("vscatter[dq]pd[^\n]*8\\*[yz]mm"));
+  EXPECT_THAT(indexed_on_avx512("f64", "i64", scatter), ContainsRegex("vscatterqpd[^\n]*8\\*zmm"));
+  EXPECT_THAT(indexed_on_avx512("f32", "i64", scatter), AllOf(ContainsRegex("4\\*r"), Not(HasSubstr("vscatter"))));
 }
 
 TEST_F(ForX86, FusesOnlyUnderContract) {
