@@ -60,7 +60,11 @@ inline std::vector<Target> runnable_targets() {
 #else
   std::vector<Target> targets = {{"sse4.2", &kSse42}};
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) targets.push_back({"avx2", &kAvx2});
+#if defined(LANEWISE_EMULATE_AVX512)
+  targets.push_back({"avx512", &kAvx512});
+#else
   if (__builtin_cpu_supports("avx512vl")) targets.push_back({"avx512", &kAvx512});
+#endif
   return targets;
 #endif
 }

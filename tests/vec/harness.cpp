@@ -12,8 +12,10 @@ bool cpu_runs(std::string_view module) {
 #if defined(__aarch64__)
   return module.starts_with("neon");
 #else
+#if !defined(LANEWISE_EMULATE_AVX512)
   if (module.starts_with("avx512")) return __builtin_cpu_supports("x86-64-v4");
-  if (module.starts_with("avx2")) return __builtin_cpu_supports("x86-64-v3");
+#endif
+  if (module.starts_with("avx")) return __builtin_cpu_supports("x86-64-v3");
   return module.starts_with("portable") || __builtin_cpu_supports("x86-64-v2");
 #endif
 }
