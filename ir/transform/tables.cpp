@@ -1,5 +1,6 @@
 #include "ir/transform/tables.h"
 
+#include <functional>
 #include <numeric>
 #include <ranges>
 
@@ -173,7 +174,8 @@ Expr TableMaker::replace_terms(Expr sum) {
   Polynomial movable;
   for (const Term& term : whole.terms()) {
     const auto atoms = term.atoms();
-    if (std::ranges::any_of(atoms, innermost_) && std::ranges::all_of(atoms, [&](Expr atom) { return can_move(atom); }))
+    if (std::ranges::any_of(atoms, std::cref(innermost_)) &&
+        std::ranges::all_of(atoms, [&](Expr atom) { return can_move(atom); }))
       movable = movable + Polynomial(term);
   }
   Polynomial result = whole.constant();

@@ -97,7 +97,7 @@ TEST(Checks, InAnInnerBlockGuardTheTrustedAccessesAfterIt) {
   const std::string far = "n * 10000000000";
   for (const std::string& body : {
            "for i < 99 { t[i] = 1; check i < 98 }\nfor i < 99 { y[i] = t[i] + x[i + " + far + "] }",
-           "t[0] = 1\nfor i < 99 { " + guard + "y[i] = t[" + far + "] }",
+           "t[0] = 1\nfor i < 99 { " + guard + "y[i] = x[i] // (t[" + far + "] | 1) }",
            "for i < 40 { " + guard + "for j < 99 { y[99 * i + j] = x[i] + x[j * j % 97 + " + far + "] } }",
            "for i < 50, j < 37 { " + guard + "y[37 * i + j] = x[50 * j + i + " + far + "] }",
        }) {
