@@ -18,6 +18,7 @@ def numbered(pattern: str, count: int) -> str:
     return "".join(pattern.format(k=k, next=k + 1) for k in range(count))
 
 
+SQUARES = "v0 = n\n" + numbered("v{next} = v{k} * v{k}\n", 7)
 # What is past its limit, the source, the value of n, and a part of the message.
 CASES = [
     ("source size", " " * (64 << 20), 1, "over 4 MiB"),
@@ -31,6 +32,7 @@ CASES = [
     ("expression depth", kernel("y[0] = n" + " + n" * 1_000_000), 1, "operations deep"),
     ("extents", kernel("local e: u8[" + "n," * 1_000_000 + "]"), 1, "at most 64"),
     ("extent size", kernel("v0 = n\n" + numbered("v{next} = v{k} * v{k}\n", 99) + "local e: u8[v99]"), 1, "an extent"),
+    ("all extents", kernel(SQUARES + numbered("local e{k}: u8[" + "v7," * 64 + "]\n", 9_000)), 1, "operations in all"),
     ("label", kernel(f'@"{"a" * 2_000_000}" y[0] = 0' + numbered(" + y[{k}]", 1_500)), 1, "more than 4096 bytes"),
     ("scratch", kernel("local e: i64[n]\nfor i < n { e[i] = i }\ny[0] = e[y[0]]"), 1 << 30, "limit of 4 GiB"),
     ("negative size", kernel(""), -1, "from 0 to 2^48"),
