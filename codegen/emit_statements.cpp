@@ -140,6 +140,8 @@ void Emitter::emit(const ir::Check& check, const ir::Place& place) {
         reporting_ = was_reporting;
       });
   scopes_.note_check();
+  // A trusted load has no check of its own, so it may rely on one in an earlier branch or loop.
+  if (settings_.trust_bounds && check.kind == CheckKind::User) scopes_.note_check_in_all();
 }
 
 void Emitter::emit(const ir::Local& local, const ir::Place& place) {

@@ -57,6 +57,10 @@ class Scopes {
   std::string name_at(std::size_t level, std::string_view wish);
   /// Notes that later loads of this scope may rely on a check.
   void note_check() { scopes_.back().has_check = true; }
+  /// The same for those of all open scopes.
+  void note_check_in_all() {
+    for (Scope& scope : scopes_) scope.has_check = true;
+  }
 
   /// Where to compute a value whose operands reach down to `level`: ahead of every loop that it can leave.
   std::size_t place_for(std::size_t level, bool loads) const;

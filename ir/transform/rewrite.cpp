@@ -158,14 +158,4 @@ bool is_cheaper(Workspace& workspace, const Block& candidate, const Block& origi
   return cost(candidate) <= share * cost(original);
 }
 
-bool needs_no_check(Facts& facts, Expr expr) {
-  if ((expr->sources & kFromLoads) == 0) return true;
-  bool safe = true;
-  std::unordered_set<Expr> seen;
-  for_each_node(expr, seen, [&](Expr node) {
-    if (node->op == Op::Load) safe = safe && is_always_inside(facts, node);
-  });
-  return safe;
-}
-
 }  // namespace lanewise::ir

@@ -56,7 +56,4 @@ Block rewrite_loops_downward(Workspace& workspace, const Block& block, const Loo
 /// Whether `candidate` is estimated to cost at most `share` of what `original` does.
 bool is_cheaper(Workspace& workspace, const Block& candidate, const Block& original, double share);
 
-/// Whether `expr` can be evaluated ahead of the checks before it: all its loads are proved to be in bounds.
-bool needs_no_check(Facts& facts, Expr expr);
-
 }  // namespace lanewise::ir

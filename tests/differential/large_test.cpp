@@ -95,7 +95,7 @@ TEST(LongKernels, AHugeLoopComputesWhatTheInterpreterDoes) {
   constexpr int kSteps = 700;
   std::string source = "# input n = 21\nkernel k(size n, in x: i32[n], out y: i32[n]) { for i < n {\nv0 = x[i]\n";
   for (int step = 1; step <= kSteps; ++step)
-    source += fmt::format("v{0} = select(x[i] > {0} - 350, v{1}, 3 - v{1}) + x[min(i + {0}, n - 1)]\n", step, step - 1);
+    source += fmt::format("v{0} = select(x[i] > {0}, v{1}, 3 - v{1}) + x[min(i + {0}, n - 1)]\n", step, step - 1);
   expect_right(source + fmt::format("y[i] = v{} }} }}", kSteps));
 }
 

@@ -99,6 +99,8 @@ TEST(Checks, InAnInnerBlockGuardTheTrustedAccessesAfterIt) {
            "for i < 99 { t[i] = 1; check i < 98 }\nfor i < 99 { y[i] = t[i] + x[i + " + far + "] }",
            "t[0] = 1\nfor i < 99 { " + guard + "y[i] = x[i] // (t[" + far + "] | 1) }",
            "for i < 40 { " + guard + "for j < 99 { y[99 * i + j] = x[i] + x[j * j % 97 + " + far + "] } }",
+           "for i < 40 { " + guard + "for j < 99 { y[99 * i + j] = x[" + far + "] } }",
+           "for i < 40 { for j < 9 { check x[j] + i32(n) == 12345 }; y[i] = x[" + far + "] }",
            "for i < 50, j < 37 { " + guard + "y[37 * i + j] = x[50 * j + i + " + far + "] }",
        }) {
     EXPECT_THAT(failure_of(with(kernel(body), "n", 41), {.bounds = Bounds::Trusted}), HasSubstr("check failed"))
