@@ -10,6 +10,7 @@
 #include "api/scalar.h"
 #include "bench/inputs.h"
 #include "ir/interpreter.h"
+#include "tests/support/ulps.h"
 
 namespace lanewise {
 namespace {
@@ -44,14 +45,6 @@ std::optional<int> stated_ulps(const std::string& text) {
   return at == std::string::npos ? std::nullopt : std::optional(std::stoi(text.substr(at + kComment.size())));
 }
 
-template <class Float>
-bool is_within(Float actual, Float expected, int ulps) {
-  if (std::isnan(expected)) return std::isnan(actual);
-  if (std::signbit(actual) != std::signbit(expected)) return false;
-  const Float spacing = std::nextafter(std::abs(expected), Float(INFINITY)) - std::abs(expected);
-  return actual == expected || std::abs(actual - expected) <= ulps * spacing;
-}
-
 void expect_within(const bench::Inputs& actual, const bench::Inputs& expected, int ulps) {
   for (const auto& [name, tensor] : expected.arrays) {
     if (tensor.type() != Type::F32 && tensor.type() != Type::F64) continue;
@@ -59,7 +52,8 @@ void expect_within(const bench::Inputs& actual, const bench::Inputs& expected, i
     for (std::int64_t i = 0; i < tensor.length(); ++i) {
       const double got = api::to_double(result.at(i));
       const double wanted = api::to_double(tensor.at(i));
-      ASSERT_TRUE(tensor.type() == Type::F32 ? is_within<float>(got, wanted, ulps) : is_within(got, wanted, ulps))
+      ASSERT_TRUE(tensor.type() == Type::F32 ? testing::is_within<float>(got, wanted, ulps)
+                                             : testing::is_within(got, wanted, ulps))
           << name << "[" << i << "] is " << api::to_text(got) << ", not " << api::to_text(wanted);
     }
   }
@@ -75,7 +69,7 @@ void expect_as_interpreted(const bench::Source& source, const Kernel& kernel) {
     const auto run = [&, compiled = api::compile(kernel, mode.recipe)] { compiled.run(actual.arguments()); };
     if (failure) {
       const std::string place = "'" + kernel.name() + "', line " + std::to_string(failure->place.line) + ":";
-      EXPECT_THAT(run, testing::ThrowsMessage<RunError>(testing::HasSubstr(place)));
+      EXPECT_THAT(run, ::testing::ThrowsMessage<RunError>(::testing::HasSubstr(place)));
       continue;
     }
     run();
@@ -84,7 +78,7 @@ void expect_as_interpreted(const bench::Source& source, const Kernel& kernel) {
   }
 }
 
-class LoopFile : public testing::TestWithParam<fs::path> {};
+class LoopFile : public ::testing::TestWithParam<fs::path> {};
 
 TEST_P(LoopFile, MatchesTheInterpreter) {
   const bench::Source source = bench::read_source(GetParam());
@@ -92,10 +86,10 @@ TEST_P(LoopFile, MatchesTheInterpreter) {
 }
 
 auto files_in(const char* folder) {
-  return testing::ValuesIn(bench::loop_files(fs::path(LANEWISE_SOURCE_DIR) / folder));
+  return ::testing::ValuesIn(bench::loop_files(fs::path(LANEWISE_SOURCE_DIR) / folder));
 }
 
-std::string stem_of(const testing::TestParamInfo<fs::path>& file) { return file.param.stem(); }
+std::string stem_of(const ::testing::TestParamInfo<fs::path>& file) { return file.param.stem(); }
 
 INSTANTIATE_TEST_SUITE_P(Examples, LoopFile, files_in("examples"), stem_of);
 INSTANTIATE_TEST_SUITE_P(Corners, LoopFile, files_in("tests/kernels/corners"), stem_of);

@@ -16,6 +16,7 @@
 #include "cli/selection.h"
 #include "ir/interpreter.h"
 #include "tests/aot/check/program.h"
+#include "tests/support/ulps.h"
 
 namespace lanewise::testing {
 namespace {
@@ -41,14 +42,6 @@ struct Case {
 
 std::string describe(const bench::Finished& run) {
   return fmt::format("status {} \"{}{}\"", run.status, run.output, run.errors);
-}
-
-template <class Float>
-bool is_within(Float actual, Float expected, int ulps) {
-  if (std::isnan(expected)) return std::isnan(actual);
-  if (std::signbit(actual) != std::signbit(expected)) return false;
-  const Float spacing = std::nextafter(std::abs(expected), Float(INFINITY)) - std::abs(expected);
-  return actual == expected || std::abs(actual - expected) <= ulps * spacing;
 }
 
 /// The first element that is further than `ulps` from the expected one. All but `f32` and `f64` must be equal.
