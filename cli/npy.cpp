@@ -11,6 +11,7 @@
 
 #include "api/shapes.h"
 #include "cli/files.h"
+#include "ir/limits.h"
 
 namespace lanewise::cli {
 namespace {
@@ -125,6 +126,7 @@ class HeaderParser {
       const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), shape.emplace_back());
       if (error != std::errc() || shape.back() < 0) fail();
       rest_.remove_prefix(end - rest_.data());
+      if (shape.size() > ir::kMaxRank) throw UsageError(fmt::format("it has more than {} dimensions", ir::kMaxRank));
       accept("L");  // Python 2 wrote its long integers so.
     });
     return shape;

@@ -55,6 +55,8 @@ TEST(Npy, ReadsUnusualShapesAndSpellings) {
 }
 
 TEST(Npy, NamesWhatIsWrong) {
+  std::string many_ones;
+  for (int dimension = 0; dimension < 65; ++dimension) many_ones += "1,";
   const std::vector<std::pair<std::string, std::string>> cases = {
       {npy(header("<f8", "(1,)"), "12345678"), "its dtype is float64, where f32 (float32) is needed"},
       {npy(header("|O", "(1,)"), ""), "its dtype is 'O'"},
@@ -64,6 +66,7 @@ TEST(Npy, NamesWhatIsWrong) {
       {npy(header("<f4", "(-1,)"), ""), "header is damaged"},
       {npy("{'descr': '<f4'}", ""), "header is damaged"},
       {npy(header("<f4", "(1,)"), "1234", 4), "format 4"},
+      {npy(header("<f4", "(" + many_ones + ")"), "1234"), "more than 64 dimensions"},
       {"1,2,3\n4,5,6\n", "not a .npy file"},
   };
   for (const auto& [bytes, message] : cases) {
