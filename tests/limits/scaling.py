@@ -83,9 +83,16 @@ def branches(operations: int) -> str:
     return kernel(["for i < n {", *towers, "}"], count)
 
 
+def buffers(operations: int) -> str:
+    count = operations // 10
+    parameters = "".join(f"size n{k}, in x{k}: f32[n{k}], " for k in range(count))
+    body = "\n".join(f"y[{k}] = x{k}[n{k} - 1] * 0.5" for k in range(count))
+    return f"kernel k({parameters}out y: f32[{count}]) {{\n{body}\n}}\n"
+
+
+LOOP_BODIES = (chain, shared, indices, shared_indices, lazy_loads, statements, stencil, branches)
 SHAPES: dict[str, Callable[[int], str]] = {
-    shape.__name__: shape
-    for shape in (chain, shared, indices, shared_indices, lazy_loads, statements, stencil, nests, reductions, branches)
+    shape.__name__: shape for shape in (*LOOP_BODIES, nests, reductions, buffers)
 }
 
 
