@@ -201,15 +201,22 @@ Text Emitter::division(Expr expr, Form form) {
 
 Text Emitter::divider(Expr divisor, Type type) {
   Expr key = divisor->op == Op::Constant ? context_.constant(type, divisor->bits) : context_.cast(type, divisor);
-  if (const Value* known = scopes_.find(key, Form::Divider)) return known->text;
+  const Value* known = scopes_.find(key, Form::Divider);
+  const Value result = known != nullptr ? *known : define_divider(key, divisor);
+  operand_level_ = std::max(operand_level_, result.level);
+  return result.text;
+}
+
+/// `key` is `divisor` in the type of the division.
+Value Emitter::define_divider(Expr key, Expr divisor) {
   const Value amount = scalar(key);
   const std::size_t place = scopes_.place_for(amount.level, false);
   const auto constant = as_integer(divisor);
   const Text name{scopes_.name_at(place, constant ? fmt::format("by_{}", *constant) : "by_" + divisor->name)};
   scopes_.add_at(place, {fmt::format("{} Divider<{}> {}{{{}}};", divisor->op == Op::Constant ? "constexpr" : "const",
-                                     name_of(type), name.text, amount.text.text)});
+                                     name_of(key->type), name.text, amount.text.text)});
   scopes_.remember(key, Form::Divider, {name, place});
-  return name;
+  return {name, place};
 }
 
 }  // namespace lanewise::codegen

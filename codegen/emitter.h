@@ -110,6 +110,7 @@ class Emitter {
   Text operator_call(ir::Expr expr, Form form);
   Text division(ir::Expr expr, Form form);
   Text divider(ir::Expr divisor, ir::Type type);
+  Value define_divider(ir::Expr key, ir::Expr divisor);
 
   // emit_memory.cpp
   void emit(const ir::Store& store, const ir::Place& place);

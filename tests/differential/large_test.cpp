@@ -92,7 +92,7 @@ TEST(LongKernels, ManyNestsGetAFunctionEach) {
 
 /// It is over the size from which LLVM's quadratic passes are left out.
 TEST(LongKernels, AHugeLoopComputesWhatTheInterpreterDoes) {
-  constexpr int kSteps = 700;
+  constexpr int kSteps = 800;
   std::string source = "# input n = 21\nkernel k(size n, in x: i32[n], out y: i32[n]) { for i < n {\nv0 = x[i]\n";
   for (int step = 1; step <= kSteps; ++step)
     source += fmt::format("v{0} = select(x[i] > {0}, v{1}, 3 - v{1}) + x[min(i + {0}, n - 1)]\n", step, step - 1);

@@ -82,6 +82,24 @@ TEST(Regression, ALoopWithBoundsAtTheLimitsOfI64RunsOrFailsAsItShould) {
     kernel k(size n, out y: f32[8]) { for -n * n <= i < n * n { y[i] = 1.0 } })");
 }
 
+TEST(Regression, ADivisionStaysInTheLoopThatDeclaresItsDivider) {
+  expect_right(R"(# input n = 67
+    kernel k(size n, in a: i32[n], in b: i32[n], out y: i32[n]) {
+      for i < n {
+        for j < 11 { s = reduce_sum(a[i] // i32(j + 1) + b[i] % i32(j + 1)) }
+        y[i] = s
+      }
+    })");
+}
+
+TEST(Regression, ASharedNestWhoseCountWouldWrapStillFails) {
+  expect_right(R"(# input n = 4294967296
+    # input a in 5 9
+    kernel k(size n, in a: i64[64], out y: f32[64]) {
+      for i < n, j < n, l < 64 { y[l] = f32(index(a[l] + (i ^ j), 3)) }
+    })");
+}
+
 TEST(Regression, ALargeLocalIsNotCopiedForEachLane) {
   const auto plan_with = [](const std::string& length) {
     return explain(parse("kernel k(size n, in at: i64[64], out y: i64[64]) { for i < 64 { local e: i64[" + length +
