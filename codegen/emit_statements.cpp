@@ -141,7 +141,8 @@ void Emitter::emit(const ir::Check& check, const ir::Place& place) {
       });
   scopes_.note_check();
   // A trusted load has no check of its own, so it may rely on one in an earlier branch or loop.
-  if (settings_.trust_bounds && check.kind == CheckKind::User) scopes_.note_check_in_all();
+  if (settings_.trust_bounds && check.kind != CheckKind::Size && check.kind != CheckKind::Length)
+    scopes_.note_check_in_all();
 }
 
 void Emitter::emit(const ir::Local& local, const ir::Place& place) {

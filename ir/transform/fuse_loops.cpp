@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <functional>
 
 #include "ir/analysis/independence.h"
 #include "ir/transform/rewrite.h"
+#include "ir/transform/speculation.h"
 
 namespace lanewise::ir {
 namespace {
@@ -9,10 +11,25 @@ namespace {
 /// A larger body would gain less from the cache than it loses in registers and compile time.
 constexpr std::size_t kMaxNodes = 600;
 
+/// Whether every access of the loop is proved to be in bounds, so that it relies on no check before the loop.
+bool stays_inside(Facts& facts, const For& loop) {
+  const Facts::Scope scope(facts, loop);
+  Speculation speculation(facts);
+  const std::function<bool(const Stmt&)> is_safe = [&](const Stmt& stmt) {
+    if (const auto* inner = stmt.as<For>()) return stays_inside(facts, *inner);
+    const auto* store = stmt.as<Store>();
+    if (store != nullptr && !facts.proves_inside(*store->buffer, store->offset)) return false;
+    return std::ranges::all_of(exprs_of(stmt), [&](Expr expr) { return speculation.is_safe(expr); }) &&
+           std::ranges::all_of(blocks_of(stmt),
+                               [&](const Block* inner) { return std::ranges::all_of(*inner, std::cref(is_safe)); });
+  };
+  return std::ranges::all_of(loop.body, std::cref(is_safe));
+}
+
 std::optional<For> fused(Workspace& workspace, const For& first, const For& second) {
   if (first.begin != second.begin || first.end != second.end) return std::nullopt;
   if (node_count(first.body) + node_count(second.body) > kMaxNodes) return std::nullopt;
-  if (workspace.guards_accesses(first.body)) return std::nullopt;
+  if (workspace.guards_trusted_accesses(first.body) && !stays_inside(workspace.facts, second)) return std::nullopt;
   const BufferSet first_reads = buffers_read(first.body);
   const BufferSet first_writes = buffers_written(first.body);
   const BufferSet second_reads = buffers_read(second.body);

@@ -48,16 +48,12 @@ struct Workspace {
     return options.deterministic && !contended_buffers(facts, loop, true).empty();
   }
 
-  /// Whether accesses after `block` may rely on a `check` in it. Trusted ones may, as they have none of their own.
-  bool guards_accesses(const Block& block) const {
-    return options.trust_bounds && any_stmt(block, [](const Stmt& stmt) {
-             return stmt.as<Check>() != nullptr && stmt.as<Check>()->kind == CheckKind::User;
-           });
-  }
+  /// Whether accesses after `block` may rely on a check in it. Trusted ones may, as they have none of their own.
+  bool guards_trusted_accesses(const Block& block) const { return options.trust_bounds && contains<Check>(block); }
   /// Whether accesses after `stmt` may be in bounds only because it did not fail.
   bool guards_accesses(const Stmt& stmt) const {
     return stmt.as<Check>() != nullptr ||
-           std::ranges::any_of(blocks_of(stmt), [&](const Block* inner) { return guards_accesses(*inner); });
+           std::ranges::any_of(blocks_of(stmt), [&](const Block* inner) { return guards_trusted_accesses(*inner); });
   }
 
   Context& context;

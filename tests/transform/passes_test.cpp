@@ -108,6 +108,19 @@ TEST(Checks, InAnInnerBlockGuardTheTrustedAccessesAfterIt) {
   }
 }
 
+TEST(Checks, OfIndicesGuardTheTrustedAccessesAfterThem) {
+  const std::string far = "n * 10000000000";
+  for (const std::string& body : {
+           "for i < 99 { t[i] = i32(index(select(x[i] == x[98], " + far +
+               ", 0), 99)) }\nfor i < 99 { y[i] = t[i] + x[" + far + "] }",
+           "for i < 40 { for j < 9 { s = reduce_sum(x[index(" + far + " + i64(x[j] & 1), 99)]) }; y[i] = s + x[" + far +
+               "] }",
+       }) {
+    EXPECT_THAT(failure_of(with(kernel(body), "n", 41), {.bounds = Bounds::Trusted}), HasSubstr("out of range"))
+        << body;
+  }
+}
+
 TEST(Fuse, JoinsLoopsOnlyWhereValuesStayInTheirIteration) {
   expect_fires("fuse", "for i < 99 { t[i] = x[i] * 3 }; for i < 99 { y[i] = t[i] + 1 }");
   expect_fires("fuse",
