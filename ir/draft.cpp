@@ -41,17 +41,36 @@ void Draft::add_parameter(Param param) {
   kernel_.params.push_back(param);
 }
 
-Expr Draft::write_out(Expr extent, std::size_t& budget) {
+/// No pass goes over an extent, so an `if` becomes a `select` here. `guard` is where `extent` counts, or null for
+/// always.
+Expr Draft::write_out(Expr extent, Expr guard, std::size_t& budget) {
   if (budget-- == 0) throw Error(fmt::format("an extent has more than {} operations", kMaxExtentOperations));
   if (++extent_operations_ > kMaxOperationsInAllExtents) {
     throw Error(fmt::format("the kernel's extents have more than {} operations in all", kMaxOperationsInAllExtents));
   }
-  if (const Expr definition = size_definitions_[extent]) return write_out(definition, budget);
+  if (const Expr definition = size_definitions_[extent]) return write_out(definition, guard, budget);
   if (can_fail(extent) && !is_integer_division(extent->op)) {
     throw Error("an extent cannot use " + quoted(info(extent->op).name));
   }
+  const auto under_guard = [&](Expr value, Expr otherwise) {
+    return guard == nullptr ? value : context().make(Op::If, {guard, value, otherwise});
+  };
+  if (extent->op == Op::If) {
+    const Expr condition = extent->operand(0);
+    const Expr never = context().boolean(false);
+    return context().make(
+        Op::Select,
+        {write_out(condition, guard, budget), write_out(extent->operand(1), under_guard(condition, never), budget),
+         write_out(extent->operand(2), under_guard(context().make(Op::Not, {condition}), never), budget)});
+  }
   std::vector<Expr> operands;
-  for (Expr operand : extent->operands()) operands.push_back(write_out(operand, budget));
+  for (Expr operand : extent->operands()) {
+    const bool may_be_zero =
+        is_integer_division(extent->op) && operands.size() == 1 && as_integer(operand).value_or(0) == 0;
+    operands.push_back(may_be_zero
+                           ? write_out(under_guard(operand, context().integer(1, operand->type)), nullptr, budget)
+                           : write_out(operand, guard, budget));
+  }
   return context().rebuild(extent, operands);
 }
 
@@ -67,7 +86,7 @@ const Buffer* Draft::add_buffer(std::string name, Type type, BufferKind kind, st
       throw Error("the extents of " + quoted(buffer.name) + " may use only constants and 'size' parameters");
     }
     std::size_t budget = kMaxExtentOperations;
-    buffer.extents.push_back(write_out(extent, budget));
+    buffer.extents.push_back(write_out(extent, nullptr, budget));
   }
   const Buffer* added = context().buffer(std::move(buffer));
   scopes_.declare(added);

@@ -81,7 +81,7 @@ class Draft {
   void append_fold(Fold fold, Place place);
   Expr new_value(Type type) const;
   /// `extent` with each named value replaced by its definition.
-  Expr write_out(Expr extent, std::size_t& budget);
+  Expr write_out(Expr extent, Expr guard, std::size_t& budget);
 
   Kernel kernel_;
   Place place_;

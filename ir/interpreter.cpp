@@ -57,7 +57,6 @@ class Interpreter {
       const Buffer* buffer = kernel_.params[position].buffer;
       if (buffer != nullptr) memory_[buffer] = {static_cast<std::byte*>(arguments_[position]), length_of(*buffer)};
     }
-    check_locals(kernel_.body);
     run(kernel_.body);
   }
 
@@ -98,20 +97,6 @@ class Interpreter {
     const std::optional<std::int64_t> length = evaluate_length(buffer, sizes_);
     if (!length) fail(CheckKind::Length, buffer.name, 0, kMaxSize);
     return *length;
-  }
-
-  /// Lengths are checked at entry, even those of buffers that are never reached.
-  void check_locals(const Block& block) {
-    for (const Stmt& stmt : block) {
-      place_ = &stmt.place;
-      if (const auto* local = stmt.as<Local>()) memory_[local->buffer].length = length_of(*local->buffer);
-      if (const auto* loop = stmt.as<For>()) check_locals(loop->body);
-      if (const auto* fold = stmt.as<Fold>()) check_locals(fold->body);
-      if (const auto* branch = stmt.as<If>()) {
-        check_locals(branch->then_body);
-        check_locals(branch->else_body);
-      }
-    }
   }
 
   bool is_known(Expr node) { return node->arity == 0 || slots_[node].statement == statement_; }
@@ -184,7 +169,8 @@ class Interpreter {
   void run(const Local& local) {
     // Not zeros, so that a test notices a read before any write.
     constexpr std::byte kUnwritten{0xA5};
-    Memory& memory = memory_.at(local.buffer);
+    Memory& memory = memory_[local.buffer];
+    memory.length = length_of(*local.buffer);
     memory.scratch.assign(static_cast<std::size_t>(memory.length * size_of(local.buffer->type)), kUnwritten);
     memory.data = memory.scratch.data();
   }
