@@ -29,7 +29,7 @@ Text float_literal(Type type, Word word, std::string_view suffix) {
 
 void render(const Lines& lines, std::size_t depth, std::string& output, std::vector<int>& origins) {
   for (const Line& line : lines) {
-    const bool continues = line.text.starts_with("else") && output.ends_with("}\n");
+    const bool continues = (line.text == "else" || line.text.starts_with("else ")) && output.ends_with("}\n");
     if (continues) output.back() = ' ';
     if (!continues) origins.push_back(line.origin);
     if (!continues && !line.text.empty()) output.append(2 * depth, ' ');

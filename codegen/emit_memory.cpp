@@ -4,6 +4,7 @@
 
 #include "codegen/emitter.h"
 #include "ir/analysis/transposition.h"
+#include "ir/error.h"
 
 namespace lanewise::codegen {
 namespace {
@@ -254,7 +255,9 @@ void Emitter::emit_interleaved(const std::vector<const ir::Store*>& stores, cons
 }
 
 void Emitter::emit_transposing_copy(const ir::For& rows, const heuristics::LoopPlan& plan, const ir::Place& place) {
-  const ir::TransposingCopy copy = as_transposing_copy(facts_, rows).value_or(ir::TransposingCopy{});
+  const auto found = as_transposing_copy(facts_, rows);
+  if (!found) throw ir::InternalError("a loop that was planned as a transposing copy is none");
+  const ir::TransposingCopy& copy = *found;
   start_loop_report(*copy.columns, place);
   const auto count = [&](const ir::For& loop) { return scalar(facts_.polynomial(loop.end)); };
   const Text statement =

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/analysis/interval.h"
+#include "ir/error.h"
 
 namespace lanewise::ir {
 namespace {
@@ -63,6 +64,7 @@ Expr Algebra::product(const Term& term, std::int64_t coefficient) {
 }
 
 Expr Algebra::expr(const Polynomial& polynomial) {
+  if (polynomial.is_lost()) throw InternalError("a product of indices has too many factors");
   const auto is_subtracted = [](std::int64_t value) { return value < 0 && value != kLowest; };
   Expr sum = nullptr;
   const auto add = [&](Expr part) { sum = sum == nullptr ? part : context_.make(Op::Add, {sum, part}); };

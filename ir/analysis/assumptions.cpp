@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <bit>
 
+#include "ir/analysis/interval.h"
+
 namespace lanewise::ir {
 namespace {
 
-constexpr std::int64_t kSmall = std::int64_t{1} << 60;
 /// A product of sizes is usually a count of elements. Limits between these two are rarely passed and rarely differ.
 constexpr std::int64_t kLeastLimit = std::int64_t{1} << 30;
 constexpr std::int64_t kUsualLimit = std::int64_t{1} << 48;

@@ -9,6 +9,8 @@ namespace {
 
 /// Bounds the work on conditions that share their parts.
 constexpr std::size_t kMaxFlattened = 32;
+/// Bounds the work on a sum of many minima, each of which doubles what follows from it.
+constexpr int kStepsPerFact = 32;
 
 Op negated(Op comparison) {
   switch (comparison) {
@@ -104,7 +106,8 @@ void Facts::assume_comparison(Op op, Expr a, Expr b) {
   const auto exact = [&](Expr side) {
     return is_exact(polynomial(side)) ? polynomial(side) : Polynomial::of_atom(side);
   };
-  assume_nonnegative(exact(b) - exact(a) - gap);
+  int steps_left = kStepsPerFact;
+  assume_nonnegative(exact(b) - exact(a) - gap, 0, steps_left);
 }
 
 void Facts::assume_float_comparison(Op op, Expr a, Expr b) {
@@ -117,8 +120,8 @@ void Facts::assume_float_comparison(Op op, Expr a, Expr b) {
   limit(b, FloatInterval{.low = strict ? std::nextafter(low, INFINITY) : low, .may_be_nan = false});
 }
 
-void Facts::assume_nonnegative(const Polynomial& polynomial, int depth) {
-  if (polynomial.is_constant() || polynomial.overflowed()) return;
+void Facts::assume_nonnegative(const Polynomial& polynomial, int depth, int& steps_left) {
+  if (polynomial.is_constant() || polynomial.overflowed() || --steps_left < 0) return;
   for (const Term& term : polynomial.terms()) {
     Expr atom = term.factors[0];
     if (term.degree > 1 && polynomial.terms().size() == 1 && polynomial.constant() < 0) {
@@ -136,7 +139,8 @@ void Facts::assume_nonnegative(const Polynomial& polynomial, int depth) {
     // What is at most a minimum is at most each of its operands.
     constexpr int kMaxDepth = 3;
     if (depth == kMaxDepth || atom->op != (term.coefficient > 0 ? Op::Min : Op::Max)) continue;
-    for (const Polynomial& operand : cases_of(atom)) assume_nonnegative(rest + (operand * term.coefficient), depth + 1);
+    for (const Polynomial& operand : cases_of(atom))
+      assume_nonnegative(rest + (operand * term.coefficient), depth + 1, steps_left);
   }
   if (polynomial.terms().size() > 1 || polynomial.degree() > 1)
     inequalities_.push_back({top_atom(polynomial), polynomial});

@@ -13,7 +13,8 @@
 namespace lanewise::ir {
 
 /// What is known at one point of a kernel: the ranges of the loops around it, and the conditions that hold there.
-/// A walk over the kernel opens a `Scope` for each block. Implemented in facts.cpp, ranges.cpp and prover.cpp.
+/// A walk over the kernel opens a `Scope` for each block. Where assumptions are allowed, any question may add one.
+/// Implemented in facts.cpp, ranges.cpp and prover.cpp.
 class Facts {
  public:
   Facts(Algebra& algebra, Assumptions& assumptions) : algebra_(algebra), assumptions_(assumptions) {
@@ -97,7 +98,7 @@ class Facts {
 
   void assume_comparison(Op op, Expr a, Expr b);
   void assume_float_comparison(Op op, Expr a, Expr b);
-  void assume_nonnegative(const Polynomial& polynomial, int depth = 0);
+  void assume_nonnegative(const Polynomial& polynomial, int depth, int& steps_left);
   void limit(Expr expr, Interval interval);
   void limit(Expr expr, FloatInterval interval);
 
@@ -125,8 +126,8 @@ class Facts {
   std::vector<Inequality> inequalities_;
   std::vector<For> loops_;
   int steps_left_ = 0;
-  /// While a side of a `select` is examined, the number of frames whose remembered ranges serve for deep operands.
-  std::size_t frames_outside_select_ = 0;
+  /// While a side of a `select` is examined, the ranges known outside it serve for its deep operands.
+  bool in_select_ = false;
   std::uint32_t shallowest_reexamined_ = 0;
 };
 

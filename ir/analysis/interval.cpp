@@ -29,6 +29,9 @@ Interval operator+(Interval a, Interval b) {
 }
 
 Interval operator*(Interval a, Interval b) {
+  // As a lower bound, `kHighest` is a number like any other.
+  a.low = std::min(a.low, kHighest - 1);
+  b.low = std::min(b.low, kHighest - 1);
   const auto [low, high] = std::minmax({saturating_product(a.low, b.low), saturating_product(a.low, b.high),
                                         saturating_product(a.high, b.low), saturating_product(a.high, b.high)});
   return {low, high};

@@ -10,6 +10,8 @@ namespace lanewise::ir {
 
 constexpr std::int64_t kLowest = std::numeric_limits<std::int64_t>::min();
 constexpr std::int64_t kHighest = std::numeric_limits<std::int64_t>::max();
+/// A few numbers up to this can be added without wrapping.
+constexpr std::int64_t kSmall = std::int64_t{1} << 60;
 
 constexpr std::int64_t floor_div(std::int64_t a, std::int64_t positive) {
   return (a / positive) - (a % positive < 0 ? 1 : 0);

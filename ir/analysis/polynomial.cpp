@@ -106,6 +106,7 @@ std::pair<Polynomial, Polynomial> Polynomial::divide(const Polynomial& divisor) 
 Polynomial operator+(const Polynomial& a, const Polynomial& b) {
   Polynomial sum = a;
   sum.overflowed_ |= b.overflowed_;
+  sum.lost_ |= b.lost_;
   sum.add_term({.coefficient = b.constant_});
   for (const Term& term : b.terms_) sum.add_term(term);
   return sum;
@@ -113,8 +114,9 @@ Polynomial operator+(const Polynomial& a, const Polynomial& b) {
 
 Polynomial operator*(const Polynomial& a, const Polynomial& b) {
   Polynomial product;
-  product.overflowed_ = a.overflowed_ || b.overflowed_ || a.degree() + b.degree() > Term::kMaxDegree;
-  if (a.degree() + b.degree() > Term::kMaxDegree) return product;
+  product.lost_ = a.lost_ || b.lost_ || a.degree() + b.degree() > Term::kMaxDegree;
+  product.overflowed_ = a.overflowed_ || b.overflowed_ || product.lost_;
+  if (product.lost_) return product;
   product.terms_.reserve(a.terms_.size() + b.terms_.size());
   const auto add_product = [&](const Term& left, const Term& right) {
     Term term{.degree = left.degree + right.degree};

@@ -43,6 +43,8 @@ class Polynomial {
   Expr as_atom() const;
   /// Whether a coefficient wrapped, or a product's degree was too high, on the way here. No proof may use it then.
   bool overflowed() const { return overflowed_; }
+  /// Whether it was the degree, so that this no longer equals its expression at all.
+  bool is_lost() const { return lost_; }
   void forget_overflow() { overflowed_ = false; }
   std::size_t degree() const;
   /// The greatest common divisor of the coefficients, without the constant; 0 if there are none.
@@ -78,6 +80,7 @@ class Polynomial {
   std::vector<Term> terms_;  ///< Ordered by their atoms, with no zero coefficient.
   std::int64_t constant_ = 0;
   bool overflowed_ = false;
+  bool lost_ = false;
 };
 
 }  // namespace lanewise::ir

@@ -10,8 +10,6 @@
 namespace lanewise::ir {
 namespace {
 
-constexpr std::int64_t kSmall = std::int64_t{1} << 60;
-
 Interval quotient_range(Interval a, Interval divisor) {
   if (divisor.low < 0) return a.is_bounded() ? Interval{-a.magnitude(), a.magnitude()} : Interval{};
   const std::int64_t least = std::max<std::int64_t>(divisor.low, 1);
@@ -64,7 +62,7 @@ FloatInterval float_arithmetic_range(Op op, Type type, FloatInterval a, FloatInt
 Interval Facts::range(Expr expr) {
   if (expr->op == Op::Constant) return {static_cast<std::int64_t>(expr->bits), static_cast<std::int64_t>(expr->bits)};
   if (const auto found = frames_.back().ranges.find(expr); found != frames_.back().ranges.end()) return found->second;
-  const bool too_deep = frames_outside_select_ != 0 && expr->depth < shallowest_reexamined_;
+  const bool too_deep = in_select_ && expr->depth < shallowest_reexamined_;
   Interval result = range_of(expr->type);
   if (!too_deep) {
     if (const Interval computed = compute_range(expr); computed.within(result)) result = computed;
@@ -147,16 +145,16 @@ Interval Facts::cast_range(Expr expr) {
 
 Interval Facts::range_where(Expr expr, Expr condition, bool truth) {
   const Interval anywhere = range(expr);
-  if (anywhere.is_point() || frames_outside_select_ != 0) return anywhere;
+  if (anywhere.is_point() || in_select_) return anywhere;
   // Only the top of the expression is examined again, or a chain of selects would take quadratic time.
   constexpr std::uint32_t kLevels = 6;
-  frames_outside_select_ = frames_.size();
+  in_select_ = true;
   shallowest_reexamined_ = expr->depth > kLevels ? expr->depth - kLevels : 0;
   const Scope scope(*this, condition, truth);
   // Learning the condition may have looked at `expr` before all of it was known.
   frames_.back().ranges = frames_.back().limits;
   const Interval there = intersect(anywhere, range(expr));
-  frames_outside_select_ = 0;
+  in_select_ = false;
   return there;
 }
 
@@ -168,7 +166,7 @@ FloatInterval Facts::float_range(Expr expr) {
   for (const Frame& frame : frames_ | std::views::reverse) {
     if (const auto found = frame.float_limits.find(expr); found != frame.float_limits.end()) return found->second;
   }
-  if (frames_outside_select_ != 0 && expr->depth < shallowest_reexamined_) return {};
+  if (in_select_ && expr->depth < shallowest_reexamined_) return {};
   const FloatInterval result = compute_float_range(expr);
   return frames_.back().float_ranges[expr] = result;
 }
@@ -241,7 +239,12 @@ bool Facts::is_exact(const Polynomial& polynomial) {
 bool Facts::is_small(const Polynomial& polynomial) {
   if (polynomial.overflowed()) return false;
   Interval total{0, Interval{polynomial.constant(), polynomial.constant()}.magnitude()};
-  for (const Term& term : polynomial.terms()) total = total + Interval{0, range(Polynomial(term)).magnitude()};
+  for (const Term& term : polynomial.terms()) {
+    // An atom that is 0 counts as 1, so that the coefficients are small too.
+    Interval product{0, Interval{term.coefficient, term.coefficient}.magnitude()};
+    for (Expr atom : term.atoms()) product = product * Interval{1, std::max<std::int64_t>(range(atom).magnitude(), 1)};
+    total = total + product;
+  }
   if (total.high <= kSmall) return true;
   if (!assumptions_.allowed()) return false;
   const auto bound = magnitude(polynomial, 0);
@@ -274,7 +277,8 @@ std::optional<Polynomial> Facts::magnitude(const Polynomial& polynomial, int dep
 /// never moves a value away from zero.
 std::optional<Polynomial> Facts::atom_magnitude(Expr atom, int depth) {
   constexpr std::int64_t kModest = std::int64_t{1} << 32;
-  if (const std::int64_t most = range(atom).magnitude(); most <= kModest) return Polynomial(most);
+  if (const std::int64_t most = range(atom).magnitude(); most <= kModest)
+    return Polynomial(std::max<std::int64_t>(most, 1));
   if (atom->role == Role::Size) return Polynomial::of_atom(atom);
   const auto sum_of = [&](std::span<const Expr> parts) -> std::optional<Polynomial> {
     Polynomial sum;

@@ -104,7 +104,7 @@ class Normalizer {
 
   void bind(Expr variable, Expr bound) {
     if (bound->role == Role::Value && bound->name.empty()) bound->name = variable->name;
-    values_[variable] = inherit(bound, variable);
+    values_[variable] = shallow(inherit(bound, variable));
   }
 
   /// Runs each side under its guard, and joins their values.
@@ -130,8 +130,7 @@ class Normalizer {
     for (const auto& known : evaluated_) {
       if (const auto found = known.find(expr); found != known.end()) return found->second;
     }
-    Expr result = inherit(evaluate(expr), expr);
-    if (result->depth > kMaxDepth) result = pinned(result);
+    Expr result = shallow(inherit(evaluate(expr), expr));
     return evaluated_.back()[expr] = result;
   }
 
@@ -172,6 +171,8 @@ class Normalizer {
     return context_.make(
         Op::Select, {context_.make(Op::Lt, {position, zero}), context_.make(Op::Add, {position, limit}), position});
   }
+
+  Expr shallow(Expr expr) { return expr->depth > kMaxDepth ? pinned(expr) : expr; }
 
   Expr pinned(Expr expr) {
     Expr variable = context_.variable(expr->name, expr->type, Role::Value);

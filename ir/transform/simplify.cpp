@@ -9,8 +9,7 @@
 namespace lanewise::ir {
 namespace {
 
-/// A loop would take years to get here from a small beginning. Ending it here keeps its trip count from wrapping, so
-/// that it still starts, and fails where it should.
+/// A loop would take years to get here from a small beginning, so it may as well end here.
 constexpr std::int64_t kNeverReached = std::int64_t{1} << 61;
 
 class BlockSimplifier {
@@ -60,11 +59,17 @@ class BlockSimplifier {
       return;
     }
     if (!facts_.is_small(facts_.polynomial(loop.begin))) count_from_zero(loop);
-    if (facts_.range(loop.end).high > kNeverReached)
-      loop.end = context_.make(Op::Min, {loop.end, context_.integer(kNeverReached)});
+    loop.end = within_reach(loop.end);
     const Facts::Scope scope(facts_, loop);
     loop.body = run(original.body);
     if (!loop.body.empty()) result.push_back({std::move(loop), place});
+  }
+
+  /// Keeps `end - begin` from wrapping, for a small `begin`.
+  Expr within_reach(Expr end) {
+    const Interval ends = facts_.range(end);
+    if (ends.low < -kNeverReached) end = context_.make(Op::Max, {end, context_.integer(-kNeverReached)});
+    return ends.high > kNeverReached ? context_.make(Op::Min, {end, context_.integer(kNeverReached)}) : end;
   }
 
   /// A loop near the limits of `i64` would wrap when a vector steps past its end.

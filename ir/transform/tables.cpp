@@ -14,6 +14,19 @@ constexpr std::int64_t kMaxPlaneEntries = std::int64_t{1} << 14;
 /// Each attempt goes over the whole outer loop, so only this many of its inner ones are offered.
 constexpr int kMaxInnerLoops = 64;
 
+Polynomial extent_of(Algebra& algebra, const For& dimension) {
+  return algebra.polynomial(dimension.end) - algebra.polynomial(dimension.begin);
+}
+
+Polynomial position_in(Algebra& algebra, const std::vector<For>& dimensions) {
+  Polynomial position;
+  for (const For& dimension : dimensions) {
+    position = (position * extent_of(algebra, dimension)) + Polynomial::of_atom(dimension.variable) -
+               algebra.polynomial(dimension.begin);
+  }
+  return position;
+}
+
 class InnerLoopWalker {
  public:
   InnerLoopWalker(Workspace& workspace, const Tabulation& tabulation)
@@ -72,7 +85,8 @@ bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions) {
     if (((dimension.begin->sources | dimension.end->sources) & ~kFromSizes) != 0) return false;
     entries = entries * Interval{0, std::max<std::int64_t>(trip_range(facts, dimension).high, 0)};
   }
-  if (dimensions.size() > 1) return entries.high <= kMaxPlaneEntries;
+  if (dimensions.size() > 1)
+    return entries.high <= kMaxPlaneEntries && !position_in(workspace.algebra, dimensions).overflowed();
   const bool is_sized = (dimensions[0].begin->sources | dimensions[0].end->sources) != 0;
   return entries.high <= kMaxEntries || (is_sized && entries.high != kHighest && workspace.assumptions.allowed());
 }
@@ -100,15 +114,11 @@ TableMaker::TableMaker(Workspace& workspace, const For& outer, const For& innerm
   excluded_.add_bound_in(innermost.body);
   written_.merge(buffers_changed(innermost.body));
   Algebra& algebra = workspace.algebra;
-  Polynomial position;
   for (const For& dimension : dimensions_) {
     excluded_.remove(dimension.variable);
-    const Polynomial& begin = algebra.polynomial(dimension.begin);
-    const Polynomial extent = algebra.polynomial(dimension.end) - begin;
-    extents_.push_back(algebra.expr(extent));
-    position = (position * extent) + Polynomial::of_atom(dimension.variable) - begin;
+    extents_.push_back(algebra.expr(extent_of(algebra, dimension)));
   }
-  position_ = algebra.expr(position);
+  position_ = algebra.expr(position_in(algebra, dimensions_));
 }
 
 Block TableMaker::rewrite(const Block& body, bool after_check) {

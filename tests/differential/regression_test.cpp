@@ -100,6 +100,65 @@ TEST(Regression, ASharedNestWhoseCountWouldWrapStillFails) {
     })");
 }
 
+TEST(Regression, AnEmptyLoopThatEndsNearTheLeastI64HasAnEmptyTable) {
+  expect_right(R"(# input n = 2
+    # input m = 37
+    kernel k(size n, size m, in x: f32[m], out y: f32[m, 32]) {
+      for j < m, 7 <= i < select(n > 1, -9223372036854775807, 20) { y[j, i] = exp(f32(i)) * x[j] }
+    })");
+}
+
+TEST(Regression, HugeCoefficientsOfAnIndexThatIsZeroAreNotRegrouped) {
+  expect_right(R"(# input n = 37
+    kernel k(size n, out y: bool[n, n]) {
+      for i < n, j < n { if i == 0 { y[i, j] = i * 6364136223846793005 + j < i * -4417276706812531889 + 5 } }
+    })");
+}
+
+TEST(Regression, ATableOverSevenSizedLoopsKeepsItsPositions) {
+  expect_right(R"(# input n = 2
+    kernel k(size n, in x: f32[128], out y: f32[5, 128]) {
+      two = min(n, 2)
+      for r < 5, a < two, b < two, c < two, d < two, e < two, f < two, g < two {
+        p = a + 2 * b + 4 * c + 8 * d + 16 * e + 32 * f + 64 * g
+        y[r, p] = x[p] / sqrt(abs(x[127 - p])) + f32(r)
+      }
+    })");
+}
+
+TEST(Regression, AnIndexThatSumsManyMinimaDoesNotHangTheProver) {
+  std::string index = "0";
+  for (int term = 0; term < 28; ++term) index += fmt::format(" + min(i64(ids[i]) + {}, {})", 3 * term, term + 1);
+  const std::string source =
+      "# input ids in 0 9\nkernel k(in ids: i32[9], in x: f32[500], out y: f32[9]) { for i < 9 { y[i] = x[" + index +
+      "] } }";
+  const std::optional<Finding> finding =
+      isolated(try_last_pass, {source}, recipe_for(Target::Avx2, Vectorize::Auto, 1));
+  EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
+}
+
+TEST(Regression, AnExtentMayDivideUnderAnIf) {
+  expect_right(R"(# input n = 33
+    # input m = 0
+    kernel k(size n, size m, in x: f32[if m > 0 { if n // m > 2 { n % m } else { 1 } } else { n }], out y: f32[n]) {
+      local t: f32[if m == 0 { n } else { n // m }]
+      for i < n { t[i] = x[i] }
+      for i < n { y[i] = t[i * 7 % n] }
+      if m > 0 { local unreached: f32[n // m]; unreached[0] = 1.0; y[0] = unreached[i64(x[0])] }
+    })");
+}
+
+TEST(Regression, AChainOfIfsThatHoldStatementsDoesNotOverflowTheStack) {
+  constexpr int kLinks = 20'000;
+  std::string source = "kernel k(c: bool, d: bool, v0: f32, out y: f32[1]) {\n";
+  for (int link = 0; link < kLinks; ++link)
+    source += fmt::format("v{} = if {} {{ t = 1.0; v{} }} else {{ v0 }}\n", link + 1, "cd"[link % 2], link);
+  source += fmt::format("y[0] = v{} }}", kLinks);
+  const std::optional<Finding> finding =
+      isolated(try_last_pass, {source}, recipe_for(Target::Avx2, Vectorize::Auto, 1));
+  EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
+}
+
 TEST(Regression, ALargeLocalIsNotCopiedForEachLane) {
   const auto plan_with = [](const std::string& length) {
     return explain(parse("kernel k(size n, in at: i64[64], out y: i64[64]) { for i < 64 { local e: i64[" + length +
