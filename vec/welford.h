@@ -20,19 +20,21 @@ class Welford {
       centre_ = select(count() == T(0), finite_or_zero(x), centre_);
       all_centred_ = true;
     }
-    add_deviation(x - centre_);
+    add_deviation<false>(x - centre_);
   }
 
   LANEWISE_INLINE void add_where(MaskOf<V> active, V x) {
     centre_ = select(count() == T(0), finite_or_zero(select(active, x, V(0))), centre_);
     skipped_ = skipped_ + select(active, V(0), V(1));
-    add_deviation(select(active, x - centre_, V(0)));
+    add_deviation<true>(select(active, x - centre_, V(0)));
   }
 
   /// Takes in the results of another reduction.
   LANEWISE_INLINE void add(V mean, V m2, V count) {
     const V centre = finite_or_zero(mean);
+    const V before = count_;
     merge(Welford(centre, (mean - centre) * count, m2, count));
+    recount(before, count);
   }
 
   LANEWISE_INLINE void add_where(MaskOf<V> active, V mean, V m2, V count) {
@@ -102,6 +104,15 @@ class Welford {
     centre_ = point;
   }
 
+  /// A plain sum of counts would stall, at 2^24 in `f32`. So its rounding error is kept, among the skipped values.
+  LANEWISE_INLINE void recount(V before, V added) {
+    V rest = added - skipped_;
+    count_ = before;
+    detail::carry(count_, rest);
+    skipped_ = -rest;
+  }
+
+  template <bool Skips>
   LANEWISE_INLINE void add_deviation(V deviation) {
     sum_ = sum_ + deviation;
     if constexpr (kHasFma) {
@@ -111,8 +122,13 @@ class Welford {
     }
     if (++block_size_ == block_limit_) [[unlikely]] {
       block_limit_ = kBlockValues;
-      count_ = count();
-      skipped_ = 0;
+      if constexpr (Skips) {
+        recount(count_, V(static_cast<T>(block_size_)));
+      } else {
+        // Whole blocks add up exactly to 2^30, and a constant `skipped_` takes no register.
+        count_ = count();
+        skipped_ = 0;
+      }
       block_size_ = 0;
       move_centre(centre_ + finite_or_zero(sum_ / count_));
       detail::carry(squares_, block_squares_);

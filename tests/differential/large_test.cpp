@@ -1,5 +1,5 @@
-// Very long kernels, and offsets that 32 bits cannot hold. Those buffers are mapped sparsely, so only the pages that
-// are touched cost memory.
+// Very long kernels and reductions, and offsets that 32 bits cannot hold. Those buffers are mapped sparsely, so only
+// the pages that are touched cost memory.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -70,6 +70,17 @@ TEST(LargeBuffers, AreAddressedPast32Bits) {
     SCOPED_TRACE(describe(recipe));
     expect_right_far_out(recipe);
   }
+}
+
+TEST(LongReductions, WelfordCountsPastTheWholeNumbersOfF32) {
+  const Kernel kernel = parse(R"(kernel k(out y: f32[1]) {
+    for i < 40 { mean, m2, count = reduce_welford(f32(i % 2), 0.0, select(i == 0, f32(16777216.0), 1.0)) }
+    y[0] = count
+  })")[0];
+  std::array<float, 1> y{};
+  const std::array<void*, 1> arguments{y.data()};
+  compile(kernel, {.threads = 1, .vectorize = Vectorize::Never, .cache = false}).call(arguments.data());
+  EXPECT_NEAR(y[0], 16777216.0 + 39, 2);
 }
 
 void expect_right(const std::string& source) {
