@@ -75,7 +75,7 @@ class Splitter {
     const auto saved_at = [&](Expr part, Expr element) {
       return context_.make(Op::Add, {context_.make(Op::Mul, {part, length}), element});
     };
-    // Adding -0 changes no float, not even -0.
+    // A float sum is -0 only if all its terms are.
     Expr nothing = is_float(buffer->type) ? context_.real(-0.0, buffer->type) : context_.integer(0, buffer->type);
     each_part.push_back(over(
         "element", length, [&](Expr element, Block& body) { body.push_back({Store{own, element, nothing}, place_}); }));
@@ -88,13 +88,21 @@ class Splitter {
     split.push_back(over("part", count_, [&](Expr part, Block& parts) {
       parts.push_back(over("element", length, [&](Expr element, Block& body) {
         Expr sum = read(saved, saved_at(part, element), body);
-        body.push_back({Store{buffer, element, sum, true}, place_});
+        body.push_back(unless_same_bits(sum, nothing, {Store{buffer, element, sum, true}, place_}));
       }));
     }));
     return simplify(workspace_, {{If{pays, std::move(split), {{loop_, place_}}}, place_}});
   }
 
  private:
+  /// Even adding -0 would make a signalling NaN quiet, in an element that the kernel does not touch.
+  Stmt unless_same_bits(Expr sum, Expr nothing, Stmt addition) {
+    if (!is_float(sum->type)) return addition;
+    const Type bits = sum->type == Type::F32 ? Type::U32 : Type::U64;
+    Expr differs = context_.make(Op::Ne, {context_.bitcast(bits, sum), context_.constant(bits, nothing->bits)});
+    return {If{.condition = differs, .then_body = {std::move(addition)}}, place_};
+  }
+
   /// The product of the constant trip counts of the perfectly nested loops in `block`.
   static std::int64_t inner_trips(const Block& block) {
     constexpr std::int64_t kPlenty = 1 << 10;
@@ -113,7 +121,10 @@ class Splitter {
     Expr units =
         context_.make(Op::Max, {algebra_.apply(Op::FloorDiv, trips_ + ((most_parts * unit) - 1), most_parts * unit),
                                 context_.integer(least_units)});
-    length_ = algebra_.polynomial(simplifier(units)) * unit;
+    units = simplifier(units);
+    // A part's number becomes one more factor.
+    const bool has_room = algebra_.polynomial(units).degree() < Term::kMaxDegree;
+    length_ = (has_room ? algebra_.polynomial(units) : Polynomial::of_atom(units)) * unit;
     count_ = simplifier(algebra_.apply(Op::FloorDiv, trips_ + length_ - 1, length_));
   }
 

@@ -159,6 +159,27 @@ TEST(Regression, AChainOfIfsThatHoldStatementsDoesNotOverflowTheStack) {
   EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
 }
 
+TEST(Regression, ASumOverAProductOfSixSizesCanBeShared) {
+  const std::string ir = emit(parse(R"(
+    kernel k(size a, size b, size c, size d, size e, size f, in x: f32[200000], out y: f32[1]) {
+      check a * b * c * d * e * f >= 1
+      for i < 64 * a * b * c * d * e * f, j < 200000 { s = reduce_sum(x[j] * f32(i)) }
+      y[0] = s
+    })"),
+                              Format::Ir);
+  EXPECT_NE(ir.find("s_parts"), std::string::npos) << ir;
+}
+
+TEST(Regression, ASharedScatterLeavesTheBitsOfOtherElements) {
+  expect_right(R"(# input n = 1000
+    # input p in 0 3
+    kernel k(size n, in p: i64[n], out y: f32[8], out z: i32[8]) {
+      for i < 8 { y[i] = select(i < 4, 0.0, bitcast_f32(i32(0x7f800001))) }
+      for i < n { y[p[i]] += 1.0 }
+      for i < 8 { z[i] = bitcast_i32(y[i]) }
+    })");
+}
+
 TEST(Regression, ALargeLocalIsNotCopiedForEachLane) {
   const auto plan_with = [](const std::string& length) {
     return explain(parse("kernel k(size n, in at: i64[64], out y: i64[64]) { for i < 64 { local e: i64[" + length +
