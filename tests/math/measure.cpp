@@ -42,7 +42,10 @@ class Sampler {
   T any() {
     switch (engine_() % 8) {
       case 0: return std::bit_cast<T>(static_cast<Word<T>>(engine_()));
-      case 1: return std::bit_cast<T>(static_cast<Word<T>>(engine_()) >> (engine_() % 32 + 8));  // Mostly denormal.
+      case 1: {  // Mostly denormal.
+        const std::uint64_t bits = static_cast<Word<T>>(engine_());
+        return std::bit_cast<T>(static_cast<Word<T>>(bits >> (engine_() % 24 + 8)));
+      }
       case 2: return std::round(shrunk(reach_, 12)) + (engine_() % 4 == 0 ? 0 : shrunk(1, Limits<T>::digits));
       case 3: return std::round(shrunk(reach_, 12)) * std::numbers::pi_v<long double> / 2;
       case 4: return shrunk(reach_, 1);
