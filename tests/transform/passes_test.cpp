@@ -95,14 +95,15 @@ TEST(Checks, OutsideAllLoopsDoNotProveThemselves) {
 TEST(Checks, InAnInnerBlockGuardTheTrustedAccessesAfterIt) {
   const std::string guard = "if x[i] != 12345 { check n < 5 }\n";
   const std::string far = "n * 10000000000";
-  for (const std::string& body : {
-           "for i < 99 { t[i] = 1; check i < 98 }\nfor i < 99 { y[i] = t[i] + x[i + " + far + "] }",
-           "t[0] = 1\nfor i < 99 { " + guard + "y[i] = x[i] // (t[" + far + "] | 1) }",
-           "for i < 40 { " + guard + "for j < 99 { y[99 * i + j] = x[i] + x[j * j % 97 + " + far + "] } }",
-           "for i < 40 { " + guard + "for j < 99 { y[99 * i + j] = x[" + far + "] } }",
-           "for i < 40 { for j < 9 { check x[j] + i32(n) == 12345 }; y[i] = x[" + far + "] }",
-           "for i < 50, j < 37 { " + guard + "y[37 * i + j] = x[50 * j + i + " + far + "] }",
-       }) {
+  const std::vector<std::string> bodies{
+      "for i < 99 { t[i] = 1; check i < 98 }\nfor i < 99 { y[i] = t[i] + x[i + " + far + "] }",
+      "t[0] = 1\nfor i < 99 { " + guard + "y[i] = x[i] // (t[" + far + "] | 1) }",
+      "for i < 40 { " + guard + "for j < 99 { y[99 * i + j] = x[i] + x[j * j % 97 + " + far + "] } }",
+      "for i < 40 { " + guard + "for j < 99 { y[99 * i + j] = x[" + far + "] } }",
+      "for i < 40 { for j < 9 { check x[j] + i32(n) == 12345 }; y[i] = x[" + far + "] }",
+      "for i < 50, j < 37 { " + guard + "y[37 * i + j] = x[50 * j + i + " + far + "] }",
+  };
+  for (const std::string& body : bodies) {
     EXPECT_THAT(failure_of(with(kernel(body), "n", 41), {.bounds = Bounds::Trusted}), HasSubstr("check failed"))
         << body;
   }
@@ -110,12 +111,13 @@ TEST(Checks, InAnInnerBlockGuardTheTrustedAccessesAfterIt) {
 
 TEST(Checks, OfIndicesGuardTheTrustedAccessesAfterThem) {
   const std::string far = "n * 10000000000";
-  for (const std::string& body : {
-           "for i < 99 { t[i] = i32(index(select(x[i] == x[98], " + far +
-               ", 0), 99)) }\nfor i < 99 { y[i] = t[i] + x[" + far + "] }",
-           "for i < 40 { for j < 9 { s = reduce_sum(x[index(" + far + " + i64(x[j] & 1), 99)]) }; y[i] = s + x[" + far +
-               "] }",
-       }) {
+  const std::vector<std::string> bodies{
+      "for i < 99 { t[i] = i32(index(select(x[i] == x[98], " + far + ", 0), 99)) }\nfor i < 99 { y[i] = t[i] + x[" +
+          far + "] }",
+      "for i < 40 { for j < 9 { s = reduce_sum(x[index(" + far + " + i64(x[j] & 1), 99)]) }; y[i] = s + x[" + far +
+          "] }",
+  };
+  for (const std::string& body : bodies) {
     EXPECT_THAT(failure_of(with(kernel(body), "n", 41), {.bounds = Bounds::Trusted}), HasSubstr("out of range"))
         << body;
   }
