@@ -2,6 +2,7 @@
 
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include <array>
 #include <vector>
@@ -15,9 +16,22 @@ namespace {
 constexpr unsigned kHugeFunction = 30'000;
 constexpr unsigned kLongestBlock = 500;
 
+constexpr std::size_t kMostLiveParameters = 256;
+
 }  // namespace
 
 bool is_huge(const llvm::Function& function) { return function.getInstructionCount() > kHugeFunction; }
+
+void spill_many_parameters(llvm::Function& function) {
+  if (function.isDeclaration()) return;
+  std::vector<llvm::Instruction*> parameters;
+  for (llvm::Instruction& instruction : function.getEntryBlock()) {
+    if (llvm::isa<llvm::LoadInst>(instruction) && instruction.isUsedOutsideOfBlock(instruction.getParent()))
+      parameters.push_back(&instruction);
+  }
+  if (parameters.size() <= kMostLiveParameters) return;
+  for (llvm::Instruction* parameter : parameters) llvm::DemoteRegToStack(*parameter);
+}
 
 void split_long_blocks(llvm::Function& function) {
   std::vector<llvm::Instruction*> cuts;

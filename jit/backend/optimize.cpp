@@ -253,6 +253,7 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
     runner.run_on_all("adce", module, /*except=*/math);
   }
   runner.remove_unused(module);
+  llvm::for_each(module, spill_many_parameters);
   for (llvm::Function& function : llvm::make_filter_range(module, is_huge)) split_long_blocks(function);
 }
 

@@ -47,6 +47,8 @@ void widen_masks(llvm::Function& function);
 void join_structure_accesses(llvm::Function& function);
 
 bool is_huge(const llvm::Function& function);
+/// Keeps the parameters on the stack if there are hundreds. Each would cost the register allocator time in every block.
+void spill_many_parameters(llvm::Function& function);
 /// Instruction selection and register allocation take quadratic time in the length of a block.
 void split_long_blocks(llvm::Function& function);
 /// Whether an optional pass of code generation does so in the size of a function.

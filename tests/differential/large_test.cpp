@@ -101,6 +101,19 @@ TEST(LongKernels, ManyNestsGetAFunctionEach) {
   expect_right(source);
 }
 
+TEST(LongKernels, HundredsOfParametersAreReadFromTheStack) {
+  constexpr int kBuffers = 150;
+  std::string hints;
+  std::string parameters;
+  std::string body;
+  for (int buffer = 0; buffer < kBuffers; ++buffer) {
+    hints += fmt::format("# input n{} = {}\n", buffer, 1 + buffer % 7);
+    parameters += fmt::format("size n{0}, inout x{0}: i32[n{0}], ", buffer);
+    body += fmt::format("y[{0}] = x{0}[n{0} - 1]; x{0}[0] = {0}\n", buffer);
+  }
+  expect_right(fmt::format("{}kernel k({}out y: i32[{}]) {{\n{}}}", hints, parameters, kBuffers, body));
+}
+
 /// It is over the size from which LLVM's quadratic passes are left out.
 TEST(LongKernels, AHugeLoopComputesWhatTheInterpreterDoes) {
   constexpr int kSteps = 800;
