@@ -35,15 +35,6 @@ std::string summary_of(const ir::Check& check) {
   }
 }
 
-std::vector<ir::Expr> results_of(const ir::Stmt& stmt) {
-  std::vector<ir::Expr> results;
-  if (const auto* fold = stmt.as<ir::Fold>()) {
-    for (const ir::Reduction& reduction : fold->reductions)
-      results.insert(results.end(), reduction.results.begin(), reduction.results.end());
-  }
-  return results;
-}
-
 }  // namespace
 
 void Emitter::emit_block(const ir::Block& block) {
@@ -76,7 +67,7 @@ void Emitter::emit_in_own_function(const ir::Stmt& stmt) {
   const std::size_t level = scopes_.innermost();
   std::vector<std::pair<ir::Expr, std::string>> results;
   std::string captures = "=";
-  for (ir::Expr result : results_of(stmt)) {
+  for (ir::Expr result : variables_bound_by(stmt)) {
     if (!uses_.contains(result)) continue;
     const std::string& name = results.emplace_back(result, scopes_.name_at(level, result->name)).second;
     scopes_.add({fmt::format("{} {}{{}};", name_of(result->type), name)});
