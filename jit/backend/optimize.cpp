@@ -243,7 +243,9 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
   for (llvm::Function& function : module) {
     if (is_huge(function) && finished.insert(&function).second) runner.run(huge_passes, function);
   }
+  llvm::for_each(module, pin_masked_loads);
   runner.run_on_all(kKernelPasses, module, /*except=*/finished);
+  llvm::for_each(module, unpin_masked_loads);
   if (const Target target = prepare_target(job.options.isa); !target.has_mask_registers) {
     for (llvm::Function& function : module) {
       if (math.contains(&function)) continue;

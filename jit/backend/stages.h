@@ -46,6 +46,10 @@ void widen_masks(llvm::Function& function);
 /// Joins the loads or stores of interleaved fields, for NEON. It leaves dead instructions behind.
 void join_structure_accesses(llvm::Function& function);
 
+/// Between these two, instcombine leaves each masked load in its place.
+void pin_masked_loads(llvm::Function& function);
+void unpin_masked_loads(llvm::Function& function);
+
 bool is_huge(const llvm::Function& function);
 /// Keeps the parameters on the stack if there are hundreds. Each would cost the register allocator time in every block.
 void spill_many_parameters(llvm::Function& function);

@@ -180,6 +180,21 @@ TEST(Regression, ASharedScatterLeavesTheBitsOfOtherElements) {
     })");
 }
 
+TEST(Regression, AMaskedLoadStaysAheadOfAStoreToTheSamePlace) {
+  expect_right(R"(# input n = 7
+    # input y in -9 -1
+    kernel k(size n, inout y: f32[n], out top: f32[1]) {
+      for i < n { old = y[i]; y[i] = 3.0; most = reduce_max(old) }
+      top[0] = most
+    })");
+}
+
+TEST(Regression, TwoIndicesThatTravelTogetherAreTakenApart) {
+  expect_right(R"(kernel k(in bits: i8[48], in table: f32[2], out y: f32[48]) {
+      for i < 48 { y[i] = table[i64(bits[i]) % 2] }
+    })");
+}
+
 TEST(Regression, ALargeLocalIsNotCopiedForEachLane) {
   const auto plan_with = [](const std::string& length) {
     return explain(parse("kernel k(size n, in at: i64[64], out y: i64[64]) { for i < 64 { local e: i64[" + length +
