@@ -18,6 +18,13 @@ endif()
 target_link_options(lanewise_backend PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                              LINKER:--gc-sections LINKER:--as-needed
                                              $<$<CONFIG:Release>:LINKER:--strip-debug>)
+# LLVM has empty functions. lld lets their unwind entries hide those of the functions after them, and an exception that
+# reaches one of these ends the process.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=bfd LANEWISE_HAS_GNU_LINKER)
+if(LANEWISE_HAS_GNU_LINKER)
+  target_link_options(lanewise_backend PRIVATE -fuse-ld=bfd)
+endif()
 set_target_properties(lanewise_backend PROPERTIES CXX_VISIBILITY_PRESET hidden
                                                   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

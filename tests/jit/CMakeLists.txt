@@ -12,3 +12,5 @@ target_compile_definitions(jit_test PRIVATE LANEWISE_SAMPLE_MATH="${sample_math}
 if(LANEWISE_SANITIZE)
   target_compile_definitions(jit_test PRIVATE LANEWISE_SANITIZED)
 endif()
+
+add_test(NAME backend_unwinds COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/unwind_entries $<TARGET_FILE:lanewise_backend>)
