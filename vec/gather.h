@@ -8,19 +8,14 @@
 namespace lanewise::vec {
 namespace detail {
 
-/// Hides where `pair` comes from. Knowing its bits, LLVM 22 may take both of its halves for the low one.
-LANEWISE_INLINE i64 opaque(i64 pair) {
-  asm("" : "+r"(pair));
-  return pair;
-}
-
 template <class T, class I, int N, int... L>
 LANEWISE_INLINE Vec<T, N> load_each(const T* base, Vec<I, N> index, Indices<L...> /*lanes*/) {
   const auto* from = reinterpret_cast<const typename Vec<T, N>::Lane*>(base);
   if constexpr (sizeof(I) == 4 && N >= 4 && kSse42) {
-    // Moving a lane to a scalar register is the slow part, so indices go two at a time.
+    // Moving a lane to a scalar register is the slow part, so indices go two at a time. Knowing a pair's bits, LLVM 22
+    // may take both of its halves for the low one.
     const auto pairs = reinterpret<i64>(index).raw;
-    return Vec<T, N>(typename Vec<T, N>::Raw{from[(opaque(pairs[L / 2]) << (L % 2 == 0 ? 32 : 0)) >> 32]...});
+    return Vec<T, N>(typename Vec<T, N>::Raw{from[(x86::opaque(pairs[L / 2]) << (L % 2 == 0 ? 32 : 0)) >> 32]...});
   } else {
     return Vec<T, N>(typename Vec<T, N>::Raw{from[index.raw[L]]...});
   }

@@ -55,8 +55,10 @@ LANEWISE_INLINE Rebind<f32, V> bf16_to_f32(V x) {
 
 template <class V>
 LANEWISE_INLINE Rebind<bf16, V> f32_to_bf16(V x) {
-  const auto bits = bitcast<u32>(select(isnan(x), V(kNan<f32>), x));
-  return bitcast<bf16>(convert<u16>((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16));
+  // Rounding could carry out of a NaN. It is replaced as an integer, since a compiler may take one NaN for any other.
+  const auto bits = bitcast<u32>(x);
+  const auto rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
+  return bitcast<bf16>(convert<u16>(select(isnan(x), Rebind<u32, V>(0x7FC0), rounded)));
 }
 
 }  // namespace lanewise::vec::detail

@@ -43,4 +43,17 @@ LANEWISE_BUILTIN(round, roundeven, rint)
 
 #undef LANEWISE_BUILTIN
 
+/// `a + b`, into which no product is fused even under `contract`.
+template <Floats V>
+LANEWISE_INLINE V unfused_sum(V a, V b) {
+#if defined(__clang__)
+#pragma clang fp contract(off)
+#endif
+  if constexpr (kIsVector<V>) {
+    return V(a.raw + b.raw);
+  } else {
+    return a + b;
+  }
+}
+
 }  // namespace lanewise::vec

@@ -11,6 +11,12 @@ namespace lanewise::vec::x86 {
 inline constexpr int kCurrentRounding = 4;
 inline constexpr int kRoundToNearest = 0;
 
+/// Hides from the optimizer where `x` comes from.
+LANEWISE_INLINE i64 opaque(i64 x) {
+  asm("" : "+r"(x));
+  return x;
+}
+
 /// Truncates a float to `i32` or `i64`, giving the minimum for NaN or out of range.
 template <class To, class T>
 LANEWISE_INLINE To truncate(T x) {
@@ -189,6 +195,11 @@ LANEWISE_INLINE void unmasked_store(T* to, Vec<T, N> x) {
 template <class T, int N>
 LANEWISE_INLINE Vec<T, N> masked_load(const T* from, Mask<N> active) {
   using Lane = typename Vec<T, N>::Lane;
+#if !defined(LANEWISE_PINS_MASKED_LOADS)
+  // LLVM 22 moves the load down to a `select` by the same mask, even past a store. Lanewise's own backend stops that at
+  // no cost; any other must not see that the masks are the same.
+  active.raw |= static_cast<i32>(opaque(0));
+#endif
   const auto bits = __builtin_convertvector(active.raw < 0, detail::ClangVector<bool, N>);
   const auto lanes = __builtin_masked_load(bits, reinterpret_cast<const Lane*>(from), detail::ClangVector<Lane, N>{});
   return Vec<T, N>(__builtin_bit_cast(typename Vec<T, N>::Raw, lanes));

@@ -35,6 +35,7 @@ Flags common_flags(Isa isa) {
       "-O2", "-disable-lifetime-markers", "-discard-value-names",
       // Only marks the operations that may fuse; `optimize` removes the marks unless they are wanted.
       "-ffp-contract=fast-honor-pragmas",
+      "-DLANEWISE_PINS_MASKED_LOADS",
       "-nostdsysteminc", "-nobuiltininc", "-w", "-ferror-limit", "5"};
   // clang-format on
   flags.insert(flags.end(), target.flags.begin(), target.flags.end());

@@ -3,7 +3,7 @@
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(usual_probes neon_1 neon_2 neon_4 neon_16)
 else()
-  set(usual_probes portable_2 sse42_1 sse42_16 avx2_1 avx2_8 avx2_32 avx512_16)
+  set(usual_probes portable_2 sse42_1 sse42_4 sse42_16 avx2_1 avx2_8 avx2_32 avx512_8 avx512_16)
 endif()
 set(LANEWISE_VEC_PROBES "${usual_probes}" CACHE STRING "The TARGET_LANES for which the vector library is tested")
 

@@ -72,7 +72,7 @@ std::optional<bool> predicate(std::string_view name, Real x, Real y) {
 
 template <class T>
 T float_operation(std::string_view name, T x, T y, T z) {
-  if (name == "+") return x + y;
+  if (name == "+" || name == "unfused_sum") return x + y;
   if (name == "-") return x - y;
   if (name == "*") return x * y;
   if (name == "/") return x / y;

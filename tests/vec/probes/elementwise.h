@@ -54,6 +54,7 @@ template <class T>
 void list_float(Sink sink) {
   PROBE("/", T, a / b);
   PROBE("fma", T, fma(a, b, c));
+  PROBE("unfused_sum", T, unfused_sum(a, b));
   PROBE("sqrt", T, sqrt(a));
   PROBE("floor", T, floor(a));
   PROBE("ceil", T, ceil(a));
