@@ -5,6 +5,9 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <sstream>
+
+#include "cli/files.h"
 
 namespace lanewise::cli {
 
@@ -129,7 +132,10 @@ std::optional<ExitStatus> CommandLine::parse(int argc, const char* const* argv) 
                                fmt::join(names_.begin(), names_.end() - 1, ", "), names_.back());
       return kBadUsage;
     }
-    return app_->exit(error) == 0 ? kSuccess : kBadUsage;
+    std::ostringstream help;
+    const int status = app_->exit(error, help);
+    print(help.str());
+    return status == 0 ? kSuccess : kBadUsage;
   }
   if (!app_->get_subcommands().empty()) return std::nullopt;
   std::cerr << app_->help();

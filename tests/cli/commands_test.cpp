@@ -203,6 +203,11 @@ TEST_F(Commands, OutputToARedirectedStreamKeepsWhatIsThere) {
   EXPECT_EQ(content("log"), "before\n" + lanewise("emit ramp.loop").output + "after\n");
 }
 
+TEST_F(Commands, HelpThatCannotBeWrittenIsAnError) {
+  EXPECT_THAT(bench::run_process({"/bin/sh", "-c", R"("$0" --help > /dev/full)", LANEWISE_BIN_DIR "/lanewise"}),
+              fails(2, "cannot write to the standard output"));
+}
+
 TEST_F(Commands, AnOddFileNameStaysText) {
   const std::string name = "=a,\"<odd>\n#error odd\\";
   std::ofstream(name) << kRamp;
