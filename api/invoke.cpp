@@ -72,22 +72,14 @@ void record_failure(vec::Runtime* runtime, const vec::Failure* failure, long val
   call.limit = limit;
 }
 
-void fill_in(std::string& text, std::string_view field, long number) {
-  for (auto at = text.find(field); at != std::string::npos; at = text.find(field, at)) {
-    text.replace(at, field.size(), std::to_string(number));
-  }
+std::string cause_of(const Call& call) {
+  if (call.failure.verbatim) return call.failure.cause;
+  return fmt::format(fmt::runtime(call.failure.cause), fmt::arg("value", call.value), fmt::arg("limit", call.limit));
 }
 
 [[noreturn, gnu::cold]] void throw_failure(const Call& call, std::string_view kernel_name) {
   if (call.pool_error) std::rethrow_exception(call.pool_error);
-  if (call.failed) {
-    std::string cause = call.failure.cause;
-    if (!call.failure.verbatim) {
-      fill_in(cause, "{value}", call.value);
-      fill_in(cause, "{limit}", call.limit);
-    }
-    throw RunError(fmt::format("kernel '{}', {}: {}", kernel_name, call.failure.place, cause));
-  }
+  if (call.failed) throw RunError(fmt::format("kernel '{}', {}: {}", kernel_name, call.failure.place, cause_of(call)));
   if (call.over_scratch_limit) {
     throw ScratchError(fmt::format("kernel '{}' needs more scratch memory than the limit of {} GiB", kernel_name,
                                    kMaxScratchBytes >> 30));

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "codegen/emitter.h"
-#include "heuristics/functions.h"
 #include "ir/printer.h"
 
 namespace lanewise::codegen {
@@ -39,8 +38,6 @@ std::string Emitter::emit_file(const ir::Kernel& kernel, std::string_view entry)
   for_each_stmt(kernel.body, [&](const ir::Stmt& stmt) {
     for (Expr expr : exprs_of(stmt)) ++uses_[expr];
   });
-
-  own_functions_ = choose_functions(kernel.body, settings_);
 
   const Scopes::Origin origin(scopes_, kernel.place.line);
   scopes_.open(ScopeKind::Function);

@@ -36,13 +36,16 @@ std::string describe(const ir::For& loop, const ir::Place& place, const LoopPlan
 
 /// A condition on the sizes and scalars without which `block` does nothing.
 ir::Expr may_have_effect(ir::Facts& facts, const ir::Block& block) {
+  // A longer condition is cut short, so that it holds more often.
+  constexpr std::uint32_t kMaxDepth = 200;
   ir::Context& context = facts.context();
   ir::Expr any = context.boolean(false);
   for (const ir::Stmt& stmt : block) {
     if (stmt.as<ir::Let>() != nullptr || stmt.as<ir::Local>() != nullptr) continue;
     ir::Expr own = context.boolean(true);
     const auto needs = [&](ir::Expr condition) {
-      if (is_fixed_at_entry(condition) && facts.decide(condition) != true) own = facts.algebra().both(own, condition);
+      if (own->depth < kMaxDepth && is_fixed_at_entry(condition) && facts.decide(condition) != true)
+        own = facts.algebra().both(own, condition);
     };
     if (const auto* fold = stmt.as<ir::Fold>()) own = may_have_effect(facts, fold->body);
     if (const auto* branch = stmt.as<ir::If>(); branch != nullptr && branch->else_body.empty())
@@ -54,7 +57,7 @@ ir::Expr may_have_effect(ir::Facts& facts, const ir::Block& block) {
     if (const auto* check = stmt.as<ir::Check>()) {
       for (ir::Expr excuse : flatten(ir::Op::Or, check->condition)) needs(context.make(ir::Op::Not, {excuse}));
     }
-    if (is_true(own)) return own;
+    if (is_true(own) || any->depth > kMaxDepth) return context.boolean(true);
     any = is_false(any) || any == own ? own : context.make(ir::Op::Or, {any, own});
   }
   return any;
@@ -93,7 +96,9 @@ void Emitter::emit(const ir::For& loop, const ir::Place& place) {
   const bool is_just_a_loop = !is_vector && !plan_.threads.contains(&loop) && lines.size() == 1;
   const Text runs = infix(begin, "<", end);
   if (may_be_empty && !is_just_a_loop) guard = guard ? infix(runs, "&&", *guard) : runs;
-  if (guard) lines = {block(fmt::format("if ({})", guard->text), std::move(lines))};
+  // The loop's locals stand ahead of it, and must not hold their memory past it.
+  if (guard || (!plan_.threads.contains(&loop) && ir::contains<ir::Local>(loop.body)))
+    lines = {block(guard ? fmt::format("if ({})", guard->text) : "", std::move(lines))};
   scopes_.add_all(std::move(lines));
 
   if (is_innermost) in_innermost_loop_ = false;
@@ -156,11 +161,13 @@ void Emitter::emit_shared_nest(const ir::For& loop, const heuristics::ThreadPlan
   std::vector<const ir::For*> nest{&loop};
   while (std::ssize(nest) < threads.depth) nest.push_back(sole_loop(nest.back()->body));
   std::vector<Text> begins;
+  std::vector<Text> ends;
   std::vector<Text> trips;
   ir::Expr count = nullptr;
   for (const ir::For* level : nest) {
-    ir::Expr extent = facts_.algebra().expr(facts_.polynomial(level->end) - facts_.polynomial(level->begin));
+    ir::Expr extent = facts_.algebra().expr(facts_.algebra().trips(*level));
     begins.push_back(scalar(facts_.polynomial(level->begin)));
+    ends.push_back(scalar(facts_.polynomial(level->end)));
     trips.push_back(scalar(facts_.polynomial(extent)));
     if (level != &loop && facts_.range(extent).low < 0)
       extent = context_.make(ir::Op::Max, {extent, context_.integer(0)});
@@ -181,20 +188,20 @@ void Emitter::emit_shared_nest(const ir::For& loop, const heuristics::ThreadPlan
       rest = infix(rest, "/", trips[level]);
     }
     const std::string turn = scopes_.name_at(scopes_.innermost(), "turn");
-    emit_braced(
-        fmt::format("for (i64 {0} = {1}; {0} < {2}; ++{0})", turn, first.text, stop.text), ScopeKind::Loop, [&] {
-          const ir::Facts::Scope scope(facts_);
-          for (std::size_t level = 0; level < nest.size(); ++level) {
-            facts_.enter(*nest[level]);
-            scopes_.bind(nest[level]->variable, Form::Scalar, {{names[level]}, scopes_.innermost()});
-          }
-          emit_block(nest.back()->body);
-          for (std::size_t level = nest.size() - 1; level > 0; --level) {
-            scopes_.add({fmt::format("if (++{} < {}) continue;", names[level], from_begin(level, trips[level]).text)});
-            scopes_.add({fmt::format("{} = {};", names[level], begins[level].text)});
-          }
-          scopes_.add({fmt::format("++{};", names[0])});
-        });
+    emit_braced(fmt::format("for (i64 {0} = {1}; {0} < {2}; ++{0})", turn, first.text, stop.text), ScopeKind::Loop,
+                [&] {
+                  const ir::Facts::Scope scope(facts_);
+                  for (std::size_t level = 0; level < nest.size(); ++level) {
+                    facts_.enter(*nest[level]);
+                    scopes_.bind(nest[level]->variable, Form::Scalar, {{names[level]}, scopes_.innermost()});
+                  }
+                  emit_block(nest.back()->body);
+                  for (std::size_t level = nest.size() - 1; level > 0; --level) {
+                    scopes_.add({fmt::format("if (++{} < {}) continue;", names[level], ends[level].text)});
+                    scopes_.add({fmt::format("{} = {};", names[level], begins[level].text)});
+                  }
+                  scopes_.add({fmt::format("++{};", names[0])});
+                });
   });
 }
 

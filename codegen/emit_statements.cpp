@@ -12,16 +12,23 @@ using ir::CheckKind;
 /// Larger locals come from the host, since a thread's stack may be small.
 constexpr std::int64_t kMaxStackBytes = 48 << 10;
 
+/// A name from the builder may hold what looks like a field.
+std::string with_braces_doubled(std::string_view name) {
+  std::string text;
+  for (const char letter : name) text.append(letter == '{' || letter == '}' ? 2 : 1, letter);
+  return text;
+}
+
 std::string cause_of(const ir::Check& check) {
+  const std::string name = with_braces_doubled(check.subject);
   switch (check.kind) {
     case CheckKind::User: return check.subject.empty() ? "check failed" : "check failed: " + check.subject;
-    case CheckKind::Bounds:
-      return fmt::format("offset {{value}} is outside {}, which has {{limit}} elements", check.subject);
+    case CheckKind::Bounds: return fmt::format("offset {{value}} is outside {}, which has {{limit}} elements", name);
     case CheckKind::Index: return "index {value} is out of range for size {limit}";
     case CheckKind::Division: return "integer division of {value} by zero";
     case CheckKind::RandomRange: return "randint needs high > low, but high is {value} and low is {limit}";
-    case CheckKind::Size: return fmt::format("size {} is {{value}}; it must be from 0 to 2^48", check.subject);
-    default: return fmt::format("the length of {} is over 2^48", check.subject);
+    case CheckKind::Size: return fmt::format("size {} is {{value}}; it must be from 0 to 2^48", name);
+    default: return fmt::format("the length of {} is over 2^48", name);
   }
 }
 
@@ -48,7 +55,7 @@ void Emitter::emit_block(const ir::Block& block) {
         emit_interleaved(group.stores, stmt.place);
       continue;
     }
-    if (lanes_ == nullptr && own_functions_.contains(&stmt)) {
+    if (lanes_ == nullptr && plan_.functions.contains(&stmt)) {
       emit_in_own_function(stmt);
     } else {
       emit_statement(stmt);
@@ -131,9 +138,8 @@ void Emitter::emit(const ir::Check& check, const ir::Place& place) {
         reporting_ = was_reporting;
       });
   scopes_.note_check();
-  // A trusted load has no check of its own, so it may rely on one in an earlier branch or loop.
-  if (settings_.trust_bounds && check.kind != CheckKind::Size && check.kind != CheckKind::Length)
-    scopes_.note_check_in_all();
+  // A load may rely on a check in an earlier branch or loop: see `guards_accesses`.
+  if (check.kind != CheckKind::Size && check.kind != CheckKind::Length) scopes_.note_check_in_all();
 }
 
 void Emitter::emit(const ir::Local& local, const ir::Place& place) {
@@ -142,13 +148,11 @@ void Emitter::emit(const ir::Local& local, const ir::Place& place) {
   ir::Expr length = context_.make(ir::Op::Mul, {facts_.algebra().length(buffer), context_.integer(lane_count())});
   const ir::Interval elements = facts_.range(length);
   const bool is_constant = std::ranges::all_of(buffer.extents, [](ir::Expr extent) { return extent->sources == 0; });
-  const bool fits_stack =
-      is_constant && elements.is_point() && elements.high <= (kMaxStackBytes - stack_bytes_) / size_of(buffer.type);
-  if (!fits_stack) {
-    const bool was_reporting = std::exchange(reporting_, false);
-    emit_length_checks(buffer, place);
-    reporting_ = was_reporting;
-  }
+  const bool fits_stack = is_constant && elements.is_point() && elements.low >= 0 &&
+                          elements.high <= (kMaxStackBytes - stack_bytes_) / size_of(buffer.type);
+  const bool was_reporting = std::exchange(reporting_, false);
+  emit_length_checks(buffer, place);
+  reporting_ = was_reporting;
   const std::size_t level = scopes_.place_for(0, false);
   const std::string name = scopes_.name_at(level, buffer.name);
   const std::string storage = scopes_.name_at(level, buffer.name + "_memory");

@@ -122,6 +122,11 @@ Text Emitter::operation(Expr expr, Form form) {
   }
   if (expr->op == Op::Variable) throw ir::InternalError("the variable " + expr->name + " is used outside its scope");
   const auto operand = [&](Expr each) { return form == Form::Vector ? vector(each).text : scalar(each).text; };
+  if (plan_.forbids_fusing && is_float(expr->type) && (expr->op == Op::Add || expr->op == Op::Sub)) {
+    const Text first = operand(expr->operand(0));
+    const Text second = operand(expr->operand(1));
+    return call("unfused_sum", {first, expr->op == Op::Add ? second : prefix("-", second)});
+  }
   if (is_operator(expr->op)) return operator_call(expr, form);
   if (is_integer_division(expr->op)) return division(expr, form);
   if (expr->op == Op::Cast || expr->op == Op::Bitcast) {

@@ -18,8 +18,7 @@ void Emitter::emit_vector_loop(const ir::For& loop, const heuristics::LoopPlan& 
   const ir::Facts::Scope scope(facts_);
   facts_.assume(context_.make(ir::Op::Lt, {loop.begin, loop.end}));
   ir::LaneShapes shapes(facts_, loop);
-  const VectorLoop vector{loop, plan, shapes, facts_.polynomial(loop.begin),
-                          facts_.polynomial(loop.end) - facts_.polynomial(loop.begin)};
+  const VectorLoop vector{loop, plan, shapes, facts_.polynomial(loop.begin), facts_.algebra().trips(loop)};
   const ir::Interval length = trip_range(facts_, loop);
   const bool may_not_fill_a_vector = plan.tail == Tail::Overlapped && length.low < plan.lanes;
   if (!may_not_fill_a_vector && !plan.tests_length) {

@@ -139,7 +139,6 @@ class Emitter {
   std::unordered_map<const ir::Buffer*, Text> buffers_;
   std::unordered_map<ir::Expr, Accumulators> reductions_;
   std::unordered_map<ir::Expr, int> uses_;
-  std::unordered_set<const ir::Stmt*> own_functions_;
   /// The level that the operands of the value being written have reached so far.
   std::size_t operand_level_ = 0;
   std::int64_t stack_bytes_ = 0;

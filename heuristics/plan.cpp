@@ -5,6 +5,8 @@
 #include <bit>
 #include <numeric>
 
+#include "heuristics/contraction.h"
+#include "heuristics/functions.h"
 #include "heuristics/nests.h"
 #include "heuristics/rules.h"
 #include "heuristics/threads.h"
@@ -204,7 +206,7 @@ class Planner {
   LoopPlan shape(const For& loop, const Candidate& candidate, std::string reason) {
     const int lanes = candidate.lanes;
     const int period = loop_period(facts_, loop, lanes);
-    const ir::Polynomial trips = facts_.polynomial(loop.end) - facts_.polynomial(loop.begin);
+    const ir::Polynomial trips = facts_.algebra().trips(loop);
     const auto is_multiple_of = [&](int divisor) {
       return trips.content() % divisor == 0 && trips.constant() % divisor == 0;
     };
@@ -240,7 +242,10 @@ class Planner {
 Plan choose_plan(Facts& facts, const ir::Block& body, const Settings& settings) {
   Planner planner(facts, body, settings);
   planner.plan_block(body);
-  return planner.take();
+  Plan plan = planner.take();
+  plan.functions = choose_functions(body, settings);
+  plan.forbids_fusing = settings.contract && is_steered_by_a_float_sum(body);
+  return plan;
 }
 
 }  // namespace lanewise::heuristics

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "heuristics/settings.h"
 #include "ir/analysis/facts.h"
@@ -39,10 +40,12 @@ struct ThreadPlan {
   ir::Expr grain;  ///< The fewest iterations, or turns of a vector loop, that are worth a task.
 };
 
-/// Every decision about the loops of one kernel, which it points into.
+/// Every decision about one kernel, which it points into.
 struct Plan {
   std::unordered_map<const ir::For*, LoopPlan> loops;
   std::unordered_map<const ir::For*, ThreadPlan> threads;
+  std::unordered_set<const ir::Stmt*> functions;  ///< The statements that get a C++ function of their own.
+  bool forbids_fusing = false;  ///< The kernel's sums are not contracted, although the settings allow it.
 };
 
 Plan choose_plan(ir::Facts& facts, const ir::Block& body, const Settings& settings);

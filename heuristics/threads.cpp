@@ -23,10 +23,6 @@ bool can_share(ir::Facts& facts, const For& loop, const Settings& settings) {
   return !feeds_outer_fold(loop.body) && contended_buffers(facts, loop, settings.deterministic).empty();
 }
 
-ir::Polynomial trips_of(ir::Facts& facts, const For& loop) {
-  return facts.polynomial(loop.end) - facts.polynomial(loop.begin);
-}
-
 /// The number of loops, from this one inward, that are taken as one. `count` is the iterations down to this one.
 int shared_depth(ir::Facts& facts, const For& loop, const ir::Polynomial& count, double iterations, const Plan& plan,
                  const Settings& settings) {
@@ -36,7 +32,7 @@ int shared_depth(ir::Facts& facts, const For& loop, const ir::Polynomial& count,
   if (has_enough || inner == nullptr || plan.loops.contains(&loop) || plan.loops.contains(inner)) return 1;
   if (!has_fixed_bounds(loop) || !has_fixed_bounds(*inner)) return 1;
   const ir::Facts::Scope scope(facts, loop);
-  const ir::Polynomial joint_count = count * trips_of(facts, *inner);
+  const ir::Polynomial joint_count = count * facts.algebra().trips(*inner);
   if (!can_share(facts, *inner, settings) || !facts.is_exact(joint_count)) return 1;
   return 1 + shared_depth(facts, *inner, joint_count, has_constant_bounds(loop) ? iterations : 1, plan, settings);
 }
@@ -64,7 +60,7 @@ std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double
   if (has_constant_bounds(loop) && all_sized.empty() && cost < 2 * task_cost) return std::nullopt;
   if (!can_share(facts, loop, settings)) return std::nullopt;
 
-  const int depth = shared_depth(facts, loop, trips_of(facts, loop), 1, plan, settings);
+  const int depth = shared_depth(facts, loop, facts.algebra().trips(loop), 1, plan, settings);
   const For* last = &loop;
   double iterations = typical_trips(facts, loop);
   for (int level = 1; level < depth; ++level) {
@@ -83,7 +79,7 @@ std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double
   Expr result = context.integer(static_cast<std::int64_t>(std::fmin(std::fmax(grain, 1), kMaxGrain)));
   const auto at_least_one = [&](Expr value) { return context.make(Op::Max, {value, context.integer(1)}); };
   for (const For* inner : sized) {
-    Expr trips = facts.algebra().expr(trips_of(facts, *inner));
+    Expr trips = facts.algebra().expr(facts.algebra().trips(*inner));
     result = context.make(Op::FloorDiv, {result, at_least_one(trips)});
   }
   return ThreadPlan{depth, sized.empty() ? result : at_least_one(result)};

@@ -35,7 +35,7 @@ int unroll_factor(ir::Facts& facts, const ir::For& loop, const Candidate& candid
   const int accumulators = count_accumulators(loop.body);
   const bool waits = accumulators > 0 || turn.math_calls > 0;
   // A length known only at run time takes one more copy of the body, for the rest.
-  const bool has_constant_length = (facts.polynomial(loop.end) - facts.polynomial(loop.begin)).is_constant();
+  const bool has_constant_length = facts.algebra().trips(loop).is_constant();
   const int largest_body = has_constant_length || waits ? kLargeBody : kMediumBody;
   if (turn.operations > largest_body || accumulators > kMaxAccumulators) return 1;
 

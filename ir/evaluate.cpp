@@ -142,8 +142,9 @@ Real arithmetic(Op op, Real a, Real b, Real c) {
     case Op::Mul: return a * b;
     case Op::Div: return a / b;
     case Op::Neg: return -a;
-    case Op::Min: return std::isnan(a) || a < b ? a : b;
-    case Op::Max: return std::isnan(a) || a > b ? a : b;
+    // Of two zeros the first wins, as in compiled code on x86, so that folding a constant changes nothing.
+    case Op::Min: return std::isnan(b) || b < a ? b : a;
+    case Op::Max: return std::isnan(b) || b > a ? b : a;
     case Op::Abs: return std::abs(a);
     case Op::Sign: return static_cast<Real>(int{a > 0} - int{a < 0});
     case Op::Fma: return std::fma(a, b, c);

@@ -12,7 +12,8 @@ enum Status : int {
 };
 
 /// A place where a kernel can fail. Its message is `place`, ": " and `cause`. Unless `cause` is the user's own text
-/// (`verbatim`), "{value}" and "{limit}" in it stand for the numbers that are given to `Runtime::fail`.
+/// (`verbatim`), "{value}" and "{limit}" in it stand for the numbers that are given to `Runtime::fail`, and any
+/// other brace is doubled.
 struct Failure {
   const char* place;
   const char* cause;

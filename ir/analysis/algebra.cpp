@@ -87,6 +87,11 @@ Expr Algebra::expr(const Polynomial& polynomial) {
   return sum;
 }
 
+Polynomial Algebra::multiply(const Polynomial& a, const Polynomial& b) {
+  if (a.degree() + b.degree() <= Term::kMaxDegree) return a * b;
+  return a.degree() >= b.degree() ? multiply(Polynomial::of_atom(expr(a)), b) : multiply(b, a);
+}
+
 Expr Algebra::both(Expr a, Expr b) {
   if (is_true(a)) return b;
   return is_true(b) ? a : context_.make(Op::And, {a, b});

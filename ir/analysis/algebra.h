@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "ir/analysis/polynomial.h"
-#include "ir/expr.h"
+#include "ir/stmt.h"
 
 namespace lanewise::ir {
 
@@ -21,6 +21,10 @@ class Algebra {
   Context& context() const { return context_; }
   const Polynomial& polynomial(Expr expr);
   Expr expr(const Polynomial& polynomial);
+  /// `a * b`, which always has an expression: a factor whose degree leaves no room for the other becomes one atom.
+  Polynomial multiply(const Polynomial& a, const Polynomial& b);
+  /// The loop's end less its begin, which may be negative.
+  Polynomial trips(const For& loop) { return polynomial(loop.end) - polynomial(loop.begin); }
 
   Expr less(const Polynomial& a, const Polynomial& b) { return context_.make(Op::Lt, {expr(a), expr(b)}); }
   Expr apply(Op op, const Polynomial& a, const Polynomial& b) { return context_.make(op, {expr(a), expr(b)}); }

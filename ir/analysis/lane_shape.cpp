@@ -88,7 +88,12 @@ std::optional<Periodicity> LaneShapes::compute_periodicity(Expr expr) {
 std::optional<double> LaneShapes::slope(Expr expr) {
   if (!varies(expr)) return 0.0;
   if (const auto found = slopes_.find(expr); found != slopes_.end()) return found->second;
+  // Named values can make a chain of any length.
+  constexpr int kMaxDepth = 300;
+  if (slope_depth_ == kMaxDepth) return std::nullopt;
+  ++slope_depth_;
   const auto result = compute_slope(expr);
+  --slope_depth_;
   return slopes_[expr] = result;
 }
 

@@ -48,6 +48,7 @@ class LaneShapes {
   std::unordered_map<Expr, Expr> values_;
   std::unordered_map<Expr, std::optional<Periodicity>> periodicities_;
   std::unordered_map<Expr, std::optional<double>> slopes_;
+  int slope_depth_ = 0;
 };
 
 /// The load that a `Let` is, with or without a guard; or null.

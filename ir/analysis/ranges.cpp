@@ -57,6 +57,14 @@ FloatInterval float_arithmetic_range(Op op, Type type, FloatInterval a, FloatInt
   }
 }
 
+/// Whether `expr` is a float product, or could become one when it is optimized.
+bool may_be_product(Expr expr, int depth = 0) {
+  constexpr int kMaxDepth = 4;
+  if (!is_float(expr->type) || expr->arity == 0 || expr->op == Op::Load) return false;
+  if (expr->op == Op::Mul || depth == kMaxDepth) return true;
+  return std::ranges::any_of(expr->operands(), [&](Expr operand) { return may_be_product(operand, depth + 1); });
+}
+
 }  // namespace
 
 Interval Facts::range(Expr expr) {
@@ -194,7 +202,7 @@ FloatInterval Facts::compute_float_range(Expr expr) {
     case Op::Add:
     case Op::Sub:
       // A product that is fused into a sum is not rounded, which could move the sum past these bounds.
-      if (assumptions_.products_may_fuse() && (expr->operand(0)->op == Op::Mul || expr->operand(1)->op == Op::Mul))
+      if (assumptions_.products_may_fuse() && (may_be_product(expr->operand(0)) || may_be_product(expr->operand(1))))
         return {};
       [[fallthrough]];
     case Op::Mul:

@@ -22,7 +22,7 @@ class Blocked {
         place_(variable_like(context_, loop.variable)),
         zero_(context_.integer(0)) {
     Algebra& algebra = workspace.algebra;
-    const Polynomial trips = algebra.polynomial(loop.end) - algebra.polynomial(loop.begin);
+    const Polynomial trips = algebra.trips(loop);
     const Polynomial done = Polynomial::of_atom(block_) * size;
     blocks_ = algebra.apply(Op::FloorDiv, trips + size - 1, size);
     places_ = algebra.apply(Op::Min, trips - done, size);

@@ -35,7 +35,12 @@ class Collapser {
                context_.make(Op::Mul, {at_least_zero(outer.end), at_least_zero(inner.end)}),
                {}} {}
 
-  bool is_countable() { return workspace_.facts.is_small(workspace_.facts.polynomial(joint_.end)); }
+  bool is_countable() {
+    Facts& facts = workspace_.facts;
+    // The polynomial of an expression does not remember that its coefficients wrapped.
+    const bool wraps = (facts.polynomial(outer_.end) * facts.polynomial(inner_.end)).overflowed();
+    return !wraps && facts.is_small(facts.polynomial(joint_.end));
+  }
 
   /// If the outer variable vanishes once the inner one is `joint - trips * outer`.
   std::optional<For> exactly() {

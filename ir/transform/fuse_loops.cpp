@@ -29,7 +29,9 @@ bool stays_inside(Facts& facts, const For& loop) {
 std::optional<For> fused(Workspace& workspace, const For& first, const For& second) {
   if (first.begin != second.begin || first.end != second.end) return std::nullopt;
   if (node_count(first.body) + node_count(second.body) > kMaxNodes) return std::nullopt;
-  if (workspace.guards_trusted_accesses(first.body) && !stays_inside(workspace.facts, second)) return std::nullopt;
+  // Trusted accesses have no checks of their own, so they may rely on any.
+  const bool is_guarded = workspace.options.trust_bounds && contains<Check>(first.body);
+  if (is_guarded && !stays_inside(workspace.facts, second)) return std::nullopt;
   const BufferSet first_reads = buffers_read(first.body);
   const BufferSet first_writes = buffers_written(first.body);
   const BufferSet second_reads = buffers_read(second.body);

@@ -9,8 +9,7 @@ namespace {
 class Hoister {
  public:
   Hoister(Workspace& workspace, const For& loop)
-      : workspace_(workspace),
-        context_(workspace.context),
+      : context_(workspace.context),
         speculation_(workspace.facts),
         changes_(loop.variable),
         written_(buffers_written(loop.body)),
@@ -23,7 +22,7 @@ class Hoister {
     if (can_move(stmt)) return guarded(stmt);
     for (Expr variable : variables_bound_by(stmt)) changes_.add(variable);
     if (const auto* local = stmt.as<Local>()) written_.insert(local->buffer);
-    after_check_ = after_check_ || workspace_.guards_accesses(stmt);
+    after_check_ = after_check_ || guards_accesses(stmt);
     return std::nullopt;
   }
 
@@ -54,7 +53,6 @@ class Hoister {
     return stmt;
   }
 
-  Workspace& workspace_;
   Context& context_;
   Speculation speculation_;
   Dependence changes_;

@@ -8,6 +8,19 @@ namespace {
 /// Analyses recurse over expressions, so none may be much deeper than this.
 constexpr std::uint32_t kMaxDepth = 120;
 
+/// Whether two evaluations of a float could differ in the bits of a NaN or the sign of a zero, which the IR leaves
+/// open.
+bool has_open_bits(Expr value) {
+  const bool is_real = is_float(value->type) || is_half(value->type);
+  return is_real && value->arity > 0 && value->op != Op::Load && value->op != Op::Bitcast;
+}
+
+/// Such an expression must be evaluated only once, or an access and its check could see different values.
+bool shows_open_bits(Expr expr) {
+  if (expr->op == Op::Copysign) return has_open_bits(expr->operand(1));
+  return (expr->op == Op::SignBit || expr->op == Op::Bitcast) && has_open_bits(expr->operand(0));
+}
+
 class Normalizer {
  public:
   Normalizer(Workspace& workspace, const Block& body)
@@ -151,7 +164,8 @@ class Normalizer {
     if (expr->op == Op::Randint)
       require(
           {context_.make(Op::Lt, {operands[2], operands[3]}), CheckKind::RandomRange, "", operands[3], operands[2]});
-    return context_.rebuild(expr, operands);
+    Expr result = context_.rebuild(expr, operands);
+    return shows_open_bits(result) ? pinned(result) : result;
   }
 
   Expr load(const Buffer* buffer, Expr offset) {

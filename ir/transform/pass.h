@@ -48,14 +48,6 @@ struct Workspace {
     return options.deterministic && !contended_buffers(facts, loop, true).empty();
   }
 
-  /// Whether accesses after `block` may rely on a check in it. Trusted ones may, as they have none of their own.
-  bool guards_trusted_accesses(const Block& block) const { return options.trust_bounds && contains<Check>(block); }
-  /// Whether accesses after `stmt` may be in bounds only because it did not fail.
-  bool guards_accesses(const Stmt& stmt) const {
-    return stmt.as<Check>() != nullptr ||
-           std::ranges::any_of(blocks_of(stmt), [&](const Block* inner) { return guards_trusted_accesses(*inner); });
-  }
-
   Context& context;
   PassOptions options;
   Algebra algebra;
@@ -66,8 +58,8 @@ struct Workspace {
 
 /// Brings a source's body into the form that the other passes take and keep:
 ///  - Every failure is a `Check`, so no expression can fail.
-///  - Values are expression DAGs. A `Let` remains only to hold a load of a buffer that the kernel writes, or to cut a
-///    very deep expression.
+///  - Values are expression DAGs. A `Let` remains only to hold a load of a buffer that the kernel writes, to cut a
+///    very deep expression, or to read the sign or bits of a computed float just once.
 ///  - `Op::If` only guards a load, and gives 0 otherwise. No `If` statement has a result.
 Block normalize(Workspace& workspace, const Block& body);
 /// The way back, for IR that is printed or interpreted: a division or `randint` that is computed ahead of its check or

@@ -52,17 +52,29 @@ class BlockSimplifier {
   void add_loop(const For& original, const Place& place, Simplifier& simplifier, Block& result) {
     For loop{original.variable, simplifier(original.begin), simplifier(original.end), {}};
     if (facts_.proves_at_most(loop.end, loop.begin)) return;
-    if (facts_.polynomial(loop.end) - facts_.polynomial(loop.begin) == Polynomial(1) &&
-        facts_.proves_at_most(loop.begin, loop.end)) {
-      aliases_[loop.variable] = loop.begin;
+    if (facts_.algebra().trips(loop) == Polynomial(1) && facts_.proves_at_most(loop.begin, loop.end)) {
+      aliases_[loop.variable] = shallow(loop.begin, place, result);
       for (const Stmt& stmt : original.body) add(stmt, simplifier, result);
       return;
     }
-    if (!facts_.is_small(facts_.polynomial(loop.begin))) count_from_zero(loop);
+    if (!facts_.is_small(facts_.polynomial(loop.begin))) {
+      loop.begin = shallow(loop.begin, place, result);
+      count_from_zero(loop);
+    }
     loop.end = within_reach(loop.end);
     const Facts::Scope scope(facts_, loop);
     loop.body = run(original.body);
     if (!loop.body.empty()) result.push_back({std::move(loop), place});
+  }
+
+  /// Puts a deep `begin` in a variable. It stands for the loop's own in the bounds of inner loops, where depths add up.
+  Expr shallow(Expr begin, const Place& place, Block& result) {
+    constexpr std::uint32_t kMaxDepth = 60;
+    if (begin->depth <= kMaxDepth) return begin;
+    Expr first = context_.variable("first", Type::I64, Role::Value);
+    result.push_back({Let{first, begin}, place});
+    facts_.learn(result.back());
+    return first;
   }
 
   /// Keeps `end - begin` from wrapping, for a small `begin`.

@@ -4,8 +4,16 @@
 #include <unordered_map>
 
 #include "ir/analysis/access.h"
+#include "ir/analysis/walk.h"
 
 namespace lanewise::ir {
+
+/// Whether accesses after `stmt` may be in bounds only because it did not fail. A check deep inside it counts too:
+/// trusted accesses may rely on any, and passes leave an access's own check in another loop.
+inline bool guards_accesses(const Stmt& stmt) {
+  return stmt.as<Check>() != nullptr ||
+         std::ranges::any_of(blocks_of(stmt), [](const Block* inner) { return contains<Check>(*inner); });
+}
 
 /// Tells whether expressions can be evaluated ahead of the checks before them: all their loads are proved to be in
 /// bounds. It remembers its answers, so ask under one set of facts.

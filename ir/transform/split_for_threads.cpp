@@ -24,7 +24,7 @@ class Splitter {
         algebra_(workspace.algebra),
         loop_(loop),
         place_(place),
-        trips_(algebra_.polynomial(loop.end) - algebra_.polynomial(loop.begin)),
+        trips_(algebra_.trips(loop)),
         part_(context_.variable("part", Type::I64, Role::Loop)) {}
 
   bool is_large() {
@@ -121,15 +121,12 @@ class Splitter {
     Expr units =
         context_.make(Op::Max, {algebra_.apply(Op::FloorDiv, trips_ + ((most_parts * unit) - 1), most_parts * unit),
                                 context_.integer(least_units)});
-    units = simplifier(units);
-    // A part's number becomes one more factor.
-    const bool has_room = algebra_.polynomial(units).degree() < Term::kMaxDegree;
-    length_ = (has_room ? algebra_.polynomial(units) : Polynomial::of_atom(units)) * unit;
+    length_ = algebra_.polynomial(simplifier(units)) * unit;
     count_ = simplifier(algebra_.apply(Op::FloorDiv, trips_ + length_ - 1, length_));
   }
 
   Stmt run_of_part() {
-    const Polynomial first = algebra_.polynomial(loop_.begin) + (length_ * Polynomial::of_atom(part_));
+    const Polynomial first = algebra_.polynomial(loop_.begin) + algebra_.multiply(length_, Polynomial::of_atom(part_));
     return copy_loop(context_, loop_, algebra_.expr(first),
                      context_.make(Op::Min, {algebra_.expr(first + length_), loop_.end}), place_);
   }

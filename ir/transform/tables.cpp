@@ -14,14 +14,10 @@ constexpr std::int64_t kMaxPlaneEntries = std::int64_t{1} << 14;
 /// Each attempt goes over the whole outer loop, so only this many of its inner ones are offered.
 constexpr int kMaxInnerLoops = 64;
 
-Polynomial extent_of(Algebra& algebra, const For& dimension) {
-  return algebra.polynomial(dimension.end) - algebra.polynomial(dimension.begin);
-}
-
 Polynomial position_in(Algebra& algebra, const std::vector<For>& dimensions) {
   Polynomial position;
   for (const For& dimension : dimensions) {
-    position = (position * extent_of(algebra, dimension)) + Polynomial::of_atom(dimension.variable) -
+    position = algebra.multiply(position, algebra.trips(dimension)) + Polynomial::of_atom(dimension.variable) -
                algebra.polynomial(dimension.begin);
   }
   return position;
@@ -38,7 +34,7 @@ class InnerLoopWalker {
     for (Stmt& stmt : block) {
       if (auto* fold = stmt.as<Fold>()) visit(fold->body, after_check);
       if (auto* loop = stmt.as<For>()) visit(*loop, stmt.place, after_check);
-      after_check = after_check || workspace_.guards_accesses(stmt);
+      after_check = after_check || guards_accesses(stmt);
     }
   }
 
@@ -85,8 +81,7 @@ bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions) {
     if (((dimension.begin->sources | dimension.end->sources) & ~kFromSizes) != 0) return false;
     entries = entries * Interval{0, std::max<std::int64_t>(trip_range(facts, dimension).high, 0)};
   }
-  if (dimensions.size() > 1)
-    return entries.high <= kMaxPlaneEntries && !position_in(workspace.algebra, dimensions).overflowed();
+  if (dimensions.size() > 1) return entries.high <= kMaxPlaneEntries;
   const bool is_sized = (dimensions[0].begin->sources | dimensions[0].end->sources) != 0;
   return entries.high <= kMaxEntries || (is_sized && entries.high != kHighest && workspace.assumptions.allowed());
 }
@@ -116,7 +111,7 @@ TableMaker::TableMaker(Workspace& workspace, const For& outer, const For& innerm
   Algebra& algebra = workspace.algebra;
   for (const For& dimension : dimensions_) {
     excluded_.remove(dimension.variable);
-    extents_.push_back(algebra.expr(extent_of(algebra, dimension)));
+    extents_.push_back(algebra.expr(algebra.trips(dimension)));
   }
   position_ = algebra.expr(position_in(algebra, dimensions_));
 }
@@ -137,7 +132,7 @@ Block TableMaker::rewrite(const Block& body, bool after_check) {
       if (pinned != nullptr) note_if_steady(*let);
       map_exprs(stmt, [&](Expr expr) { return expr == pinned ? expr : replace(expr); });
     }
-    after_check_ = after_check_ || workspace_.guards_accesses(stmt);
+    after_check_ = after_check_ || guards_accesses(stmt);
     rest.push_back(std::move(stmt));
   }
   Block result = reads_;

@@ -1,5 +1,6 @@
 #include "ir/analysis/transposition.h"
 #include "ir/transform/blocked.h"
+#include "ir/transform/speculation.h"
 
 namespace lanewise::ir {
 namespace {
@@ -21,7 +22,7 @@ std::vector<Expr> transposed_loads(Workspace& workspace, const For& rows, const 
     for (Expr operand : node->operands()) visit(operand);
   };
   for (const Stmt& stmt : columns.body) {
-    if (workspace.guards_accesses(stmt)) break;
+    if (guards_accesses(stmt)) break;
     if (!blocks_of(stmt).empty()) continue;
     for (Expr expr : exprs_of(stmt)) visit(expr);
   }

@@ -1,4 +1,5 @@
-// Keeps the time for a huge function about linear in its size, at some cost in the quality of its code.
+// Keeps compile time about linear for a function with very many instructions or parameters, at some cost in the
+// quality of its code.
 
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>

@@ -15,6 +15,9 @@
 namespace lanewise::jit::backend {
 namespace {
 
+/// Spares the stack: further back in a chain of logic, a mask is just extended.
+constexpr int kMaxDepth = 100;
+
 bool is_mask(const llvm::Value* value) {
   return value->getType()->isVectorTy() && value->getType()->isIntOrIntVectorTy(1);
 }
@@ -38,7 +41,9 @@ class Widener {
   /// `mask` with each lane as `bits` equal bits, computed where `mask` is.
   llvm::Value* widen(llvm::Value* mask, unsigned bits) {
     if (llvm::Value* known = wide_.lookup({mask, bits})) return known;
+    ++depth_;
     llvm::Value* result = build(mask, bits);
+    --depth_;
     return wide_[{mask, bits}] = result;
   }
 
@@ -48,7 +53,7 @@ class Widener {
     llvm::IRBuilder<> builder(mask->getContext());
     auto* source = llvm::dyn_cast<llvm::Instruction>(mask);
     if (source != nullptr) builder.SetInsertPoint(*source->getInsertionPointAfterDef());
-    if (!is_mask_logic(mask)) return builder.CreateSExt(mask, type);
+    if (!is_mask_logic(mask) || depth_ > kMaxDepth) return builder.CreateSExt(mask, type);
     if (auto* phi = llvm::dyn_cast<llvm::PHINode>(mask)) return build_phi(*phi, type);
 
     const auto operand = [&](unsigned i) { return widen(source->getOperand(i), bits); };
@@ -73,6 +78,7 @@ class Widener {
   }
 
   llvm::DenseMap<std::pair<llvm::Value*, unsigned>, llvm::Value*> wide_;
+  int depth_ = 0;
 };
 
 }  // namespace

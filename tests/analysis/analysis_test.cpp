@@ -4,6 +4,7 @@
 
 #include "ir/analysis/access.h"
 #include "ir/analysis/independence.h"
+#include "ir/extents.h"
 #include "ir/interpreter.h"
 #include "ir/parser.h"
 #include "ir/printer.h"
@@ -92,6 +93,18 @@ TEST(Polynomials, RememberAnOverflow) {
   EXPECT_TRUE(((n * kHighest) + n - n).overflowed());
   EXPECT_TRUE((n * n * n * n * n * n * n).overflowed());
   EXPECT_FALSE(probe.facts.proves_nonnegative(n * kHighest * -2));
+}
+
+TEST(Polynomials, MultiplyPastTheirHighestDegree) {
+  Probe probe("");
+  const Polynomial n = Polynomial::of_atom(probe.kernel.params[0].variable);
+  const Polynomial m = Polynomial::of_atom(probe.kernel.params[1].variable);
+  EXPECT_TRUE(probe.algebra.multiply(n + 1, m) == (n * m) + m);
+  const Polynomial sixth = n * n * n * n * n * n;
+  for (const Polynomial& product : {probe.algebra.multiply(sixth + 1, m), probe.algebra.multiply(m, sixth + 1)}) {
+    const SizeValues sizes{{n.as_atom(), 2}, {m.as_atom(), 3}};
+    EXPECT_THAT(evaluate_extent(probe.algebra.expr(product), sizes), Optional(65 * 3));
+  }
 }
 
 TEST(Ranges, FollowLoopsConditionsAndOperations) {

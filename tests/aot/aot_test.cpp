@@ -55,6 +55,13 @@ TEST(Messages, AreCutAfterAWholeCharacter) {
   EXPECT_EQ(error.message, "kernel 'ab'" + accents.substr(0, 496) + "...");
 }
 
+TEST(Messages, FillInNumbersButNotInNames) {
+  standalone::Error error{};
+  standalone::Message message = standalone::message_about("k", error);
+  standalone::append_failure(message, {"line 1", "{value} is outside {{value}}, of {limit}", false}, 7, 3);
+  EXPECT_STREQ(error.message, "kernel 'k', line 1: 7 is outside {value}, of 3");
+}
+
 TEST_F(AheadOfTime, OnlyAKernelWithAssumptionsHasAGeneralVersion) {
   const std::string source = api::c_source(api::signatures(bench::read_source(kClient).kernels), {});
   EXPECT_THAT(source, AllOf(HasSubstr("lanewise_general_lwk_hash"), Not(HasSubstr("lanewise_general_lwk_exp"))));
@@ -117,6 +124,20 @@ TEST_F(ForgottenFlags, AreDemandedOfClang) {
   EXPECT_EQ(build_and_run(LANEWISE_CLANG " -fwrapv -fno-strict-aliasing").status, 0);
   EXPECT_THAT(build_and_run(LANEWISE_CLANG " -fno-honor-nans -Wno-nan-infinity-disabled").errors,
               AllOf(HasSubstr("need -fwrapv"), HasSubstr("need -fno-strict-aliasing"), HasSubstr("need IEEE")));
+}
+
+TEST_F(AheadOfTime, ClangLeavesAMaskedLoadAheadOfAStore) {
+  write("k.cpp", R"(#include "vec/kernel.h"
+    using namespace lanewise::vec;
+    void update(f32* y, f32* kept, i64 count) {
+      const auto old = Vec<f32, 16>::loadu(y, count);
+      Vec<f32, 16>(3.0f).store(y, count);
+      select(Mask<16>::first(count), old, Vec<f32, 16>(-1.0f)).store(kept);
+    })");
+  const bench::Finished calls =
+      shell(LANEWISE_CLANG " -std=c++20 -O2 --target=x86_64-linux-gnu -march=x86-64-v4 -I '" LANEWISE_SOURCE_DIR
+                           "' -S -emit-llvm k.cpp; grep call k.ll | grep -o 'masked.[a-z]*'");
+  EXPECT_EQ(calls.output, "masked.load\nmasked.store\n") << calls.errors;
 }
 
 TEST(Benchmark, DrawsWhatBenchDraws) {

@@ -153,7 +153,7 @@ TEST_F(BuilderTest, NamesTheLabelInErrors) {
 }
 
 TEST_F(BuilderTest, NamesStayTextInAllThatIsEmitted) {
-  const std::string text = "*/ \"<img> {} %s\n#error ?\?/\r\xFF \\";
+  const std::string text = "*/ \"<img> {} {value} %s\n#error ?\?/\r\xFF \\";
   b.set_label(text);
   const Buffer scratch = b.local(text, Type::F32, {n});
   b.loop(text, n, [&](const Value& i) { scratch.store({i}, b.let(text, x(i) * 2)); });
@@ -164,7 +164,7 @@ TEST_F(BuilderTest, NamesStayTextInAllThatIsEmitted) {
     EXPECT_THAT(emit(kernel, format), Not(testing::AnyOf(HasSubstr("\n#error"), HasSubstr("\\\n"), HasSubstr("\r"))));
   }
   EXPECT_THAT(explain_html(kernel), Not(HasSubstr("<img")));
-  EXPECT_THAT(explain_json(kernel), HasSubstr(R"(\"<img> {} %s\n#error)"));
+  EXPECT_THAT(explain_json(kernel), HasSubstr(R"(\"<img> {} {value} %s\n#error)"));
 
   const CompiledKernel compiled = compile(kernel);
   const auto result_for = [&](std::vector<float> in) {

@@ -72,6 +72,18 @@ TEST(LargeBuffers, AreAddressedPast32Bits) {
   }
 }
 
+TEST(LargeBuffers, ALoopGivesItsScratchMemoryBack) {
+  const Kernel kernel = parse(R"(kernel k(in at: i64[3], inout y: f32[3]) {
+    for i < 3 { local t: f32[700000000]; t[at[i]] = y[i] + 1.0; t[9] = 0.0; y[i] = t[at[i]] }
+    for i < 2 { local u: f32[700000000]; u[at[i]] = y[2] * 2.0; u[9] = 0.0; y[i] = u[at[i]] }
+  })")[0];
+  std::array<std::int64_t, 3> at{0, 1, 2};
+  std::array<float, 3> y{1, 2, 3};
+  const std::array<void*, 2> arguments{at.data(), y.data()};
+  compile(kernel, {.threads = 1, .cache = false}).call(arguments.data());
+  EXPECT_EQ(y, (std::array<float, 3>{8, 8, 4}));
+}
+
 TEST(LongReductions, WelfordCountsPastTheWholeNumbersOfF32) {
   const Kernel kernel = parse(R"(kernel k(out y: f32[1]) {
     for i < 40 { mean, m2, count = reduce_welford(f32(i % 2), 0.0, select(i == 0, f32(16777216.0), 1.0)) }
@@ -83,10 +95,16 @@ TEST(LongReductions, WelfordCountsPastTheWholeNumbersOfF32) {
   EXPECT_NEAR(y[0], 16777216.0 + 39, 2);
 }
 
-void expect_right(const std::string& source) {
+int occurrences(std::string_view text, std::string_view part) {
+  int count = 0;
+  for (auto at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+/// One target is enough for a kernel that takes seconds to compile.
+void expect_right_once(const std::string& source) {
   const auto trial = [&] { return try_compiled({source}, recipe_for(Target::Avx2, Vectorize::Always, 1)); };
-  const std::optional<Finding> finding = isolated(trial, 120);
-  EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
+  EXPECT_EQ(isolated(trial, 120), std::nullopt);
 }
 
 TEST(LongKernels, ManyNestsGetAFunctionEach) {
@@ -98,7 +116,7 @@ TEST(LongKernels, ManyNestsGetAFunctionEach) {
   }
   source += "}";
   EXPECT_NE(emit(parse(source), Format::Cpp).find("run_apart(part_39)"), std::string::npos);
-  expect_right(source);
+  expect_right_once(source);
 }
 
 TEST(LongKernels, HundredsOfParametersAreReadFromTheStack) {
@@ -111,7 +129,9 @@ TEST(LongKernels, HundredsOfParametersAreReadFromTheStack) {
     parameters += fmt::format("size n{0}, inout x{0}: i32[n{0}], ", buffer);
     body += fmt::format("y[{0}] = x{0}[n{0} - 1]; x{0}[0] = {0}\n", buffer);
   }
-  expect_right(fmt::format("{}kernel k({}out y: i32[{}]) {{\n{}}}", hints, parameters, kBuffers, body));
+  const std::string source = fmt::format("{}kernel k({}out y: i32[{}]) {{\n{}}}", hints, parameters, kBuffers, body);
+  EXPECT_GE(occurrences(emit(parse(source), Format::Llvm), " = alloca "), 2 * (kBuffers - 1));
+  expect_right_once(source);
 }
 
 /// It is over the size from which LLVM's quadratic passes are left out.
@@ -120,7 +140,10 @@ TEST(LongKernels, AHugeLoopComputesWhatTheInterpreterDoes) {
   std::string source = "# input n = 21\nkernel k(size n, in x: i32[n], out y: i32[n]) { for i < n {\nv0 = x[i]\n";
   for (int step = 1; step <= kSteps; ++step)
     source += fmt::format("v{0} = select(x[i] > {0}, v{1}, 3 - v{1}) + x[min(i + {0}, n - 1)]\n", step, step - 1);
-  expect_right(source + fmt::format("y[i] = v{} }} }}", kSteps));
+  source += fmt::format("y[i] = v{} }} }}", kSteps);
+  constexpr int kHugeFunction = 30'000;
+  EXPECT_GT(occurrences(emit(parse(source), Format::Llvm, {.vectorize = Vectorize::Always}), " = "), kHugeFunction);
+  expect_right_once(source);
 }
 
 }  // namespace

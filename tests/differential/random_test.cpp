@@ -122,7 +122,7 @@ class Search {
   }
 
   void report(const std::string& subject, const Finding& finding) {
-    ADD_FAILURE() << subject << finding.kind << ": " << finding.detail;
+    ADD_FAILURE() << subject << finding;
     std::fflush(stdout);
     ++findings_;
   }

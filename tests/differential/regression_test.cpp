@@ -12,8 +12,7 @@ void expect_right(const std::string& source) {
   for (const Target target : {Target::Sse42, Target::Avx2, Target::Avx512}) {
     const api::Recipe recipe = recipe_for(target, Vectorize::Always, 2);
     for (const Trial trial : {try_passes, try_compiled}) {
-      const std::optional<Finding> finding = isolated(trial, {source}, recipe);
-      ASSERT_FALSE(finding) << describe(recipe) << "\n" << finding->kind << ": " << finding->detail;
+      ASSERT_EQ(isolated(trial, {source}, recipe), std::nullopt) << describe(recipe);
     }
   }
 }
@@ -50,8 +49,7 @@ TEST(Regression, AnEmptyNestDoesNotCountThroughItsOuterLoop) {
         .run({{"x", Array{.shape = {kMany, 0}}}, {"y", Array{.shape = {0, kMany}}}});
     return std::nullopt;
   };
-  const std::optional<Finding> finding = isolated(run_empty);
-  EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
+  EXPECT_EQ(isolated(run_empty), std::nullopt);
 }
 
 TEST(Regression, GuardedLoadsThatFeedEachOtherPrintInLinearSpace) {
@@ -61,8 +59,7 @@ TEST(Regression, GuardedLoadsThatFeedEachOtherPrintInLinearSpace) {
     source += fmt::format("v{0} = if c[i] > {0} {{ x[v{1}] }} else {{ x[v{1} + 1] }}\n", link + 1, link);
   source += "y[i] = v12 } }";
   EXPECT_LT(emit(parse(source), Format::Ir, {.bounds = Bounds::Trusted}).size(), 10 * source.size());
-  const std::optional<Finding> finding = isolated(try_passes, {source}, recipe_for(Target::Avx2, Vectorize::Auto, 1));
-  EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
+  EXPECT_EQ(isolated(try_passes, {source}, recipe_for(Target::Avx2, Vectorize::Auto, 1)), std::nullopt);
 }
 
 TEST(Regression, ALoopWithBoundsAtTheLimitsOfI64RunsOrFailsAsItShould) {
@@ -74,8 +71,7 @@ TEST(Regression, ALoopWithBoundsAtTheLimitsOfI64RunsOrFailsAsItShould) {
       }})",
                                            range);
     for (const Vectorize mode : {Vectorize::Always, Vectorize::Never}) {
-      const std::optional<Finding> finding = isolated(try_compiled, {source}, recipe_for(Target::Avx2, mode, 2));
-      EXPECT_FALSE(finding) << range << "\n" << finding->kind << ": " << finding->detail;
+      EXPECT_EQ(isolated(try_compiled, {source}, recipe_for(Target::Avx2, mode, 2)), std::nullopt) << range;
     }
   }
   expect_right(R"(# input n = 3000000000
@@ -132,9 +128,7 @@ TEST(Regression, AnIndexThatSumsManyMinimaDoesNotHangTheProver) {
   const std::string source =
       "# input ids in 0 9\nkernel k(in ids: i32[9], in x: f32[500], out y: f32[9]) { for i < 9 { y[i] = x[" + index +
       "] } }";
-  const std::optional<Finding> finding =
-      isolated(try_last_pass, {source}, recipe_for(Target::Avx2, Vectorize::Auto, 1));
-  EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
+  EXPECT_EQ(isolated(try_last_pass, {source}, recipe_for(Target::Avx2, Vectorize::Auto, 1)), std::nullopt);
 }
 
 TEST(Regression, AnExtentMayDivideUnderAnIf) {
@@ -154,9 +148,7 @@ TEST(Regression, AChainOfIfsThatHoldStatementsDoesNotOverflowTheStack) {
   for (int link = 0; link < kLinks; ++link)
     source += fmt::format("v{} = if {} {{ t = 1.0; v{} }} else {{ v0 }}\n", link + 1, "cd"[link % 2], link);
   source += fmt::format("y[0] = v{} }}", kLinks);
-  const std::optional<Finding> finding =
-      isolated(try_last_pass, {source}, recipe_for(Target::Avx2, Vectorize::Auto, 1));
-  EXPECT_FALSE(finding) << finding->kind << ": " << finding->detail;
+  EXPECT_EQ(isolated(try_last_pass, {source}, recipe_for(Target::Avx2, Vectorize::Auto, 1)), std::nullopt);
 }
 
 TEST(Regression, ASumOverAProductOfSixSizesCanBeShared) {
@@ -192,6 +184,138 @@ TEST(Regression, AMaskedLoadStaysAheadOfAStoreToTheSamePlace) {
 TEST(Regression, TwoIndicesThatTravelTogetherAreTakenApart) {
   expect_right(R"(kernel k(in bits: i8[48], in table: f32[2], out y: f32[48]) {
       for i < 48 { y[i] = table[i64(bits[i]) % 2] }
+    })");
+}
+
+TEST(Regression, ALoadStaysBehindItsCheckInATablesFilling) {
+  for (const char* use : {"exp(x[far] * f32(j))", "x[far]"}) {
+    expect_right(fmt::format(R"(# input batch = 8
+      # input n = 32
+      kernel k(size batch, size n, in x: f32[100], in z: f32[batch, n, n], out y: f32[batch, n, n]) {{
+        for b < batch, i < n, j < n {{
+          far = index(n * 4000000000, 100)
+          y[b, i, j] = z[b, i, j] * exp(sin(f32(i - j))) + {}
+        }}
+      }})",
+                             use));
+  }
+}
+
+TEST(Regression, AnInvariantLoadStaysBehindACheckInAnEarlierLoop) {
+  // The emitter would hoist this one, and the pass `hoist` the next.
+  expect_right(R"(# input far = 1000000000000
+    kernel k(far: i64, in x: f32[100], in w: f32[8, 64], in z: f32[8, 64, 64], out y: f32[8, 64, 64]) {
+      for b < 8, i < 64, j < 64 {
+        check (w[b, j] < 100.0) & (0 <= far) & (far < 100)
+        y[b, i, j] = z[b, i, j] * exp(w[b, j]) + x[far]
+      }
+    })");
+  expect_right(R"(# input far = 1000000000000
+    kernel k(far: i64, inout x: f32[100], in z: f32[4, 512, 512], out y: f32[4, 512, 512]) {
+      local t: f32[512, 512]
+      for i < 512, j < 512 { t[i, j] = exp(sin(f32(i - j))) }
+      for b < 4, i < 512, j < 512 {
+        check (abs(i - j) * (far + b) != 77) & (0 <= far) & (far < 100)
+        y[b, i, j] = z[b, i, j] * t[i, j] + x[far]
+      }
+      x[0] = 1.0
+    })");
+}
+
+TEST(Regression, AProductThatMayFuseDoesNotProveABound) {
+  for (const char* sum : {"1.0 - tenth", "-tenth + 1.0", "1.0 - select(j < 1, 0.5, tenth)"}) {
+    const auto kernels = parse(fmt::format(R"(kernel k(in v: u8[64], in x: f32[2], out y: f32[64]) {{
+        for j < 64 {{ tenth = f32(min(i32(v[j]), 10)) * 0.1; y[j] = x[i64(floor({}))] }}
+      }})",
+                                           sum));
+    EXPECT_EQ(emit(kernels, Format::Cpp).find("is outside x"), std::string::npos) << sum;
+    EXPECT_NE(emit(kernels, Format::Cpp, {.contract = true}).find("is outside x"), std::string::npos) << sum;
+  }
+}
+
+TEST(Regression, AnIndexIsNotContractedApartFromItsCheck) {
+  // The index is 0 if the product is rounded, and huge if it is fused.
+  const std::string source = R"(# input a in 0.1 0.1
+    # input b in 1.0 1.0
+    # input z in 0.5 1.0
+    kernel k(in a: f32[64], in b: f32[64], in x: f32[4], in z: f32[64, 64], out y: f32[64, 64]) {
+      for i < 64, j < 64 {
+        product = a[j] * 10.0
+        at = index(i64((product - b[j]) * 1e19), 4)
+        y[i, j] = exp(product)
+        if z[i, j] > 0.0 { y[i, j] = x[at] }
+      }
+    })";
+  const std::string in_a_length = R"(# input n = 10
+    kernel k(size n, out y: f32[i64(i32((f32(n) * 0.1 - 1.0) * 1e15))]) {
+      for i < i64(i32((f32(n) * 0.1 - 1.0) * 1e15)) { y[i] = 1.0 }
+    })";
+  for (const Vectorize mode : {Vectorize::Always, Vectorize::Never}) {
+    api::Recipe recipe = recipe_for(Target::Avx2, mode, 1);
+    recipe.settings.contract = recipe.machine.contract = true;
+    EXPECT_EQ(isolated(try_compiled, {source}, recipe), std::nullopt);
+    EXPECT_EQ(isolated(try_compiled, {in_a_length}, recipe), std::nullopt);
+  }
+  const auto plain = parse("kernel k(in x: f32[64], out y: f32[64]) { for i < 64 { y[i] = x[i] * x[i] + 1.0 } }");
+  EXPECT_EQ(emit(plain, Format::Cpp, {.contract = true}).find("unfused_sum"), std::string::npos);
+}
+
+TEST(Regression, CountsThatWrapAreNotTakenForSmall) {
+  expect_right("kernel k(out y: f32[100]) { for i < 4294967296, j < 4294967296 { y[i * 4294967296 + j] = 1.0 } }");
+  expect_right(R"(kernel k(in x: f32[5], out y: f32[5]) {
+      local t: f32[4611686018427387906, 4]
+      for i < 5 { t[i] = x[i] }
+      for i < 5 { y[i] = t[4 - i] }
+    })");
+}
+
+TEST(Regression, ALocalWhoseLengthWrapsMakesNoRoomOnTheStack) {
+  const std::string cpp = emit(parse(R"(kernel k(size n, in at: i64[2], inout y: u8[2]) {
+      if n == 5 { local t: u8[4611686018427387904, 3]; t[at[0]] = y[0]; t[1] = 3; y[1] = t[at[1]] }
+      local u: u8[100000000]
+      u[at[0]] = y[0]; u[7] = 1; y[1] = u[at[0]]
+    })"),
+                               Format::Cpp);
+  EXPECT_NE(cpp.find("Scratch<u8> u_memory"), std::string::npos) << cpp;
+}
+
+TEST(Regression, AnAccessAndItsCheckSeeTheSameSign) {
+  // Either sign is right, so the kernel may fail or succeed, but must not crash.
+  const auto expect_no_crash = [](const std::string& source) {
+    for (const Vectorize mode : {Vectorize::Always, Vectorize::Never}) {
+      const std::optional<Finding> finding = isolated(try_compiled, {source}, recipe_for(Target::Avx2, mode, 1));
+      EXPECT_TRUE(!finding || finding->kind.starts_with("the machine code")) << *finding;
+    }
+  };
+  expect_no_crash(R"(kernel k(in x: f32[4], out y: f32[64]) {
+      for j < 64 { y[j] = x[i64(~signbit(min(f32(j % 2), -0.0))) * 1000000000000] }
+    })");
+  expect_no_crash(R"(# input a in 2143289344 2143289344
+    # input b in -4194304 -4194304
+    # input z in 0.5 1.0
+    kernel k(in a: i32[64], in b: i32[64], in x: f32[4], in z: f32[64, 64], out y: f32[64, 64]) {
+      for i < 64, j < 64 {
+        p = bitcast_f32(a[j]); q = bitcast_f32(b[j])
+        at = index(i64(signbit(p + q)) * 1000000000000, 4)
+        y[i, j] = exp(p)
+        if z[i, j] > 0.0 { y[i, j] = x[at] + q }
+      }
+    })");
+}
+
+TEST(Regression, ASharedNestCountsPast31Bits) {
+  expect_right(R"(# input n = 3
+    kernel k(size n, in x: f32[n, 20, 64], out y: f32[n, 20, 64]) {
+      for a < n, 2147483640 <= j < 2147483660, c < 64 {
+        y[a, j - 2147483640, c] = x[a, j - 2147483640, c] + f32(a * c) + f32(j % 7)
+      }
+    })");
+}
+
+TEST(Regression, ANanWithAnyPayloadRoundsToANan) {
+  expect_right(R"(# input bits in -9999 -1
+    kernel k(in bits: i32[64], out y: f32[64]) {
+      for i < 64 { y[i] = f32(bf16(sqrt(bitcast_f32(bits[i])))) }
     })");
 }
 

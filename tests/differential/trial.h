@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <ostream>
 #include <string>
 
 #include "api/recipe.h"
@@ -14,6 +15,10 @@ namespace lanewise::testing {
 struct Finding {
   std::string kind;
   std::string detail;
+
+  friend std::ostream& operator<<(std::ostream& stream, const Finding& finding) {
+    return stream << finding.kind << ": " << finding.detail;
+  }
 };
 
 /// Compares a kernel with the interpreter on its `Arguments`.

@@ -64,6 +64,10 @@ static inline void append_failure(Message& message, const vec::Failure& failure,
       append_number(message, value);
     } else if (!failure.verbatim && skip(rest, "{limit}")) {
       append_number(message, limit);
+    } else if (!failure.verbatim && skip(rest, "{{")) {
+      append(message, "{");
+    } else if (!failure.verbatim && skip(rest, "}}")) {
+      append(message, "}");
     } else {
       const char letter[] = {*rest++, '\0'};
       append(message, letter);
