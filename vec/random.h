@@ -71,7 +71,17 @@ LANEWISE_INLINE RandomWords<Rebind<u32, V>> philox(S seed, V offset) {
 /// Maps a random word to [0, 1).
 template <Integers V>
 LANEWISE_INLINE Rebind<f32, V> unit_interval(V word) {
-  return cast<f32>(cast<i32>(word) & 0x7FFFFFFF) * 4.6566127342e-10f;
+  // The product is part of the number's definition, so it is rounded even under `contract`.
+#if defined(__clang__)
+#pragma clang fp contract(off)
+#endif
+  constexpr f32 kScale = 4.6566127342e-10f;
+  const auto whole = cast<f32>(cast<i32>(word) & 0x7FFFFFFF);
+  if constexpr (kIsVector<V>) {
+    return Rebind<f32, V>(whole.raw * kScale);
+  } else {
+    return whole * kScale;
+  }
 }
 
 /// Uniform in [0, 1).

@@ -4,7 +4,6 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IR/Operator.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
@@ -190,12 +189,6 @@ FunctionSet link_needed(llvm::Module& module, std::string_view bitcode) {
   return linked;
 }
 
-void forbid_contraction(llvm::Function& function) {
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    if (llvm::isa<llvm::FPMathOperator>(instruction)) instruction.setHasAllowContract(false);
-  }
-}
-
 /// Gives every function the machine's own settings, wherever it came from.
 void retarget(llvm::Module& module, const Job& job, const llvm::TargetMachine& machine) {
   for (llvm::Function& function : module) {
@@ -255,6 +248,7 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
     runner.run_on_all("adce", module, /*except=*/math);
   }
   runner.remove_unused(module);
+  if (job.options.contract && job.options.isa == Isa::Neon) llvm::for_each(module, unmark_sums_of_unmarked_products);
   llvm::for_each(module, spill_many_parameters);
   for (llvm::Function& function : llvm::make_filter_range(module, is_huge)) split_long_blocks(function);
 }

@@ -46,6 +46,10 @@ void widen_masks(llvm::Function& function);
 /// Joins the loads or stores of interleaved fields, for NEON. It leaves dead instructions behind.
 void join_structure_accesses(llvm::Function& function);
 
+void forbid_contraction(llvm::Function& function);
+/// For NEON, whose code generator looks only at the sum's mark, and would fuse the last product of a math function.
+void unmark_sums_of_unmarked_products(llvm::Function& function);
+
 /// Between these two, instcombine leaves each masked load in its place.
 void pin_masked_loads(llvm::Function& function);
 void unpin_masked_loads(llvm::Function& function);

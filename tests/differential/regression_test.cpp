@@ -260,6 +260,21 @@ TEST(Regression, AnIndexIsNotContractedApartFromItsCheck) {
   EXPECT_EQ(emit(plain, Format::Cpp, {.contract = true}).find("unfused_sum"), std::string::npos);
 }
 
+TEST(Regression, TheLastProductOfAFunctionIsNotContracted) {
+  for (const char* term : {"rand(5, i)", "randn(5, i)", "ldexp(x[i], 3)"}) {
+    const auto kernels =
+        parse(fmt::format("kernel k(in x: f32[64], inout y: f32[64]) {{ for i < 64 {{ y[i] = y[i] + {} }} }}", term));
+    for (const auto& [target, isa] : {std::pair(Target::Avx2, jit::Isa::Avx2), {Target::Neon, jit::Isa::Neon}}) {
+      if (!jit::can_compile(isa)) continue;
+      for (const Vectorize mode : {Vectorize::Always, Vectorize::Never}) {
+        const Options exact{.target = target, .vectorize = mode};
+        const Options contracting{.target = target, .vectorize = mode, .contract = true};
+        EXPECT_TRUE(emit(kernels, Format::Assembly, exact) == emit(kernels, Format::Assembly, contracting)) << term;
+      }
+    }
+  }
+}
+
 TEST(Regression, CountsThatWrapAreNotTakenForSmall) {
   expect_right("kernel k(out y: f32[100]) { for i < 4294967296, j < 4294967296 { y[i * 4294967296 + j] = 1.0 } }");
   expect_right(R"(kernel k(in x: f32[5], out y: f32[5]) {
