@@ -10,21 +10,34 @@
 namespace lanewise::bench {
 namespace {
 
+namespace fs = std::filesystem;
+
 constexpr double kStandardErrors = 3;
 
 bool measure_the_same(const Figure& one, const Figure& other) {
   return one.name == other.name && one.conditions == other.conditions && one.sizes == other.sizes;
 }
 
-bool have_same_file(const Figure& one, const Figure& other) {
+fs::path folder_of(const Baseline& baseline) { return (fs::path(".") / baseline.file_name).parent_path(); }
+
+fs::path source_of(const Baseline& baseline, const Figure& old) {
+  return old.path.empty() ? fs::path(old.file) : folder_of(baseline) / old.path;
+}
+
+bool is_gone(const fs::path& file) {
   std::error_code ignored;
-  return one.file == other.file || std::filesystem::equivalent(one.file, other.file, ignored);
+  return !fs::exists(file, ignored);
+}
+
+bool have_same_file(const Baseline& baseline, const Figure& old, const Figure& now) {
+  const fs::path source = source_of(baseline, old);
+  std::error_code ignored;
+  return is_gone(source) ? old.file == now.file : fs::equivalent(source, now.file, ignored);
 }
 
 /// A kernel of the same name in another file keeps its figure, unless that file is gone, as after a move.
-bool supersedes(const Figure& newer, const Figure& old) {
-  std::error_code ignored;
-  return measure_the_same(newer, old) && (have_same_file(newer, old) || !std::filesystem::exists(old.file, ignored));
+bool supersedes(const Baseline& baseline, const Figure& newer, const Figure& old) {
+  return measure_the_same(newer, old) && (have_same_file(baseline, old, newer) || is_gone(source_of(baseline, old)));
 }
 
 [[noreturn]] void refuse(const Baseline& baseline, const std::string& kernel, const std::set<std::string>& held,
@@ -39,13 +52,14 @@ bool supersedes(const Figure& newer, const Figure& old) {
 
 void Baseline::update(const std::vector<Figure>& newer) {
   for (const Figure& figure : newer) {
-    std::erase_if(figures, [&](const Figure& old) { return supersedes(figure, old); });
-    figures.push_back(figure);
+    std::erase_if(figures, [&](const Figure& old) { return supersedes(*this, figure, old); });
+    std::error_code ignored;
+    figures.emplace_back(figure).path = fs::relative(figure.file, folder_of(*this), ignored);
   }
   // So that saving again changes only the numbers in the file.
   std::ranges::sort(figures, {}, [](const Figure& figure) {
     return std::tie(figure.conditions.cpu, figure.conditions.deterministic, figure.conditions.threads, figure.name,
-                    figure.sizes, figure.file);
+                    figure.sizes, figure.file, figure.path);
   });
 }
 
@@ -73,8 +87,8 @@ const Figure* Baseline::find(const Figure& now) const {
     sizes.insert(describe_sizes(figure.sizes));
     if (figure.sizes != now.sizes) continue;
     // Files may move, so their names only tell apart kernels of one name.
-    if (have_same_file(figure, now)) return &figure;
-    files.insert(figure.file);
+    if (have_same_file(*this, figure, now)) return &figure;
+    files.insert(figure.path.empty() ? figure.file : figure.path);
     found = &figure;
   }
   if (found == nullptr) refuse(*this, now.name, sizes, describe_sizes(now.sizes));

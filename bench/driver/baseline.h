@@ -6,7 +6,6 @@ namespace lanewise::bench {
 
 /// Figures of earlier runs, for any number of kernels, sizes and conditions.
 struct Baseline {
-  /// For messages only.
   std::string file_name;
   std::vector<Figure> figures;
 

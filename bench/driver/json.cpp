@@ -64,6 +64,7 @@ Figure read_figure(const Field& entry) {
       .conditions = {entry.at("cpu").text(), entry.at("deterministic").boolean(), entry.at("threads").count()},
       .bytes = static_cast<std::size_t>(entry.at("bytes").size()),
       .median_ns = read_time(entry.at("median_ns"))};
+  if (const auto path = entry.find("path")) figure.path = path->text();
   const Field sizes = entry.at("sizes");
   for (const std::string& name : sizes.keys()) figure.sizes[name] = sizes.at(name).size();
   const Field yardsticks = entry.at("yardsticks");
@@ -86,6 +87,7 @@ std::string to_json(const Baseline& baseline) {
   Json kernels = Json::array();
   for (const Figure& figure : baseline.figures) {
     Json entry = identify(figure);
+    if (!figure.path.empty()) entry["path"] = figure.path;
     entry["yardsticks"] = Json::object();
     for (const auto& [name, time] : figure.yardsticks) {
       entry["yardsticks"][name] = {{"ns", time.ns}, {"uncertainty", time.uncertainty}};

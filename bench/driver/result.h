@@ -32,6 +32,8 @@ struct Figure {
   std::size_t bytes = 0;
   double median_ns = 0;
   std::map<std::string, YardstickTime> yardsticks;
+  /// In a baseline, the way to `file` from the baseline's folder. Without it, `file` is sought from the working folder.
+  std::string path;
 };
 
 /// How a figure stands to its baseline.

@@ -64,7 +64,7 @@ std::string csv_text(std::string_view text) {
 }
 
 std::string csv_line(const Result& result, const std::optional<std::string>& swept) {
-  const auto& [name, file, conditions, sizes, bytes, median_ns, yardsticks] = result.figure;
+  const auto& [name, file, conditions, sizes, bytes, median_ns, yardsticks, path] = result.figure;
   const auto& verdict = result.verdict;
   const auto& ratio = result.over_first;
   return fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(name), csv_text(file),

@@ -359,6 +359,20 @@ TEST_F(Commands, BenchTellsKernelsOfOneNameApart) {
   EXPECT_EQ(files_saved(), "./ramp.loop moved.loop ");
 }
 
+TEST_F(Commands, BenchKeepsAFigureThatWasSavedFromAnotherFolder) {
+  for (const std::string place : {"one", "two"}) {
+    fs::create_directory(place);
+    fs::copy("ramp.loop", place);
+    const char* script = R"(cd "$1" && "$0" bench ramp.loop --time 0.001 --save-baseline ../b.json)";
+    bench::run_process({"/bin/sh", "-c", script, LANEWISE_BIN_DIR "/lanewise", place});
+  }
+  lanewise("bench one/ramp.loop --time 0.001 --save-baseline b.json");
+  const auto figures = nlohmann::json::parse(content("b.json")).at("kernels");
+  ASSERT_EQ(figures.size(), 2U);
+  EXPECT_EQ(figures[0].at("path"), "one/ramp.loop");
+  EXPECT_EQ(figures[1].at("path"), "two/ramp.loop");
+}
+
 TEST_F(Commands, BenchesThatSaveAtOnceLoseNothing) {
   std::vector<std::jthread> runs;
   for (const std::string n : {"1", "2", "3", "4", "5", "1e1"}) {
