@@ -5,7 +5,7 @@
 
 A speed-up is the median, over interleaved rounds, of Inductor's time over the backend's.
 `--backend eager` measures uncompiled PyTorch instead. `copy` is the time of a compiled call that only
-moves as many bytes as the workload reads and writes: about the limit, where memory is the bound.
+moves as many bytes as the arguments and results hold: about the limit, where memory is the bound.
 The last lines give the geometric mean and the worst case of each family; --json writes every row.
 """
 
@@ -115,14 +115,22 @@ def main():
     parser.add_argument("--json", type=pathlib.Path)
     options = parser.parse_args()
 
+    workloads = runpy.run_path(options.workloads)["WORKLOADS"]
+    if unknown := [name for name in options.names if name not in workloads]:
+        parser.error(f"there is no workload '{unknown[0]}'; the choices are: {', '.join(workloads)}")
+    chosen = [name for name in options.names or workloads if options.family in (None, workloads[name][0])]
+    if not chosen:
+        parser.error(f"none of these workloads is of the family '{options.family}'")
+    if options.json:
+        options.json.parent.mkdir(parents=True, exist_ok=True)
+
     torch.set_num_threads(options.threads)
     torch.set_grad_enabled(False)
     require_vectorized_inductor()
     keep_freed_memory()
     rows = []
-    for name, (family, build) in runpy.run_path(options.workloads)["WORKLOADS"].items():
-        if (options.names and name not in options.names) or options.family not in (None, family):
-            continue
+    for name in chosen:
+        family, build = workloads[name]
         row = {"name": name, "family": family}
         row |= measure(name, build, options.backend, options.rounds, options.dynamic)
         rows.append(row)
