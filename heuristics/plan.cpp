@@ -5,13 +5,13 @@
 #include <bit>
 #include <numeric>
 
-#include "heuristics/contraction.h"
 #include "heuristics/functions.h"
 #include "heuristics/nests.h"
 #include "heuristics/rules.h"
 #include "heuristics/threads.h"
 #include "heuristics/unrolling.h"
 #include "ir/analysis/independence.h"
+#include "ir/analysis/steering.h"
 #include "ir/analysis/transposition.h"
 #include "ir/analysis/work.h"
 
@@ -244,7 +244,7 @@ Plan choose_plan(Facts& facts, const ir::Block& body, const Settings& settings) 
   planner.plan_block(body);
   Plan plan = planner.take();
   plan.functions = choose_functions(body, settings);
-  plan.forbids_fusing = settings.contract && is_steered_by_a_float_sum(body);
+  plan.forbids_fusing = settings.contract && ir::is_steered_by_a_float_sum(body);
   return plan;
 }
 

@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <unordered_map>
 
+#include "ir/analysis/steering.h"
 #include "ir/transform/rewrite.h"
 
 namespace lanewise::ir {
@@ -9,10 +11,11 @@ namespace {
 constexpr std::uint32_t kMaxDepth = 120;
 
 /// Whether two evaluations of a float could differ in the bits of a NaN or the sign of a zero, which the IR leaves
-/// open.
+/// open. A variable that holds a load counts, since a pass may put what was stored in its place.
 bool has_open_bits(Expr value) {
   const bool is_real = is_float(value->type) || is_half(value->type);
-  return is_real && value->arity > 0 && value->op != Op::Load && value->op != Op::Bitcast;
+  const bool is_computed = value->arity > 0 && value->op != Op::Load && value->op != Op::Bitcast;
+  return is_real && (is_computed || value->role == Role::Value);
 }
 
 /// Such an expression must be evaluated only once, or an access and its check could see different values.
@@ -21,12 +24,18 @@ bool shows_open_bits(Expr expr) {
   return (expr->op == Op::SignBit || expr->op == Op::Bitcast) && has_open_bits(expr->operand(0));
 }
 
+bool may_give_either_zero(Expr expr) {
+  return (expr->op == Op::Min || expr->op == Op::Max) && is_float(expr->type) &&
+         std::ranges::all_of(expr->operands(), [](Expr operand) { return as_float(operand).value_or(0) == 0; });
+}
+
 class Normalizer {
  public:
-  Normalizer(Workspace& workspace, const Block& body)
+  Normalizer(Workspace& workspace, const Block& body, bool pins_zeros)
       : context_(workspace.context),
         algebra_(workspace.algebra),
         trust_bounds_(workspace.options.trust_bounds),
+        pins_zeros_(pins_zeros),
         written_(buffers_written(body)),
         guard_(context_.boolean(true)) {}
 
@@ -165,7 +174,7 @@ class Normalizer {
       require(
           {context_.make(Op::Lt, {operands[2], operands[3]}), CheckKind::RandomRange, "", operands[3], operands[2]});
     Expr result = context_.rebuild(expr, operands);
-    return shows_open_bits(result) ? pinned(result) : result;
+    return shows_open_bits(result) || (pins_zeros_ && may_give_either_zero(result)) ? pinned(result) : result;
   }
 
   Expr load(const Buffer* buffer, Expr offset) {
@@ -208,6 +217,7 @@ class Normalizer {
   Context& context_;
   Algebra& algebra_;
   bool trust_bounds_;
+  bool pins_zeros_;
   BufferSet written_;
   Expr guard_;  ///< The conditions of the if-expressions around this point.
   Block* output_ = nullptr;
@@ -218,6 +228,11 @@ class Normalizer {
 
 }  // namespace
 
-Block normalize(Workspace& workspace, const Block& body) { return Normalizer(workspace, body).nested(body); }
+Block normalize(Workspace& workspace, const Block& body) {
+  Block result = Normalizer(workspace, body, /*pins_zeros=*/false).nested(body);
+  // Every `relu` would be a `Let`, and hinder the passes, if zeros were pinned where they cannot steer.
+  if (is_steered_by_a_zeros_sign(result)) result = Normalizer(workspace, body, /*pins_zeros=*/true).nested(body);
+  return result;
+}
 
 }  // namespace lanewise::ir

@@ -59,7 +59,7 @@ struct Workspace {
 /// Brings a source's body into the form that the other passes take and keep:
 ///  - Every failure is a `Check`, so no expression can fail.
 ///  - Values are expression DAGs. A `Let` remains only to hold a load of a buffer that the kernel writes, to cut a
-///    very deep expression, or to read the sign or bits of a computed float just once.
+///    very deep expression, or to evaluate just once what may differ in a NaN's bits or a zero's sign.
 ///  - `Op::If` only guards a load, and gives 0 otherwise. No `If` statement has a result.
 Block normalize(Workspace& workspace, const Block& body);
 /// The way back, for IR that is printed or interpreted: a division or `randint` that is computed ahead of its check or

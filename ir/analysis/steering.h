@@ -1,0 +1,15 @@
+// Passes copy expressions. If two copies could differ in value, an access could go where its check did not look.
+
+#pragma once
+
+#include "ir/stmt.h"
+
+namespace lanewise::ir {
+
+/// Whether an offset, a check, a branch or a length depends on a float sum, into which a product might be fused.
+bool is_steered_by_a_float_sum(const Block& body);
+
+/// Whether one may depend on an operation that tells the two zeros apart, as `1.0 / x` does.
+bool is_steered_by_a_zeros_sign(const Block& body);
+
+}  // namespace lanewise::ir
