@@ -10,8 +10,9 @@
 namespace lanewise::jit {
 namespace {
 
-constexpr std::array kSlowGather = {"haswell", "bdver4",    "znver1",       "znver2",     "znver3",          "knl",
-                                    "knm",     "gracemont", "sierraforest", "grandridge", "clearwaterforest"};
+constexpr std::array kSlowGather = {"haswell",         "bdver4", "znver1", "znver2",    "znver3",       "znver4",
+                                    "znver5",          "knl",    "knm",    "gracemont", "sierraforest", "grandridge",
+                                    "clearwaterforest"};
 
 /// The microcode that mitigates Downfall makes gathers several times slower on these.
 constexpr std::array kOpenToDownfall = {"skylake",        "skylake-avx512", "cascadelake", "cooperlake",
