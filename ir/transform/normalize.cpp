@@ -11,7 +11,7 @@ namespace {
 constexpr std::uint32_t kMaxDepth = 120;
 
 /// Whether two evaluations of a float could differ in the bits of a NaN or the sign of a zero, which the IR leaves
-/// open. A variable that holds a load counts, since a pass may put what was stored in its place.
+/// open. A variable counts, since it may hold a load that a pass replaces by what was stored.
 bool has_open_bits(Expr value) {
   const bool is_real = is_float(value->type) || is_half(value->type);
   const bool is_computed = value->arity > 0 && value->op != Op::Load && value->op != Op::Bitcast;
@@ -25,8 +25,9 @@ bool shows_open_bits(Expr expr) {
 }
 
 bool may_give_either_zero(Expr expr) {
+  const auto may_be_zero = [](Expr operand) { return operand->op != Op::Constant || as_float(operand) == 0.0; };
   return (expr->op == Op::Min || expr->op == Op::Max) && is_float(expr->type) &&
-         std::ranges::all_of(expr->operands(), [](Expr operand) { return as_float(operand).value_or(0) == 0; });
+         std::ranges::all_of(expr->operands(), may_be_zero);
 }
 
 class Normalizer {

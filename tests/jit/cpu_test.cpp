@@ -46,6 +46,7 @@ TEST(Cpu, KnowsWhereGathersAreFast) {
   EXPECT_FALSE(describe_cpu("nehalem", features(2), "Not affected").fast_gather);
   EXPECT_FALSE(describe_cpu("znver3", features(3), "Not affected").fast_gather);
   EXPECT_FALSE(describe_cpu("znver4", features(4), "Not affected").fast_gather);
+  EXPECT_FALSE(describe_cpu("znver5", features(4), "Not affected").fast_gather);
   EXPECT_TRUE(describe_cpu("sapphirerapids", features(4), "").fast_gather);
   EXPECT_TRUE(describe_cpu("cascadelake", features(4), "Vulnerable: No microcode").fast_gather);
   EXPECT_FALSE(describe_cpu("cascadelake", features(4), "Mitigation: Microcode").fast_gather);
