@@ -94,7 +94,7 @@ LANEWISE_INLINE Vec<T, N> Vec<T, N>::loadu(const T* from, Mask<N> active) {
 
 template <class T, int N>
 LANEWISE_INLINE void Vec<T, N>::store(T* to) const {
-  if constexpr (x86::kCanMask<T> && !kAvx512) {
+  if constexpr (x86::kCanMask<T>) {
     x86::unmasked_store(to, *this);
   } else {
     __builtin_memcpy(to, &raw, sizeof(Raw));

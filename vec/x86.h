@@ -180,7 +180,8 @@ template <class T>
 inline constexpr bool kCanMask = kAvx512 || (kAvx2 && sizeof(T) >= 4);
 
 /// Clang turns a store of `select(mask, x, what was there)` into a masked store, which is microcode on AMD before
-/// Zen 4. It does not when the store is to another address space, and on x86 this one is ordinary memory.
+/// Zen 4, and lacks the care that `masked_store` takes. It does not when the store is to another address space, and on
+/// x86 this one is ordinary memory.
 template <class T, int N>
 LANEWISE_INLINE void unmasked_store(T* to, Vec<T, N> x) {
 #if defined(__clang__)
@@ -208,6 +209,9 @@ LANEWISE_INLINE Vec<T, N> masked_load(const T* from, Mask<N> active) {
 template <class T, int N>
 LANEWISE_INLINE void masked_store(T* to, Vec<T, N> x, Mask<N> active) {
   using Lane = typename Vec<T, N>::Lane;
+  // LLVM 22 would merge a truncation into the store. Under a constant mask of one lane, it then stores that lane in its
+  // former width, over its neighbours.
+  if constexpr (kAvx512 && !kIsFloat<T> && sizeof(T) < 8) x.raw |= static_cast<Lane>(opaque(0));
   const auto bits = __builtin_convertvector(active.raw < 0, detail::ClangVector<bool, N>);
   __builtin_masked_store(bits, __builtin_bit_cast(detail::ClangVector<Lane, N>, x.raw), reinterpret_cast<Lane*>(to));
 }

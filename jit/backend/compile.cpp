@@ -9,6 +9,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/OptBisect.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include <optional>
@@ -58,6 +59,16 @@ class PassGate : public llvm::OptPassGate {
   bool has_huge_function_;
 };
 
+/// Leaves out a pass that does not ask the gate. It only shortens AVX-512 encodings, and in LLVM 22 it can delete the
+/// instruction that sets a mask which is still needed.
+class CodePasses : public llvm::legacy::PassManager {
+ public:
+  void add(llvm::Pass* pass) override {
+    std::unique_ptr<llvm::Pass> owned(pass);
+    if (!pass->getPassName().starts_with("Compressing EVEX")) PassManager::add(owned.release());
+  }
+};
+
 std::unique_ptr<llvm::TargetMachine> make_machine(Isa isa) {
   const Target target = prepare_target(isa);
   const llvm::Triple triple(target.triple);
@@ -85,7 +96,7 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output outp
     if (output != Output::Object && machine.Options.MCOptions.OutputAsmVariant == kIntelSyntax) {
       stream << "\t.intel_syntax noprefix\n";
     }
-    llvm::legacy::PassManager passes;
+    CodePasses passes;
     if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) fail("LLVM cannot emit this kind of file");
     passes.run(module);
   }

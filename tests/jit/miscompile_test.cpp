@@ -1,0 +1,63 @@
+// Faults of LLVM 22 on AVX-512 that lanewise avoids. These tests read the assembly, so that any CPU can run them.
+
+#include <gmock/gmock.h>
+
+#include "tests/jit/kernels.h"
+
+namespace lanewise::jit::testing {
+namespace {
+
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+class OnAvx512 : public ::testing::Test {
+ protected:
+  static std::string assembly(const std::string& body) {
+    return compile(kernel(body), {.isa = Isa::Avx512}, Output::Assembly);
+  }
+
+ private:
+  void SetUp() override {
+    if (!can_compile(Isa::Avx512)) GTEST_SKIP() << "this build has no x86 targets";
+  }
+};
+
+TEST_F(OnAvx512, OneNarrowedLaneIsStoredInItsOwnWidth) {
+  struct Narrowing {
+    const char* types;
+    const char* too_wide;
+  };
+  for (const auto& [types, too_wide] : {Narrowing{"using From = i16; using To = i8;", "\tword"},
+                                        {"using From = i32; using To = u8;", "\tdword"},
+                                        {"using From = i32; using To = i16;", "\tdword"},
+                                        {"using From = i64; using To = i32;", "\tqword"}}) {
+    for (const char* store : {"v.store(to, 1);", "v.store(to, second);"}) {
+      const std::string text = assembly(std::string(types) + R"(
+        const auto v = cast<To>(abs(Vec<From, 8>::loadu(reinterpret_cast<From*>(x))));
+        const auto second = Mask<8>::of(false, true, false, false, false, false, false, false);
+        To* to = static_cast<To*>(arguments[1]);)" +
+                                        store);
+      EXPECT_THAT(text, Not(HasSubstr(too_wide))) << types << store;
+    }
+  }
+}
+
+TEST_F(OnAvx512, ABlendDoesNotBecomeAMaskedStore) {
+  const std::string text = assembly(R"(
+    const auto v = Vec<i32, 16>::loadu(reinterpret_cast<i32*>(x));
+    u8* to = static_cast<u8*>(arguments[1]);
+    select(v > 3, cast<u8>(v), Vec<u8, 16>::loadu(to)).store(to);)");
+  EXPECT_THAT(text, Not(ContainsRegex("\\] \\{k[1-7]\\},")));
+}
+
+TEST_F(OnAvx512, AMaskOutlivesTheReadingOfItsBits) {
+  const std::string text = assembly(R"(
+    const Mask<8> negative = signbit(Vec<f32, 8>::loadu(x));
+    x[0] = f32(first_lane(negative));
+    Vec<f32, 8>(1.0f).store(x + 8, negative & (Vec<f32, 8>::loadu(x + 8) > 1.0f));)");
+  EXPECT_THAT(text, ContainsRegex("\t(vpmovd2m|vpcmpgtd)\tk[1-7],"));
+}
+
+}  // namespace
+}  // namespace lanewise::jit::testing
