@@ -9,7 +9,6 @@
 #include <llvm/IR/Module.h>
 #include <llvm/IR/OptBisect.h>
 #include <llvm/MC/TargetRegistry.h>
-#include <llvm/Pass.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include <optional>
@@ -59,16 +58,6 @@ class PassGate : public llvm::OptPassGate {
   bool has_huge_function_;
 };
 
-/// Leaves out a pass that does not ask the gate. It only shortens AVX-512 encodings, and in LLVM 22 it can delete the
-/// instruction that sets a mask which is still needed.
-class CodePasses : public llvm::legacy::PassManager {
- public:
-  void add(llvm::Pass* pass) override {
-    std::unique_ptr<llvm::Pass> owned(pass);
-    if (!pass->getPassName().starts_with("Compressing EVEX")) PassManager::add(owned.release());
-  }
-};
-
 std::unique_ptr<llvm::TargetMachine> make_machine(Isa isa) {
   const Target target = prepare_target(isa);
   const llvm::Triple triple(target.triple);
@@ -84,7 +73,7 @@ std::unique_ptr<llvm::TargetMachine> make_machine(Isa isa) {
       triple, target.cpu, target.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
 }
 
-std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output output) {
+std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Isa isa, Output output) {
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   if (output == Output::LlvmIr) {
@@ -96,9 +85,9 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, Output outp
     if (output != Output::Object && machine.Options.MCOptions.OutputAsmVariant == kIntelSyntax) {
       stream << "\t.intel_syntax noprefix\n";
     }
-    CodePasses passes;
-    if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) fail("LLVM cannot emit this kind of file");
-    passes.run(module);
+    const auto passes = make_code_passes(isa);
+    if (machine.addPassesToEmitFile(*passes, stream, nullptr, type)) fail("LLVM cannot emit this kind of file");
+    passes->run(module);
   }
   return std::string(bytes);
 }
@@ -116,7 +105,7 @@ std::string compile(const Job& job) {
   optimize(*module, job, *machine);
   if (job.output == Output::AssemblyWithLines) keep_only_kernel_lines(*module);
   context.setOptPassGate(gate.emplace(machine->getTargetTriple().isX86(), llvm::any_of(*module, is_huge)));
-  std::string result = emit(*module, *machine, job.output);
+  std::string result = emit(*module, *machine, job.options.isa, job.output);
   if (!errors.empty()) fail(errors);
   return result;
 }

@@ -236,10 +236,11 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
   for (llvm::Function& function : module) {
     if (is_huge(function) && finished.insert(&function).second) runner.run(huge_passes, function);
   }
-  llvm::for_each(module, pin_masked_loads);
+  llvm::for_each(module, shield_from_instcombine);
   runner.run_on_all(kKernelPasses, module, /*except=*/finished);
-  llvm::for_each(module, unpin_masked_loads);
-  if (const Target target = prepare_target(job.options.isa); !target.has_mask_registers) {
+  llvm::for_each(module, remove_shields);
+  const Target target = prepare_target(job.options.isa);
+  if (!target.has_mask_registers) {
     for (llvm::Function& function : module) {
       if (math.contains(&function)) continue;
       widen_masks(function);
@@ -249,6 +250,9 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
   }
   runner.remove_unused(module);
   if (job.options.contract && job.options.isa == Isa::Neon) llvm::for_each(module, unmark_sums_of_unmarked_products);
+  if (machine.getTargetTriple().isX86()) {
+    for (llvm::Function& function : module) shield_from_x86_selection(function, target.has_mask_registers);
+  }
   llvm::for_each(module, spill_many_parameters);
   for (llvm::Function& function : llvm::make_filter_range(module, is_huge)) split_long_blocks(function);
 }

@@ -15,6 +15,9 @@ class Function;
 class LLVMContext;
 class Module;
 class TargetMachine;
+namespace legacy {
+class PassManager;
+}  // namespace legacy
 }  // namespace llvm
 
 namespace lanewise::jit::backend {
@@ -50,9 +53,13 @@ void forbid_contraction(llvm::Function& function);
 /// For NEON, whose code generator looks only at the sum's mark, and would fuse the last product of a math function.
 void unmark_sums_of_unmarked_products(llvm::Function& function);
 
-/// Between these two, instcombine leaves each masked load in its place.
-void pin_masked_loads(llvm::Function& function);
-void unpin_masked_loads(llvm::Function& function);
+/// Between these two, instcombine does not see the patterns that it gets wrong.
+void shield_from_instcombine(llvm::Function& function);
+void remove_shields(llvm::Function& function);
+/// The same for x86's instruction selection. No pass over the IR can follow.
+void shield_from_x86_selection(llvm::Function& function, bool has_mask_registers);
+/// An empty pipeline for code generation, which will leave out or guard the faulty passes that it is given.
+std::unique_ptr<llvm::legacy::PassManager> make_code_passes(Isa isa);
 
 bool is_huge(const llvm::Function& function);
 /// Keeps the parameters on the stack if there are hundreds. Each would cost the register allocator time in every block.

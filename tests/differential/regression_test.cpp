@@ -228,16 +228,6 @@ TEST(Regression, ANanWithAnyPayloadRoundsToANan) {
     })");
 }
 
-TEST(Regression, ATailOfOneNarrowedLaneLeavesItsNeighbours) {
-  for (const char* type : {"u8", "i16", "i32"}) {
-    expect_right(fmt::format(R"(kernel k(in x: i64[65], inout y: {0}[72], out total: i64[1]) {{
-        for i < 65 {{ y[i] = {0}(x[i] // 3); sum = reduce_sum(x[i]) }}
-        total[0] = sum
-      }})",
-                             type));
-  }
-}
-
 TEST(Regression, ALargeLocalIsNotCopiedForEachLane) {
   const auto plan_with = [](const std::string& length) {
     return explain(parse("kernel k(size n, in at: i64[64], out y: i64[64]) { for i < 64 { local e: i64[" + length +

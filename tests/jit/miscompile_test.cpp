@@ -51,6 +51,29 @@ TEST_F(OnAvx512, ABlendDoesNotBecomeAMaskedStore) {
   EXPECT_THAT(text, Not(ContainsRegex("\\] \\{k[1-7]\\},")));
 }
 
+TEST_F(OnAvx512, AMaskedLoadIsAnInstructionOfItsOwn) {
+  for (const char* use : {"V::loadu(p, active) * places", "permute(V::loadu(p, active), places)",
+                          "permute(select(active, V::loadu(p), V(0)), places)"}) {
+    const std::string text = assembly(R"(
+      using V = Vec<i32, 16>;
+      i32* p = static_cast<i32*>(arguments[1]);
+      const V places = V::loadu(p + 32);
+      const Mask<16> active = places > 3;
+      select(active, )" + std::string(use) +
+                                      ", V(0)).store(p + 64);");
+    EXPECT_THAT(text, ContainsRegex("\tvmov[a-z0-9]+\tzmm[0-9]+ \\{k[1-7]\\} \\{z\\}, zmmword ptr")) << use;
+  }
+}
+
+TEST_F(OnAvx512, AMaskedJoinOfBitsHasNoOperandInMemory) {
+  const std::string text = assembly(R"(
+    const auto a = Vec<i32, 16>::loadu(static_cast<i32*>(arguments[1]));
+    const auto b = Vec<i32, 16>::loadu(static_cast<i32*>(arguments[2]));
+    select(Vec<f32, 16>::loadu(x) > 0.0f, (a & 15) | (b & -16), b).store(reinterpret_cast<i32*>(x));)");
+  EXPECT_THAT(text, HasSubstr("vpternlog"));
+  EXPECT_THAT(text, Not(ContainsRegex("vpternlog[^\n]*\\{k[1-7]\\},[^\n]*ptr")));
+}
+
 TEST_F(OnAvx512, AMaskOutlivesTheReadingOfItsBits) {
   const std::string text = assembly(R"(
     const Mask<8> negative = signbit(Vec<f32, 8>::loadu(x));
