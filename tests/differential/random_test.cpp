@@ -36,6 +36,7 @@ struct Scale {
   /// A kernel with more bytes of C++ is drawn again.
   std::optional<std::size_t> cpp_bytes;
   bool has_motif = false;
+  bool is_formulas = false;
 };
 
 /// What one seed stands for.
@@ -50,6 +51,7 @@ struct Case {
   Choices choices(std::uint64_t draw) const { return Choices(seed + (draw << 40U)); }
 
   RandomKernel generate(Choices& choose) const {
+    if (scale.is_formulas) return random_formulas(choose, recipe.settings.contract);
     return random_kernel(choose, scale.iterations, {scale.statements, recipe.settings.contract, scale.has_motif});
   }
 
@@ -169,11 +171,20 @@ Scale scale_for_compiling(std::uint64_t seed) {
   return {iterations, 3, bytes};
 }
 
-TEST(RandomKernels, CompileToWhatTheInterpreterComputes) {
-  // The children inherit a compiler that has been started.
+/// The children then inherit it.
+void start_compiler() {
   const api::Recipe recipe = random_recipe(0);
   jit::compile(api::generate(parse("kernel empty() {}")[0], recipe).cpp, recipe.machine, jit::Output::Object);
+}
+
+TEST(RandomKernels, CompileToWhatTheInterpreterComputes) {
+  start_compiler();
   Search(try_compiled, scale_for_compiling).run(240);
+}
+
+TEST(RandomKernels, FormulasKeepTheirValues) {
+  start_compiler();
+  Search(try_compiled, [](std::uint64_t /*seed*/) { return Scale{.is_formulas = true}; }).run(120);
 }
 
 }  // namespace

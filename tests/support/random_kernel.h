@@ -31,4 +31,7 @@ struct Restraints {
 /// it.
 RandomKernel random_kernel(Choices& choices, std::int64_t most_iterations = 3'000, Restraints restraints = {});
 
+/// A valid kernel of one plain loop, dense in arithmetic idioms: joins of bits, wide products, saturation, selects.
+RandomKernel random_formulas(Choices& choices, bool allows_contraction);
+
 }  // namespace lanewise::testing
