@@ -85,16 +85,16 @@ LANEWISE_INLINE bool all(Mask<N> mask) {
 LANEWISE_INLINE bool any(bool condition) { return condition; }
 LANEWISE_INLINE bool all(bool condition) { return condition; }
 
-/// The lowest lane that is set. One must be.
+/// The lowest lane that is set. Without one it is still some lane, since LLVM may index by it ahead of a test.
 template <int N>
 LANEWISE_INLINE i64 first_lane(Mask<N> mask) {
-  return __builtin_ctzl(detail::lane_bits(mask, detail::Iota<N>{}));
+  return __builtin_ctzl(detail::lane_bits(mask, detail::Iota<N>{}) | (1UL << (N - 1)));
 }
 
-/// The highest lane that is set. One must be.
+/// The highest lane that is set, or some lane.
 template <int N>
 LANEWISE_INLINE i64 last_lane(Mask<N> mask) {
-  return 63 - __builtin_clzl(detail::lane_bits(mask, detail::Iota<N>{}));
+  return 63 - __builtin_clzl(detail::lane_bits(mask, detail::Iota<N>{}) | 1);
 }
 
 }  // namespace lanewise::vec

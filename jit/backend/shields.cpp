@@ -2,10 +2,12 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/KnownBits.h>
 
 #include "jit/backend/stages.h"
 
@@ -25,9 +27,26 @@ void use_again(llvm::Instruction& value) {
   llvm::IRBuilder<>(value.getNextNode()).CreateCall(use, {&value});
 }
 
-void fence(llvm::Instruction& value) {
-  llvm::Value* fenced = llvm::IRBuilder<>(value.getNextNode()).CreateArithmeticFence(&value, value.getType());
-  value.replaceUsesWithIf(fenced, [&](const llvm::Use& use) { return use.getUser() != fenced; });
+void replace_other_uses(llvm::Instruction& value, llvm::Value* user) {
+  value.replaceUsesWithIf(user, [&](const llvm::Use& use) { return use.getUser() != user; });
+}
+
+void fence(llvm::Instruction& real) {
+  replace_other_uses(real, llvm::IRBuilder<>(real.getNextNode()).CreateArithmeticFence(&real, real.getType()));
+}
+
+void hide_bits(llvm::Instruction& integer) {
+  auto* signature = llvm::FunctionType::get(integer.getType(), {integer.getType()}, /*isVarArg=*/false);
+  auto* nothing = llvm::InlineAsm::get(signature, "", "=r,0", /*hasSideEffects=*/false);
+  replace_other_uses(integer, llvm::IRBuilder<>(integer.getNextNode()).CreateCall(nothing, {&integer}));
+}
+
+bool has_low_byte_of_minus_one_or_two(const llvm::Instruction& instruction) {
+  const llvm::Type* type = instruction.getType();
+  const bool is_integer =
+      type->isIntegerTy(8) || type->isIntegerTy(16) || type->isIntegerTy(32) || type->isIntegerTy(64);
+  return is_integer && llvm::isa<llvm::BinaryOperator, llvm::SelectInst>(instruction) &&
+         llvm::computeKnownBits(&instruction, instruction.getDataLayout()).One.extractBits(7, 1).isAllOnes();
 }
 
 bool joins_bits(llvm::Instruction& instruction) {
@@ -71,6 +90,8 @@ void remove_shields(llvm::Function& function) {
 
 void shield_from_x86_selection(llvm::Function& function, bool has_mask_registers) {
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    // A `select` by the complement of such a byte would take the wrong side.
+    if (has_low_byte_of_minus_one_or_two(instruction)) hide_bits(instruction);
     const llvm::Type* type = instruction.getType();
     if (!type->isVectorTy() || type->getScalarSizeInBits() < 32) continue;
     // It would use `pmulhw`, and shift in zeros where the product's sign belongs.

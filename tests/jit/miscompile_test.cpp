@@ -1,4 +1,4 @@
-// Faults of LLVM 22 on AVX-512 that lanewise avoids. These tests read the assembly, so that any CPU can run them.
+// Faults of LLVM 22 that lanewise avoids. The tests for AVX-512 read the assembly, so that any CPU can run them.
 
 #include <gmock/gmock.h>
 
@@ -80,6 +80,24 @@ TEST_F(OnAvx512, AMaskOutlivesTheReadingOfItsBits) {
     x[0] = f32(first_lane(negative));
     Vec<f32, 8>(1.0f).store(x + 8, negative & (Vec<f32, 8>::loadu(x + 8) > 1.0f));)");
   EXPECT_THAT(text, ContainsRegex("\t(vpmovd2m|vpcmpgtd)\tk[1-7],"));
+}
+
+TEST(InAHugeFunction, ASelectByAComplementTakesTheRightSide) {
+  // Only there does the comparison reach instruction selection as it was written.
+  std::string padding;
+  for (int store = 0; store < 31'000; ++store) padding += "*idle = 0;\n";
+  const LoadedCode code = load(kernel(R"(
+    static i8 seen[2];
+    volatile i8* const idle = seen;
+    i8* const bytes = reinterpret_cast<i8*>(x + 1);
+    const i8 ones = i8(x[0]) | i8(-2);
+    const i8 complement = ~ones;
+    bytes[0] = ones;
+    bytes[1] = complement;
+    x[2] = f32(select(complement != 0, i32(x[2]), 7));)" +
+                                      padding));
+  EXPECT_EQ(run(code, {2, 0, 100})[2], 100);
+  EXPECT_EQ(run(code, {3, 0, 100})[2], 7);
 }
 
 }  // namespace

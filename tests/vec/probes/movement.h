@@ -94,8 +94,8 @@ void list_masks(Sink sink) {
     const Value<bool> mask = get<bool>(call.mask);
     to[0] = any(mask);
     to[1] = all(mask);
-    to[2] = any(mask) ? first_lane(mask) : -1;
-    to[3] = any(mask) ? last_lane(mask) : -1;
+    to[2] = any(mask) ? first_lane(mask) : first_lane(mask) - kLanes;
+    to[3] = any(mask) ? last_lane(mask) : last_lane(mask) - 1;
     to[4] = mask[call.count];
   });
 }
