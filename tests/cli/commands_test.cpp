@@ -364,7 +364,7 @@ TEST_F(Commands, BenchKeepsAFigureThatWasSavedFromAnotherFolder) {
     fs::create_directory(place);
     fs::copy("ramp.loop", place);
     const char* script = R"(cd "$1" && "$0" bench ramp.loop --time 0.001 --save-baseline ../b.json)";
-    bench::run_process({"/bin/sh", "-c", script, LANEWISE_BIN_DIR "/lanewise", place});
+    bench::run_process({"/bin/sh", "-c", script, fs::path(LANEWISE_BIN_DIR) / "lanewise", place});
   }
   lanewise("bench one/ramp.loop --time 0.001 --save-baseline b.json");
   const auto figures = nlohmann::json::parse(content("b.json")).at("kernels");

@@ -62,9 +62,9 @@ TEST(LongChains, OfLoopsThatBeginAtEachOther) {
   constexpr int kLoops = 40;
   std::string begin = std::string(100, '(') + "i{1}";
   for (int step = 1; step <= 50; ++step) begin += fmt::format(" ^ {}) * n)", step);
-  for (const std::string trips : {"1", "2"}) {
-    expect_emits_on_a_small_stack("kernel k(size n, inout y: i64[1]) { i0 = n\n" +
-                                  chain(kLoops, "b{0} = " + begin + "; for b{0} <= i{0} < b{0} + " + trips + " {{") +
+  for (const int trips : {1, 2}) {
+    const std::string loop = fmt::format("b{{0}} = {}; for b{{0}} <= i{{0}} < b{{0}} + {} {{{{", begin, trips);
+    expect_emits_on_a_small_stack("kernel k(size n, inout y: i64[1]) { i0 = n\n" + chain(kLoops, loop) +
                                   fmt::format("y[0] += i{}", kLoops) + std::string(kLoops + 1, '}'));
   }
 }
