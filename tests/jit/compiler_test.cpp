@@ -23,17 +23,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::ThrowsMessage;
 
-std::string assembly(const std::string& source, Isa isa, bool contract = false) {
-  return compile(source, {.isa = isa, .contract = contract}, Output::Assembly);
-}
-
 std::string llvm_ir(const std::string& source) { return compile(source, kForHost, Output::LlvmIr); }
-
-class ForX86 : public ::testing::Test {
-  void SetUp() override {
-    if (!can_compile(Isa::Avx2)) GTEST_SKIP() << "this build has no x86 targets";
-  }
-};
 
 TEST(Compiler, RunsOnEveryIsaOfTheHost) {
   const std::string source = kernel("auto v = Vec<f32, 4>::loadu(x); (v * v + v).store(x);");

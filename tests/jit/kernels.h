@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
 #include <string>
 #include <vector>
 
@@ -18,6 +20,10 @@ inline std::string kernel(const std::string& body, const std::string& declaratio
 
 inline const CompileOptions kForHost{.isa = host_cpu().best()};
 
+inline std::string assembly(const std::string& source, Isa isa, bool contract = false) {
+  return compile(source, {.isa = isa, .contract = contract}, Output::Assembly);
+}
+
 inline LoadedCode load(const std::string& source, const CompileOptions& options = kForHost) {
   return LoadedCode(compile(source, options, Output::Object));
 }
@@ -27,5 +33,11 @@ inline std::vector<float> run(const LoadedCode& code, std::vector<float> values)
   code.entry()(&argument, nullptr);
   return values;
 }
+
+class ForX86 : public ::testing::Test {
+  void SetUp() override {
+    if (!can_compile(Isa::Avx2)) GTEST_SKIP() << "this build has no x86 targets";
+  }
+};
 
 }  // namespace lanewise::jit::testing

@@ -11,17 +11,9 @@ using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-class OnAvx512 : public ::testing::Test {
- protected:
-  static std::string assembly(const std::string& body) {
-    return compile(kernel(body), {.isa = Isa::Avx512}, Output::Assembly);
-  }
+using OnAvx512 = ForX86;
 
- private:
-  void SetUp() override {
-    if (!can_compile(Isa::Avx512)) GTEST_SKIP() << "this build has no x86 targets";
-  }
-};
+std::string for_avx512(const std::string& body) { return assembly(kernel(body), Isa::Avx512); }
 
 TEST_F(OnAvx512, OneNarrowedLaneIsStoredInItsOwnWidth) {
   struct Narrowing {
@@ -33,18 +25,18 @@ TEST_F(OnAvx512, OneNarrowedLaneIsStoredInItsOwnWidth) {
                                         {"using From = i32; using To = i16;", "\tdword"},
                                         {"using From = i64; using To = i32;", "\tqword"}}) {
     for (const char* store : {"v.store(to, 1);", "v.store(to, second);"}) {
-      const std::string text = assembly(std::string(types) + R"(
+      const std::string text = for_avx512(std::string(types) + R"(
         const auto v = cast<To>(abs(Vec<From, 8>::loadu(reinterpret_cast<From*>(x))));
         const auto second = Mask<8>::of(false, true, false, false, false, false, false, false);
         To* to = static_cast<To*>(arguments[1]);)" +
-                                        store);
+                                          store);
       EXPECT_THAT(text, Not(HasSubstr(too_wide))) << types << store;
     }
   }
 }
 
 TEST_F(OnAvx512, ABlendDoesNotBecomeAMaskedStore) {
-  const std::string text = assembly(R"(
+  const std::string text = for_avx512(R"(
     const auto v = Vec<i32, 16>::loadu(reinterpret_cast<i32*>(x));
     u8* to = static_cast<u8*>(arguments[1]);
     select(v > 3, cast<u8>(v), Vec<u8, 16>::loadu(to)).store(to);)");
@@ -54,19 +46,19 @@ TEST_F(OnAvx512, ABlendDoesNotBecomeAMaskedStore) {
 TEST_F(OnAvx512, AMaskedLoadIsAnInstructionOfItsOwn) {
   for (const char* use : {"V::loadu(p, active) * places", "permute(V::loadu(p, active), places)",
                           "permute(select(active, V::loadu(p), V(0)), places)"}) {
-    const std::string text = assembly(R"(
+    const std::string text = for_avx512(R"(
       using V = Vec<i32, 16>;
       i32* p = static_cast<i32*>(arguments[1]);
       const V places = V::loadu(p + 32);
       const Mask<16> active = places > 3;
       select(active, )" + std::string(use) +
-                                      ", V(0)).store(p + 64);");
+                                        ", V(0)).store(p + 64);");
     EXPECT_THAT(text, ContainsRegex("\tvmov[a-z0-9]+\tzmm[0-9]+ \\{k[1-7]\\} \\{z\\}, zmmword ptr")) << use;
   }
 }
 
 TEST_F(OnAvx512, AMaskedJoinOfBitsHasNoOperandInMemory) {
-  const std::string text = assembly(R"(
+  const std::string text = for_avx512(R"(
     const auto a = Vec<i32, 16>::loadu(static_cast<i32*>(arguments[1]));
     const auto b = Vec<i32, 16>::loadu(static_cast<i32*>(arguments[2]));
     select(Vec<f32, 16>::loadu(x) > 0.0f, (a & 15) | (b & -16), b).store(reinterpret_cast<i32*>(x));)");
@@ -75,7 +67,7 @@ TEST_F(OnAvx512, AMaskedJoinOfBitsHasNoOperandInMemory) {
 }
 
 TEST_F(OnAvx512, AMaskOutlivesTheReadingOfItsBits) {
-  const std::string text = assembly(R"(
+  const std::string text = for_avx512(R"(
     const Mask<8> negative = signbit(Vec<f32, 8>::loadu(x));
     x[0] = f32(first_lane(negative));
     Vec<f32, 8>(1.0f).store(x + 8, negative & (Vec<f32, 8>::loadu(x + 8) > 1.0f));)");

@@ -20,9 +20,8 @@ constexpr std::array kIntegerTypes{Type::I32, Type::I16, Type::U8, Type::I64,
 constexpr std::array kComparisons{"<", ">", "==", "!=", "<=", ">="};
 
 // In a pattern, `$a` and `$b` are values, `$t` is their type, `$w` a wider one and `$p` a condition. `$k` is a
-// constant,
-// `$d` a divisor, `$s` a count of bits, and `$r` the rest of the width. `$l` and `$h` are the limits of `$t`, in `$w`.
-// `$x` is a loaded value, whose sign is exact.
+// constant, `$d` a divisor, `$s` a count of bits, and `$r` the rest of the width. `$l` and `$h` are the limits of `$t`,
+// in `$w`. `$x` is a loaded value, whose sign is exact.
 // clang-format off
 constexpr std::array kIntegerPatterns{
     "$a + $b", "$a - $b", "$a * $b", "$a & $b", "$a | $b", "$a ^ $b", "~$a", "-$a", "$a + $k", "$k - $a", "$a * $k",
@@ -53,18 +52,13 @@ class Formulas {
   std::string kernel() {
     const std::int64_t length = choose_.between(1, 70);
     const bool is_sized_at_run_time = choose_.chance(40);
+    length_ = is_sized_at_run_time ? "n" : std::to_string(length);
     for (Type& type : types_) type = choose_.chance(25) ? any_float() : choose_.pick(kIntegerTypes);
     for (std::int64_t count = choose_.between(1, 3); count > 0; --count)
       choose_.part([&] { return add_result(count); });
-    const std::string text =
-        fmt::format("kernel formulas({}{}) {{\n  for i < @ {{\n{}  }}\n{}}}\n", is_sized_at_run_time ? "size n, " : "",
-                    fmt::join(buffers_, ", "), body_, after_);
-    std::string sized = is_sized_at_run_time ? fmt::format("# input n = {}\n", length) : "";
-    for (const char each : text) {
-      if (each == '@') sized += is_sized_at_run_time ? "n" : std::to_string(length);
-      if (each != '@') sized += each;
-    }
-    return sized;
+    return fmt::format("{}kernel formulas({}{}) {{\n  for i < {} {{\n{}  }}\n{}}}\n",
+                       is_sized_at_run_time ? fmt::format("# input n = {}\n", length) : "",
+                       is_sized_at_run_time ? "size n, " : "", fmt::join(buffers_, ", "), length_, body_, after_);
   }
 
  private:
@@ -76,7 +70,7 @@ class Formulas {
     const Type type = choose_.pick(types_);
     const std::string result = value(type, kDepth);
     const std::string target = fmt::format("y{}", number);
-    buffers_.insert(fmt::format("inout {}: {}[@]", target, name_of(type)));
+    buffers_.insert(fmt::format("inout {}: {}[{}]", target, name_of(type), length_));
     switch (choose_.weighted({6, 2, 2, is_integer(type) ? 2 : 0})) {
       case 0: add_line(fmt::format("{}[i] = {}", target, result)); break;
       case 1: add_line(fmt::format("if {} {{ {}[i] = {} }}", condition(1), target, result)); break;
@@ -183,9 +177,9 @@ class Formulas {
       }
       case 2: {
         // Its guard is all that keeps it inside the buffer.
-        const std::string name = input(type, "@");
+        const std::string name = input(type);
         const std::int64_t step = choose_.pick({-1, 1, -2, 3});
-        return fmt::format("if (0 <= i + {1}) & (i + {1} < @) {{ {0}[i + {1}] }} else {{ {2} }}", name, step,
+        return fmt::format("if (0 <= i + {1}) & (i + {1} < {2}) {{ {0}[i + {1}] }} else {{ {3} }}", name, step, length_,
                            constant(type));
       }
       default: return fmt::format("{}(i)", name_of(type));
@@ -194,21 +188,21 @@ class Formulas {
 
   std::string load(Type type) {
     switch (choose_.weighted({12, 3, 1})) {
-      case 0: return input(type, "@") + "[i]";
+      case 0: return input(type) + "[i]";
       case 1: {
-        const std::string name = input(type, "@");
-        return name + choose_.pick({"[0]", "[@ - 1 - i]", "[i // 2]"});
+        const std::string name = input(type);
+        return name + choose_.pick<std::string>({"[0]", "[" + length_ + " - 1 - i]", "[i // 2]"});
       }
       default: {
-        const std::string name = input(type, "2 * @");
+        const std::string name = input(type, /*has_pairs=*/true);
         return name + choose_.pick({"[2 * i]", "[2 * i + 1]"});
       }
     }
   }
 
-  std::string input(Type type, std::string_view length) {
-    std::string name = fmt::format("{}{}_{}", length == "@" ? "x" : "pairs", choose_.below(3), name_of(type));
-    buffers_.insert(fmt::format("in {}: {}[{}]", name, name_of(type), length));
+  std::string input(Type type, bool has_pairs = false) {
+    std::string name = fmt::format("{}{}_{}", has_pairs ? "pairs" : "x", choose_.below(3), name_of(type));
+    buffers_.insert(fmt::format("in {}: {}[{}]", name, name_of(type), has_pairs ? "2 * " + length_ : length_));
     return name;
   }
 
@@ -226,7 +220,8 @@ class Formulas {
   Choices& choose_;
   bool allows_contraction_;
   std::array<Type, 2> types_{};
-  std::set<std::string> buffers_;  ///< In these and the body, `@` stands for the loop's length.
+  std::string length_;  ///< Of the loop: a number, or `n`.
+  std::set<std::string> buffers_;
   std::string body_;
   std::string after_;
   std::map<Type, std::vector<std::string>> named_;
