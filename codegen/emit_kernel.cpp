@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "codegen/emitter.h"
+#include "ir/analysis/lengths.h"
 #include "ir/printer.h"
 
 namespace lanewise::codegen {
@@ -11,15 +12,6 @@ namespace {
 using ir::Expr;
 using ir::Op;
 using ir::Type;
-
-/// An extent in floating point, where it cannot wrap.
-Expr unwrapped(ir::Context& context, Expr extent, std::unordered_map<Expr, Expr>& known) {
-  if (const auto found = known.find(extent); found != known.end()) return found->second;
-  if (const auto constant = as_integer(extent)) return context.real(static_cast<double>(*constant), Type::F64);
-  if (extent->op != Op::Add && extent->op != Op::Sub && extent->op != Op::Mul) return context.cast(Type::F64, extent);
-  return known[extent] = context.make(extent->op, {unwrapped(context, extent->operand(0), known),
-                                                   unwrapped(context, extent->operand(1), known)});
-}
 
 }  // namespace
 
@@ -37,6 +29,7 @@ std::string Emitter::emit_file(const ir::Kernel& kernel, std::string_view entry)
   });
   for_each_stmt(kernel.body, [&](const ir::Stmt& stmt) {
     for (Expr expr : exprs_of(stmt)) ++uses_[expr];
+    if (const auto* release = stmt.as<ir::Release>()) released_[release->buffer];
   });
 
   const Scopes::Origin origin(scopes_, kernel.place.line);
@@ -46,6 +39,7 @@ std::string Emitter::emit_file(const ir::Kernel& kernel, std::string_view entry)
   scopes_.open(ScopeKind::Function);
   {
     const ir::Facts::Scope scope(facts_);
+    emit_pool_for(kernel.body);
     emit_block(kernel.body);
   }
   Lines body = scopes_.close();
@@ -98,24 +92,7 @@ void Emitter::emit_parameters(const ir::Kernel& kernel) {
 }
 
 void Emitter::emit_length_checks(const ir::Buffer& buffer, const ir::Place& place) {
-  Expr length = nullptr;
-  std::unordered_set<Expr> seen;
-  std::unordered_map<Expr, Expr> known;
-  for (Expr extent : buffer.extents) {
-    for_each_node(extent, seen, [&](Expr node) {
-      if (!is_integer_division(node->op)) return;
-      Expr is_nonzero = context_.make(Op::Ne, {node->operand(1), context_.integer(0, node->type)});
-      if (facts_.decide(is_nonzero) != true)
-        emit(ir::Check{is_nonzero, ir::CheckKind::Division, "", context_.cast(Type::I64, node->operand(0))}, place);
-    });
-    Expr count = unwrapped(context_, extent, known);
-    if (facts_.float_range(count).low < 0) count = context_.make(Op::Max, {count, context_.real(0, Type::F64)});
-    length = length == nullptr ? count : context_.make(Op::Mul, {length, count});
-  }
-  constexpr auto kLimit = static_cast<double>(ir::kMaxSize);
-  if (facts_.float_range(length).high <= kLimit) return;
-  emit(ir::Check{context_.make(Op::Le, {length, context_.real(kLimit, Type::F64)}), ir::CheckKind::Length, buffer.name},
-       place);
+  for (const ir::Check& check : length_checks(facts_, buffer)) emit(check, place);
 }
 
 void Emitter::emit_assumptions() {

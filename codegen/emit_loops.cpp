@@ -41,7 +41,7 @@ ir::Expr may_have_effect(ir::Facts& facts, const ir::Block& block) {
   ir::Context& context = facts.context();
   ir::Expr any = context.boolean(false);
   for (const ir::Stmt& stmt : block) {
-    if (stmt.as<ir::Let>() != nullptr || stmt.as<ir::Local>() != nullptr) continue;
+    if (stmt.as<ir::Let>() != nullptr || stmt.as<ir::Local>() != nullptr || stmt.as<ir::Release>() != nullptr) continue;
     ir::Expr own = context.boolean(true);
     const auto needs = [&](ir::Expr condition) {
       if (own->depth < kMaxDepth && is_fixed_at_entry(condition) && facts.decide(condition) != true)
@@ -139,7 +139,7 @@ void Emitter::emit_scalar_loop(const ir::For& loop, const Text& begin, const Tex
   if (lanes_ != nullptr) lanes_->narrower.forget();
 }
 
-void Emitter::emit_task(const Text& count, ir::Expr grain,
+void Emitter::emit_task(const ir::For& loop, const Text& count, ir::Expr grain,
                         const std::function<void(const Text&, const Text&)>& emit_range) {
   const Text least = scalar(facts_.polynomial(grain));
   const std::string task = scopes_.name_at(scopes_.innermost(), "task");
@@ -148,7 +148,10 @@ void Emitter::emit_task(const Text& count, ir::Expr grain,
   const std::string first = scopes_.name_at(scopes_.innermost(), "first");
   const std::string stop = scopes_.name_at(scopes_.innermost(), "stop");
   in_task_ = true;
+  const std::string outer_pool = pool_;
+  emit_pool_for(loop.body);
   emit_range({first}, {stop});
+  pool_ = outer_pool;
   in_task_ = false;
   scopes_.add({"return kOk;"});
   scopes_.add(
@@ -176,7 +179,7 @@ void Emitter::emit_shared_nest(const ir::For& loop, const heuristics::ThreadPlan
   const auto from_begin = [&](std::size_t level, const Text& offset) {
     return begins[level].text == "0" ? offset : infix(begins[level], "+", offset);
   };
-  emit_task(scalar(facts_.polynomial(count)), threads.grain, [&](const Text& first, const Text& stop) {
+  emit_task(loop, scalar(facts_.polynomial(count)), threads.grain, [&](const Text& first, const Text& stop) {
     if (nest.size() == 1) return emit_scalar_loop(loop, from_begin(0, first), from_begin(0, stop));
     scopes_.add({fmt::format("if ({} >= {}) return kOk;", first.text, stop.text)});
     std::vector<std::string> names(nest.size());

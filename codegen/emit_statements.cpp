@@ -35,6 +35,7 @@ std::string cause_of(const ir::Check& check) {
 std::string summary_of(const ir::Check& check) {
   switch (check.kind) {
     case CheckKind::Bounds: return "the bounds of " + check.subject;
+    case CheckKind::Length: return "the length of " + check.subject;
     case CheckKind::Index: return "an index's range";
     case CheckKind::Division: return "a divisor of zero";
     case CheckKind::RandomRange: return "randint's range";
@@ -161,6 +162,12 @@ void Emitter::emit(const ir::Local& local, const ir::Place& place) {
     scopes_.add_at(level,
                    {fmt::format("alignas(64) {} {}[{}];", type, storage, std::max<std::int64_t>(elements.high, 1))});
     scopes_.add_at(level, {fmt::format("{}* const {} = {};", type, name, storage)});
+  } else if (released_.contains(&buffer)) {
+    const Text count = scalar(lane_count() == 1 ? length->operand(0) : length).text;
+    scopes_.add_at(level, {fmt::format("PooledScratch<{}> {}({});", type, storage, pool_)});
+    scopes_.add({fmt::format("{}* const {} = {}.acquire({});", type, name, storage, count.text)});
+    scopes_.add({fmt::format("if ({} == nullptr) return kOutOfMemory;", name)});
+    released_[&buffer] = storage;
   } else {
     const Text count = scalar(lane_count() == 1 ? length->operand(0) : length).text;
     scopes_.add_at(level, {fmt::format("Scratch<{}> {}(runtime, {});", type, storage, count.text)});
@@ -168,6 +175,19 @@ void Emitter::emit(const ir::Local& local, const ir::Place& place) {
     scopes_.add({fmt::format("if ({} == nullptr) return kOutOfMemory;", name)});
   }
   buffers_[&buffer] = {name};
+}
+
+void Emitter::emit(const ir::Release& release, const ir::Place& /*place*/) {
+  if (const std::string storage = std::exchange(released_.at(release.buffer), {}); !storage.empty())
+    scopes_.add({storage + ".release();"});
+}
+
+void Emitter::emit_pool_for(const ir::Block& body) {
+  if (!ir::contains<ir::Release>(body)) return;
+  const std::string object = scopes_.name_at(scopes_.innermost(), "scratch");
+  scopes_.add({fmt::format("ScratchPool {}(runtime, {});", object, pool_)});
+  pool_ = scopes_.name_at(scopes_.innermost(), "pool");
+  scopes_.add({fmt::format("[[maybe_unused]] ScratchPool* const {} = &{};", pool_, object)});
 }
 
 void Emitter::emit(const ir::If& branch, const ir::Place& /*place*/) {

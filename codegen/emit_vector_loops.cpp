@@ -70,7 +70,7 @@ void Emitter::emit_main_loop(const VectorLoop& vector, const Polynomial& turns, 
     return;
   }
   const Text begin = scalar(vector.begin);
-  emit_task(scalar(turns), threads->second.grain, [&](const Text& first, const Text& stop) {
+  emit_task(vector.loop, scalar(turns), threads->second.grain, [&](const Text& first, const Text& stop) {
     const auto start_of = [&](const Text& turn) {
       const Text offset = infix(number(plan.step()), "*", turn);
       return vector.begin.is_zero() ? offset : infix(begin, "+", offset);

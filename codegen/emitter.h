@@ -62,6 +62,9 @@ class Emitter {
   void emit(const ir::Let& let, const ir::Place& place);
   void emit(const ir::Check& check, const ir::Place& place);
   void emit(const ir::Local& local, const ir::Place& place);
+  void emit(const ir::Release& release, const ir::Place& place);
+  /// Gives the open function a pool of its own, if `body` releases locals.
+  void emit_pool_for(const ir::Block& body);
   void emit(const ir::If& branch, const ir::Place& place);
   void emit_masked_side(const ir::Block& body, const Text& condition);
   /// Makes the call, and passes on its status unless that is `kOk`.
@@ -80,7 +83,8 @@ class Emitter {
   void emit(const ir::For& loop, const ir::Place& place);
   void emit_scalar_loop(const ir::For& loop, const Text& begin, const Text& end);
   void emit_shared_nest(const ir::For& loop, const heuristics::ThreadPlan& threads);
-  void emit_task(const Text& count, ir::Expr grain, const std::function<void(const Text&, const Text&)>& emit_range);
+  void emit_task(const ir::For& loop, const Text& count, ir::Expr grain,
+                 const std::function<void(const Text&, const Text&)>& emit_range);
   void start_loop_report(const ir::For& loop, const ir::Place& place);
 
   // emit_vector_loops.cpp
@@ -137,6 +141,9 @@ class Emitter {
   Scopes scopes_;
   Lanes* lanes_ = nullptr;
   std::unordered_map<const ir::Buffer*, Text> buffers_;
+  /// The locals that have a `Release`, and the `PooledScratch` of each; none for one on the stack.
+  std::unordered_map<const ir::Buffer*, std::string> released_;
+  std::string pool_ = "nullptr";  ///< Points to the `ScratchPool` of the kernel, or of the open task.
   std::unordered_map<ir::Expr, Accumulators> reductions_;
   std::unordered_map<ir::Expr, int> uses_;
   /// The level that the operands of the value being written have reached so far.

@@ -44,6 +44,10 @@ constexpr auto kPasses = std::to_array<NamedPass>({
     {"stagger", ir::stagger_rows},
     {"memory_order", ir::sum_in_memory_order},
     {"split_for_threads", ir::split_for_threads},
+    // These bound the memory that a call takes, so neither a user nor the tuner can go without them.
+    {"shrink_locals", ir::shrink_locals, Runs::Always},
+    {"overwrite_locals", ir::overwrite_locals, Runs::Always},
+    {"release_locals", ir::release_locals, Runs::Always},
 });
 
 /// Recomputing a temporary often pays only once tables hold the costly part, so `inline` looks that far ahead.
@@ -93,6 +97,7 @@ Generated generate(const ir::Kernel& kernel, const heuristics::Settings& setting
   ir::Workspace workspace(*kernel.context, pass_options(settings));
   const ir::Kernel optimized = optimize(workspace, kernel, settings, kPasses.back(), generated.report);
   const heuristics::Plan plan = choose_plan(workspace.facts, optimized.body, settings);
+  for (const auto& [line, text] : plan.serial_loops) generated.report.remarks.push_back({"threads", line, text});
   generated.cpp = Emitter(workspace.facts, plan, settings, generated.report).emit_file(optimized, entry);
   return generated;
 }

@@ -20,7 +20,7 @@ constexpr std::string_view kReserved =
     "lanewise arguments runtime failure fail parallel_for any all first_lane last_lane shuffle permute transpose "
     "transpose_copy gather gather_near load_lanes load_strided store_strided scatter scatter_add "
     "Vec Mask Status Runtime Failure Scratch Divider Sum CascadedSum Prod Min Max Any Xor ArgMin ArgMax Welford "
-    "Entry Task run_apart";
+    "Entry Task run_apart ScratchPool PooledScratch";
 
 bool is_reserved(const std::string& name) {
   static const std::unordered_set<std::string> reserved = [] {

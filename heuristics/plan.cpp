@@ -65,21 +65,32 @@ class Planner {
     };
     for (const ir::Stmt& stmt : block) {
       if (const auto* loop = stmt.as<For>()) {
-        add(facts_.loops().empty() ? plan_nest(*loop) : plan_loop(*loop));
+        add(facts_.loops().empty() ? plan_nest(*loop, stmt.place) : plan_loop(*loop));
         continue;
       }
       if (facts_.loops().empty()) facts_.learn(stmt);
       total.cost += 2;
-      for (const ir::Block* inner : blocks_of(stmt)) add(plan_block(*inner));
+      const auto* branch = facts_.loops().empty() ? stmt.as<ir::If>() : nullptr;
+      for (const ir::Block* inner : blocks_of(stmt)) {
+        // A test of the sizes may be what makes a loop's iterations independent.
+        std::optional<Facts::Scope> side;
+        if (branch != nullptr) side.emplace(facts_, branch->condition, inner == &branch->then_body);
+        add(plan_block(*inner));
+      }
     }
     return total;
   }
 
  private:
-  Estimate plan_nest(const For& loop) {
+  Estimate plan_nest(const For& loop, const ir::Place& place) {
     wish_ = overrides_[&loop];
     const Estimate estimate = plan_loop(loop);
-    share(loop, estimate.cost, ir::kTaskCost * wish_.grain.value_or(1));
+    const std::string obstacle = share(loop, estimate.cost, ir::kTaskCost * wish_.grain.value_or(1));
+    if (!obstacle.empty() && !loop.is_brief) {
+      plan_.serial_loops.push_back(
+          {place.line, fmt::format("{}the loop over {} stays on one thread: {}",
+                                   facts_.is_conditional() ? "in one branch, " : "", loop.variable->name, obstacle)});
+    }
     if (!wish_.grain) return estimate;
     const auto credit = [&](const For* part) {
       if (const auto own = plan_.loops.find(part); own != plan_.loops.end())
@@ -90,19 +101,22 @@ class Planner {
     return estimate;
   }
 
-  void share(const For& loop, double cost, double task_cost) {
+  /// Gives the obstacle, if a large loop gets no threads.
+  std::string share(const For& loop, double cost, double task_cost) {
     // A few long iterations divide unevenly, so the threads meet inside each instead.
     constexpr double kFew = 8;
     const double trips = typical_trips(facts_, loop);
     const For* inner = sole_loop(loop.body);
-    const auto threads = plan_threads(facts_, loop, cost, task_cost, plan_, settings_);
+    const auto [threads, obstacle] = plan_threads(facts_, loop, cost, task_cost, plan_, settings_);
     if (inner != nullptr && !plan_.loops.contains(&loop) && (!threads || threads->depth == 1) &&
         loop.end->op == ir::Op::Constant && trips < kFew && cost / trips > 4 * task_cost) {
       const Facts::Scope scope(facts_, loop);
+      const std::size_t shared = plan_.threads.size();
       share(*inner, cost / trips, task_cost);
-      if (plan_.threads.contains(inner)) return;
+      if (plan_.threads.contains(inner) || (!threads && plan_.threads.size() > shared)) return "";
     }
     if (threads) plan_.threads.emplace(&loop, *threads);
+    return obstacle;
   }
 
   Estimate plan_loop(const For& loop) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include "heuristics/settings.h"
 #include "ir/analysis/facts.h"
@@ -40,10 +41,17 @@ struct ThreadPlan {
   ir::Expr grain;  ///< The fewest iterations, or turns of a vector loop, that are worth a task.
 };
 
+/// An outermost loop that may have enough work for threads, and gets none.
+struct SerialLoop {
+  int line = 0;
+  std::string text;  ///< Names the loop and the reason.
+};
+
 /// Every decision about one kernel, which it points into.
 struct Plan {
   std::unordered_map<const ir::For*, LoopPlan> loops;
   std::unordered_map<const ir::For*, ThreadPlan> threads;
+  std::vector<SerialLoop> serial_loops;
   std::unordered_set<const ir::Stmt*> functions;  ///< The statements that get a C++ function of their own.
   bool forbids_fusing = false;  ///< The kernel's sums are not contracted, although the settings allow it.
 };

@@ -19,8 +19,27 @@ bool has_fixed_bounds(const For& loop) { return is_fixed_at_entry(loop.begin) &&
 
 bool has_constant_bounds(const For& loop) { return loop.begin->op == Op::Constant && loop.end->op == Op::Constant; }
 
-bool can_share(ir::Facts& facts, const For& loop, const Settings& settings) {
-  return !feeds_outer_fold(loop.body) && contended_buffers(facts, loop, settings.deterministic).empty();
+/// Why the order of the loop's iterations matters, or nothing.
+std::string obstacle_to_sharing(ir::Facts& facts, const For& loop, const Settings& settings) {
+  const std::vector<const ir::Buffer*> contended = contended_buffers(facts, loop, settings.deterministic);
+  if (contended.empty()) return feeds_outer_fold(loop.body) ? "it feeds a reduction that was not cut into parts" : "";
+  const bool adds = any_stmt(loop.body, [&](const ir::Stmt& stmt) {
+    const auto* store = stmt.as<ir::Store>();
+    return store != nullptr && store->buffer == contended[0] && store->adds;
+  });
+  return adds ? "two iterations may add to one element of " + contended[0]->name
+              : "two iterations may store to one element of " + contended[0]->name +
+                    ", and in deterministic mode the last must win";
+}
+
+/// A bound on what threads share: the iterations of `depth` loops from this one, or the steps of a vector loop.
+double most_shared_steps(ir::Facts& facts, const For& loop, int depth, const Plan& plan) {
+  const auto trips = static_cast<double>(std::max<std::int64_t>(trip_range(facts, loop).high, 0));
+  if (depth > 1) return trips * most_shared_steps(facts, *sole_loop(loop.body), depth - 1, plan);
+  const auto own = plan.loops.find(&loop);
+  if (own == plan.loops.end()) return trips;
+  const bool overlaps = own->second.tail == Tail::Overlapped && own->second.step() == own->second.lanes;
+  return overlaps ? std::ceil(trips / own->second.step()) : std::floor(trips / own->second.step());
 }
 
 /// The number of loops, from this one inward, that are taken as one. `count` is the iterations down to this one.
@@ -33,7 +52,7 @@ int shared_depth(ir::Facts& facts, const For& loop, const ir::Polynomial& count,
   if (!has_fixed_bounds(loop) || !has_fixed_bounds(*inner)) return 1;
   const ir::Facts::Scope scope(facts, loop);
   const ir::Polynomial joint_count = count * facts.algebra().trips(*inner);
-  if (!can_share(facts, *inner, settings) || !facts.is_exact(joint_count)) return 1;
+  if (!obstacle_to_sharing(facts, *inner, settings).empty() || !facts.is_exact(joint_count)) return 1;
   return 1 + shared_depth(facts, *inner, joint_count, has_constant_bounds(loop) ? iterations : 1, plan, settings);
 }
 
@@ -53,12 +72,14 @@ std::vector<const For*> sized_loops(const ir::Block& block) {
 
 }  // namespace
 
-std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double cost, double task_cost,
-                                       const Plan& plan, const Settings& settings) {
-  if (const auto own = plan.loops.find(&loop); own != plan.loops.end() && own->second.transposes) return std::nullopt;
+Sharing plan_threads(ir::Facts& facts, const For& loop, double cost, double task_cost, const Plan& plan,
+                     const Settings& settings) {
   const std::vector<const For*> all_sized = sized_loops(loop.body);
-  if (has_constant_bounds(loop) && all_sized.empty() && cost < 2 * task_cost) return std::nullopt;
-  if (!can_share(facts, loop, settings)) return std::nullopt;
+  if (has_constant_bounds(loop) && all_sized.empty() && cost < 2 * task_cost) return {};
+  if (const auto own = plan.loops.find(&loop); own != plan.loops.end() && own->second.transposes)
+    return {.obstacle = "it is a single transposing copy"};
+  if (std::string obstacle = obstacle_to_sharing(facts, loop, settings); !obstacle.empty())
+    return {.obstacle = std::move(obstacle)};
 
   const int depth = shared_depth(facts, loop, facts.algebra().trips(loop), 1, plan, settings);
   const For* last = &loop;
@@ -77,12 +98,18 @@ std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const For& loop, double
   constexpr double kMaxGrain = 0x1p40;
   // In a very deep nest the estimates are infinite, and their ratio is no number.
   Expr result = context.integer(static_cast<std::int64_t>(std::fmin(std::fmax(grain, 1), kMaxGrain)));
+  // A range of less than two grains never leaves the calling thread.
+  const double least_grain = sized.empty() ? std::floor(std::fmin(std::fmax(grain, 1), kMaxGrain)) : 1;
+  if (most_shared_steps(facts, loop, depth, plan) < 2 * least_grain) {
+    const bool is_large = !all_sized.empty() || cost >= 2 * task_cost;
+    return {.obstacle = is_large ? "it has too few iterations for two tasks" : ""};
+  }
   const auto at_least_one = [&](Expr value) { return context.make(Op::Max, {value, context.integer(1)}); };
   for (const For* inner : sized) {
     Expr trips = facts.algebra().expr(facts.algebra().trips(*inner));
     result = context.make(Op::FloorDiv, {result, at_least_one(trips)});
   }
-  return ThreadPlan{depth, sized.empty() ? result : at_least_one(result)};
+  return {.threads = ThreadPlan{depth, sized.empty() ? result : at_least_one(result)}};
 }
 
 }  // namespace lanewise::heuristics

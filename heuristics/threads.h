@@ -1,14 +1,20 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "heuristics/plan.h"
 
 namespace lanewise::heuristics {
 
+struct Sharing {
+  std::optional<ThreadPlan> threads;
+  std::string obstacle;  ///< Why there are none; empty if the loop is just small.
+};
+
 /// How to share an outermost loop among threads, unless it is too small or its order matters. `cost` is its estimate
 /// for typical sizes, and `plan` already holds the vector dimensions. `task_cost` is the least work of a task.
-std::optional<ThreadPlan> plan_threads(ir::Facts& facts, const ir::For& loop, double cost, double task_cost,
-                                       const Plan& plan, const Settings& settings);
+Sharing plan_threads(ir::Facts& facts, const ir::For& loop, double cost, double task_cost, const Plan& plan,
+                     const Settings& settings);
 
 }  // namespace lanewise::heuristics

@@ -153,6 +153,11 @@ void Draft::store(const Buffer* buffer, Expr offset, const Operand& value, bool 
   append({store, place_});
 }
 
+void Draft::release(const Buffer* buffer) {
+  scopes_.release(buffer);
+  append({Release{{buffer}}, place_});
+}
+
 void Draft::check(Check check) {
   check_type(admit(check.condition), Type::Bool, "a condition");
   for (Expr number : {check.value, check.limit}) {

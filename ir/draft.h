@@ -41,6 +41,7 @@ class Draft {
   Expr evaluate_at(std::size_t position, Expr value);
   void store(const Buffer* buffer, Expr offset, const Operand& value, bool adds);
   void check(Check check);
+  void release(const Buffer* buffer);
 
   /// A loop bound as a source may write it.
   Expr bound(const Operand& operand);

@@ -175,6 +175,8 @@ class Interpreter {
     memory.data = memory.scratch.data();
   }
 
+  void run(const Release& release) { memory_[release.buffer] = {}; }
+
   void run(const For& loop) {
     const std::int64_t begin = integer(loop.begin);
     const std::int64_t end = integer(loop.end);

@@ -186,6 +186,8 @@ class KernelPrinter {
     print_declaration(*local.buffer);
   }
 
+  void print_statement(const Release& release, const Place&) { out_ += "release " + release.buffer->name; }
+
   void print_bound(Expr bound) {
     if (!is_from_data(bound)) return print_expression(bound, Level::Sum);
     out_ += std::string(text::kComputedBound) + "(";

@@ -19,6 +19,13 @@ void Scopes::declare(const Buffer* buffer) {
   buffers_[buffer] = home_at(buffer->kind == BufferKind::Local ? innermost() : 0, Origin::Data);
 }
 
+void Scopes::release(const Buffer* buffer) {
+  require(buffer);
+  if (buffer->kind != BufferKind::Local || buffers_.at(buffer).level != innermost())
+    throw Error("only a 'local' of the same block can be released, and " + quoted(buffer->name) + " is none");
+  buffers_.erase(buffer);
+}
+
 Origin Scopes::require(Expr expr) {
   const auto place = [&](Expr node) {
     if (node->op == Op::Variable) {

@@ -21,6 +21,8 @@ class Scopes {
   /// A parameter belongs to the outermost scope, and anything else to the innermost.
   void bind(Expr variable, Origin origin);
   void declare(const Buffer* buffer);
+  /// Ends the scope of a local of the innermost block.
+  void release(const Buffer* buffer);
 
   /// Requires that all of `expr` is in scope. A node is looked at once for as long as it stays in scope.
   Origin require(Expr expr);

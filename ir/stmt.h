@@ -41,6 +41,9 @@ struct Local {
   const Buffer* buffer;
 };
 
+/// Ends, ahead of its block's end, a local that the same block declares. Later locals may take its memory.
+struct Release : Local {};
+
 /// `begin <= variable < end`, in independent iterations.
 struct For {
   Expr variable;
@@ -87,7 +90,7 @@ struct Place {
 };
 
 struct Stmt {
-  std::variant<Let, Store, Check, Local, For, If, Fold, Accumulate> node;
+  std::variant<Let, Store, Check, Local, Release, For, If, Fold, Accumulate> node;
   Place place;
 
   template <class Kind>

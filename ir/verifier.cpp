@@ -76,6 +76,11 @@ class Verifier {
     declare(local.buffer);
   }
 
+  void verify_statement(const Release& release) {
+    if (release.buffer == nullptr) throw Error("'release' needs a local buffer");
+    scopes_.release(release.buffer);
+  }
+
   void verify_statement(const For& loop) {
     use(loop.begin, Type::I64, "a loop bound");
     use(loop.end, Type::I64, "a loop bound");

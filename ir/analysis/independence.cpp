@@ -2,18 +2,20 @@
 
 #include <algorithm>
 
-#include "ir/analysis/lane_shape.h"
+#include "ir/analysis/collisions.h"
+#include "ir/analysis/liveness.h"
 #include "ir/kernel.h"
 
 namespace lanewise::ir {
 namespace {
 
 /// Tests that every offset is `stride * variable + shared + inner`, for one stride and one shared part, where the
-/// iterations own either rows of `stride` elements or, with a stride of 1, columns.
+/// iterations own either rows of `stride` elements or, with a stride of 1, columns. It takes linear time, and
+/// settles the usual loop before `find_collisions` has to compare pairs.
 class Separation {
  public:
-  Separation(Facts& facts, const For& loop, const Buffer* buffer)
-      : facts_(facts), loop_(loop), buffer_(buffer), changes_(Dependence::on_loop(loop)) {
+  Separation(Facts& facts, const For& loop, const BufferSet& buffers)
+      : facts_(facts), loop_(loop), buffers_(buffers), changes_(Dependence::on_loop(loop)) {
     const Facts::Scope scope(facts, loop);
     visit(loop.body);
   }
@@ -23,9 +25,8 @@ class Separation {
  private:
   void visit(const Block& block) {
     for (const Stmt& stmt : block) {
-      if (const auto* store = stmt.as<Store>(); store != nullptr && store->buffer == buffer_) examine(store->offset);
-      Expr load = stmt.as<Let>() != nullptr ? load_of(*stmt.as<Let>()) : nullptr;
-      if (load != nullptr && load->buffer == buffer_) examine(load->operand(0));
+      if (const auto element = element_of(stmt); element && buffers_.contains(element->buffer))
+        examine(element->offset);
       if (const auto* inner = stmt.as<For>()) {
         const Facts::Scope scope(facts_, *inner);
         visit(inner->body);
@@ -75,7 +76,7 @@ class Separation {
 
   Facts& facts_;
   const For& loop_;
-  const Buffer* buffer_;
+  const BufferSet& buffers_;
   Dependence changes_;
   std::optional<Polynomial> stride_;
   std::optional<Polynomial> row_length_;
@@ -86,8 +87,8 @@ class Separation {
 
 }  // namespace
 
-bool touches_apart(Facts& facts, const For& loop, const Buffer* buffer) {
-  return Separation(facts, loop, buffer).holds();
+bool touches_apart(Facts& facts, const For& loop, const BufferSet& buffers) {
+  return Separation(facts, loop, buffers).holds() || !find_collisions(facts, loop, buffers).are_possible;
 }
 
 std::vector<const Buffer*> contended_buffers(Facts& facts, const For& loop, bool stores_too) {
@@ -97,9 +98,23 @@ std::vector<const Buffer*> contended_buffers(Facts& facts, const For& loop, bool
     if (const auto* local = stmt.as<Local>()) settled.insert(local->buffer);
     const auto* store = stmt.as<Store>();
     if (store == nullptr || !(store->adds || stores_too) || !settled.insert(store->buffer).second) return;
-    if (!touches_apart(facts, loop, store->buffer)) contended.push_back(store->buffer);
+    if (!touches_apart(facts, loop, {store->buffer})) contended.push_back(store->buffer);
   });
   return contended;
+}
+
+Expr condition_for_independence(Facts& facts, const For& loop, bool stores_too) {
+  constexpr int kMaxRemedies = 8;
+  Expr condition = facts.context().boolean(true);
+  for (int remedies = 0; remedies <= kMaxRemedies; ++remedies) {
+    const Facts::Scope scope(facts, condition, true);
+    const std::vector<const Buffer*> contended = contended_buffers(facts, loop, stores_too);
+    if (contended.empty()) return condition;
+    Expr remedy = find_collisions(facts, loop, {contended[0]}).remedy;
+    if (remedy == nullptr) break;
+    condition = facts.algebra().both(condition, remedy);
+  }
+  return nullptr;
 }
 
 bool feeds_outer_fold(const Block& block) {

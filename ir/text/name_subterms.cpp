@@ -104,6 +104,8 @@ class Namer {
 
   void copy(const Local& local) { emit(Local{redeclare(local.buffer)}); }
 
+  void copy(const Release& release) { emit(Release{{buffers_.at(release.buffer)}}); }
+
   void copy(const For& loop) {
     const std::vector<Expr> bounds = lower({loop.begin, loop.end});
     const Expr variable = rebind(loop.variable);

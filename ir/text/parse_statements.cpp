@@ -126,6 +126,9 @@ std::optional<Operand> KernelParser::statement() {
     check();
   } else if (first.text == "fold" && tokens_.peek(1).kind == TokenKind::Name) {
     fold();
+  } else if (first.text == "release" && tokens_.peek(1).kind == TokenKind::Name) {
+    tokens_.take();
+    draft_.release(look_up_buffer(tokens_.expect_name()));
   } else if (at_declaration()) {
     tokens_.fail(first, "a value needs no declaration; write only 'NAME = ...'");
   } else {

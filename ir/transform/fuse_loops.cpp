@@ -51,7 +51,7 @@ std::optional<For> fused(Workspace& workspace, const For& first, const For& seco
   For both = first;
   append(both.body, Substitution(workspace.context).replace(second.variable, first.variable)(second.body));
   const auto stays_in_its_iteration = [&](const Buffer* buffer) {
-    return touches_apart(workspace.facts, both, buffer);
+    return touches_apart(workspace.facts, both, {buffer});
   };
   return std::ranges::all_of(passed, stays_in_its_iteration) ? std::optional(std::move(both)) : std::nullopt;
 }

@@ -87,6 +87,9 @@ class Normalizer {
 
   void add(const Local& local, const Place& place) { output_->push_back({local, place}); }
 
+  /// The passes move uses about, and `release_locals` then finds the ends anew.
+  void add(const Release& /*release*/, const Place& /*place*/) {}
+
   void add(const For& loop, const Place& place) {
     Expr begin = value(loop.begin);
     Expr end = value(loop.end);

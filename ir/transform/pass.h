@@ -104,4 +104,12 @@ Block stagger_rows(Workspace& workspace, const Block& body);
 /// Cuts a reduction or scatter-add over an outermost loop into parts that threads can take.
 Block split_for_threads(Workspace& workspace, const Block& body);
 
+/// Shrinks locals that only one loop touches to the elements of one iteration.
+Block shrink_locals(Workspace& workspace, const Block& body);
+/// Computes a local in the memory of one that dies in the same statement, if each element is read before it is written.
+Block overwrite_locals(Workspace& workspace, const Block& body);
+/// Declares large locals at their first use and releases them after their last, if that saves memory. Only
+/// `guard_speculation` can follow, since no other pass knows `Release`.
+Block release_locals(Workspace& workspace, const Block& body);
+
 }  // namespace lanewise::ir

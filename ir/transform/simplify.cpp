@@ -50,7 +50,7 @@ class BlockSimplifier {
   }
 
   void add_loop(const For& original, const Place& place, Simplifier& simplifier, Block& result) {
-    For loop{original.variable, simplifier(original.begin), simplifier(original.end), {}};
+    For loop{original.variable, simplifier(original.begin), simplifier(original.end), {}, original.is_brief};
     if (facts_.proves_at_most(loop.end, loop.begin)) return;
     if (facts_.algebra().trips(loop) == Polynomial(1) && facts_.proves_at_most(loop.begin, loop.end)) {
       aliases_[loop.variable] = shallow(loop.begin, place, result);

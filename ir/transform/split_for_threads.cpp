@@ -1,8 +1,11 @@
 // The parts depend on the sizes alone, never on the thread count, so neither do the results.
 
+#include <fmt/format.h>
+
 #include <cmath>
 
 #include "ir/analysis/independence.h"
+#include "ir/printer.h"
 #include "ir/transform/rewrite.h"
 #include "ir/transform/simplifier.h"
 
@@ -13,9 +16,18 @@ constexpr std::int64_t kMaxReductionParts = 64;
 constexpr std::int64_t kScatterParts = 8;
 /// A part's copy of a buffer is cleared, saved and merged; this many additions for each element hide that.
 constexpr std::int64_t kAdditionsPerElement = 4;
-/// With two copies for each part, a larger buffer would come near the limit on scratch memory.
+/// With two copies for each part, larger buffers would take gigabytes of scratch memory.
 constexpr std::int64_t kMaxScatterBytes = 128 << 20;
 
+using Buffers = std::vector<const Buffer*>;
+
+/// A loop in parts.
+struct Split {
+  Block parts;  ///< Runs them, and merges their scatter-adds.
+  Block feed;   ///< Feeds their partial results to the loop's reductions.
+};
+
+/// For one use.
 class Splitter {
  public:
   Splitter(Workspace& workspace, const For& loop, const Place& place)
@@ -35,66 +47,110 @@ class Splitter {
     return !trips_.is_constant() || (cost_ >= 4 * kTaskCost && trips_.constant() > 1);
   }
 
-  Block split_fold(const Fold& fold) {
-    cut(kMaxReductionParts);
-    Block result;
-    Block each_part = Substitution(context_)({{Fold{fold.reductions, {run_of_part()}}, place_}});
-    const std::vector<Reduction> own = each_part[0].as<Fold>()->reductions;
+  /// The condition on the sizes under which copies of `buffers` pay.
+  Expr copies_pay(const Buffers& buffers) {
+    Facts& facts = workspace_.facts;
+    Polynomial elements;
+    int widest = 1;
+    for (const Buffer* buffer : buffers) {
+      elements = elements + algebra_.polynomial(length_of(*buffer));
+      widest = std::max(widest, size_of(buffer->type));
+    }
+    const Polynomial least_work = elements * (kScatterParts * kAdditionsPerElement);
+    if (!facts.is_small(least_work)) return context_.boolean(false);
+    Expr is_busy =
+        algebra_.apply(Op::Le, least_work, algebra_.multiply(trips_, algebra_.polynomial(inner_trips(loop_))));
+    Expr fits = algebra_.apply(Op::Le, elements, kMaxScatterBytes / widest);
+    Expr pays = Simplifier(facts)(algebra_.both(is_busy, fits));
+    const Facts::Scope if_it_runs(facts, algebra_.less(0, trips_), true);
+    return facts.decide(is_busy) == false ? context_.boolean(false) : pays;
+  }
+
+  /// Each part has reductions of its own, and adds to its own copy of each of `buffers`. Gives nothing if threads
+  /// could not take the parts.
+  std::optional<Split> split(const std::vector<Reduction>& reductions, const Buffers& buffers) {
+    cut(buffers.empty() ? kMaxReductionParts : kScatterParts);
+    // The bound keeps `part * length` from wrapping at any sizes, which a proof about the parts' stores needs.
+    if (!reductions.empty() && count_->op != Op::Constant && has_stores_to_prove())
+      count_ = context_.make(Op::Min, {count_, context_.integer(kMaxReductionParts)});
+    Split result;
+    Block each_part;
+    Block saving;
+    Block merging;
+    Substitution to_own(context_);
+    for (const Buffer* buffer : buffers) to_own.replace(buffer, copy(buffer, result.parts, each_part, saving, merging));
+    Stmt run = run_of_part();
+    if (!reductions.empty()) run = {Fold{reductions, {std::move(run)}}, place_};
+    append(each_part, to_own(Block{std::move(run)}));
+    if (const auto* own = each_part.back().as<Fold>())
+      result.feed = {merge_reductions(reductions, own->reductions, result.parts, saving)};
+    append(each_part, std::move(saving));
+    Block parts = simplify(workspace_, {{For{part_, context_.integer(0), count_, std::move(each_part)}, place_}});
+    const For* shared = sole_loop(parts);
+    if (shared == nullptr || shared->variable != part_ ||
+        !contended_buffers(workspace_.facts, *shared, workspace_.options.deterministic).empty()) {
+      return std::nullopt;
+    }
+    append(result.parts, std::move(parts));
+    append(result.parts, std::move(merging));
+    return result;
+  }
+
+ private:
+  bool has_stores_to_prove() const {
+    return any_stmt(loop_.body, [&](const Stmt& stmt) {
+      const auto* store = stmt.as<Store>();
+      return store != nullptr &&
+             (store->adds || workspace_.options.deterministic || store->buffer->kind == BufferKind::Local);
+    });
+  }
+
+  Expr length_of(const Buffer& buffer) { return Simplifier(workspace_.facts)(algebra_.length(buffer)); }
+
+  /// The loop that feeds `reductions` with the results of each part's `own`, which `saving` stores.
+  Stmt merge_reductions(const std::vector<Reduction>& reductions, const std::vector<Reduction>& own, Block& ahead,
+                        Block& saving) {
     For merge{context_.variable("part", Type::I64, Role::Loop), context_.integer(0), count_, {}, true};
     for (std::size_t which = 0; which < own.size(); ++which) {
-      Accumulate accumulate{fold.reductions[which].results[0], {}};
+      Accumulate accumulate{reductions[which].results[0], {}};
       for (Expr partial : own[which].results) {
         const Buffer* saved =
-            declare(partial->name + "_parts", partial->type, context_.integer(kMaxReductionParts), result);
-        each_part.push_back({Store{saved, part_, partial}, place_});
+            declare(partial->name + "_parts", partial->type, context_.integer(kMaxReductionParts), ahead);
+        saving.push_back({Store{saved, part_, partial}, place_});
         accumulate.operands.push_back(read(saved, merge.variable, merge.body));
       }
       merge.body.push_back({std::move(accumulate), place_});
     }
-    append(result, simplify_parts(std::move(each_part)));
-    result.push_back({Fold{fold.reductions, {{std::move(merge), place_}}}, place_});
-    return result;
+    return {std::move(merge), place_};
   }
 
-  /// Each part adds to a copy of its own.
-  std::optional<Block> split_scatter(const Buffer* buffer) {
-    Expr length = Simplifier(workspace_.facts)(algebra_.length(*buffer));
-    if (!workspace_.facts.is_small(algebra_.polynomial(length) * (kScatterParts * kAdditionsPerElement)))
-      return std::nullopt;
-    Expr is_busy = algebra_.apply(Op::Le, algebra_.polynomial(length) * (kScatterParts * kAdditionsPerElement),
-                                  trips_ * inner_trips(loop_.body));
-    Expr fits = context_.make(Op::Le, {length, context_.integer(kMaxScatterBytes / size_of(buffer->type))});
-    Expr pays = Simplifier(workspace_.facts)(algebra_.both(is_busy, fits));
-    if (is_false(pays)) return std::nullopt;
-    cut(kScatterParts);
-    Block split;
-    Block each_part;
+  /// A part's copy of `buffer`, and the statements that clear it, save it, and add all that were saved to `buffer`.
+  const Buffer* copy(const Buffer* buffer, Block& ahead, Block& clearing, Block& saving, Block& merging) {
+    Expr length = length_of(*buffer);
     const Buffer* saved = declare(buffer->name + "_parts", buffer->type,
-                                  context_.make(Op::Mul, {context_.integer(kScatterParts), length}), split);
-    const Buffer* own = declare(buffer->name + "_part", buffer->type, length, each_part);
+                                  context_.make(Op::Mul, {context_.integer(kScatterParts), length}), ahead);
+    const Buffer* own = declare(buffer->name + "_part", buffer->type, length, clearing);
     const auto saved_at = [&](Expr part, Expr element) {
       return context_.make(Op::Add, {context_.make(Op::Mul, {part, length}), element});
     };
     // A float sum is -0 only if all its terms are.
     Expr nothing = is_float(buffer->type) ? context_.real(-0.0, buffer->type) : context_.integer(0, buffer->type);
-    each_part.push_back(over(
+    clearing.push_back(over(
         "element", length, [&](Expr element, Block& body) { body.push_back({Store{own, element, nothing}, place_}); }));
-    append(each_part, Substitution(context_).replace(buffer, own)(Block{run_of_part()}));
-    each_part.push_back(over("element", length, [&](Expr element, Block& body) {
+    saving.push_back(over("element", length, [&](Expr element, Block& body) {
       Expr sum = read(own, element, body);
       body.push_back({Store{saved, saved_at(part_, element), sum}, place_});
     }));
-    append(split, simplify_parts(std::move(each_part)));
-    split.push_back(over("part", count_, [&](Expr part, Block& parts) {
+    merging.push_back(over("part", count_, [&](Expr part, Block& parts) {
       parts.push_back(over("element", length, [&](Expr element, Block& body) {
         Expr sum = read(saved, saved_at(part, element), body);
         body.push_back(unless_same_bits(sum, nothing, {Store{buffer, element, sum, true}, place_}));
       }));
     }));
-    return simplify(workspace_, {{If{pays, std::move(split), {{loop_, place_}}}, place_}});
+    merging.back().as<For>()->is_brief = true;
+    return own;
   }
 
- private:
   /// Even adding -0 would make a signalling NaN quiet, in an element that the kernel does not touch.
   Stmt unless_same_bits(Expr sum, Expr nothing, Stmt addition) {
     if (!is_float(sum->type)) return addition;
@@ -103,13 +159,41 @@ class Splitter {
     return {If{.condition = differs, .then_body = {std::move(addition)}}, place_};
   }
 
-  /// The product of the constant trip counts of the perfectly nested loops in `block`.
-  static std::int64_t inner_trips(const Block& block) {
+  /// About how often the innermost statements run in one iteration of `loop`, as an expression of sizes.
+  Expr inner_trips(const For& loop) {
+    const Facts::Scope scope(workspace_.facts, loop);
+    return inner_trips(loop.body);
+  }
+
+  Expr inner_trips(const Block& block) {
     constexpr std::int64_t kPlenty = 1 << 10;
-    const For* inner = block.empty() ? nullptr : block.back().as<For>();
-    if (inner == nullptr || as_integer(inner->begin) != 0) return 1;
-    return std::min(
-        kPlenty, std::clamp<std::int64_t>(as_integer(inner->end).value_or(1), 1, kPlenty) * inner_trips(inner->body));
+    constexpr std::uint32_t kMaxDepth = 20;
+    const auto apply = [&](Op op, Expr a, Expr b) {
+      const auto left = as_integer(a);
+      const auto right = as_integer(b);
+      if (!left || !right) return context_.make(op, {a, b});
+      return context_.integer(op == Op::Mul   ? *left * *right
+                              : op == Op::Min ? std::min(*left, *right)
+                                              : std::max(*left, *right));
+    };
+    const auto capped = [&](Expr count) { return apply(Op::Min, count, context_.integer(kPlenty)); };
+    Expr most = context_.integer(1);
+    for (const Stmt& stmt : block) {
+      if (most->depth > kMaxDepth) break;
+      if (const auto* fold = stmt.as<Fold>()) most = apply(Op::Max, most, inner_trips(fold->body));
+      if (const auto* branch = stmt.as<If>()) {
+        for (const Block* side : {&branch->then_body, &branch->else_body}) {
+          if (contains<For>(*side)) most = apply(Op::Max, most, inner_trips(*side));
+        }
+      }
+      const auto* inner = stmt.as<For>();
+      if (inner == nullptr) continue;
+      // A bound that depends on an outer loop counts at its extreme.
+      const auto negated = workspace_.facts.sufficient_at_entry(-algebra_.trips(*inner));
+      Expr trips = apply(Op::Max, capped(algebra_.expr(negated ? -*negated : 1)), context_.integer(1));
+      most = apply(Op::Max, most, capped(apply(Op::Mul, trips, inner_trips(*inner))));
+    }
+    return most;
   }
 
   /// Chooses the parts' length: whole vectors, and enough work for a task.
@@ -129,10 +213,6 @@ class Splitter {
     const Polynomial first = algebra_.polynomial(loop_.begin) + algebra_.multiply(length_, Polynomial::of_atom(part_));
     return copy_loop(context_, loop_, algebra_.expr(first),
                      context_.make(Op::Min, {algebra_.expr(first + length_), loop_.end}), place_);
-  }
-
-  Block simplify_parts(Block body) {
-    return simplify(workspace_, {{For{part_, context_.integer(0), count_, std::move(body)}, place_}});
   }
 
   const Buffer* declare(std::string name, Type type, Expr length, Block& block) {
@@ -173,16 +253,92 @@ bool is_only_added_to(const Block& block, const Buffer* buffer) {
   return only_added;
 }
 
+std::string names_of(const Buffers& buffers) {
+  std::vector<std::string_view> names;
+  for (const Buffer* buffer : buffers) names.emplace_back(buffer->name);
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
+/// Finds what stands for one outermost loop, which may feed `reductions`.
+class Sharer {
+ public:
+  Sharer(Workspace& workspace, const For& loop, std::vector<Reduction> reductions, const Place& place)
+      : workspace_(workspace),
+        facts_(workspace.facts),
+        loop_(loop),
+        reductions_(std::move(reductions)),
+        place_(place) {}
+
+  std::optional<Block> run() {
+    const Buffers contended = contended_buffers(facts_, loop_, workspace_.options.deterministic);
+    if (contended.empty() && reductions_.empty()) return std::nullopt;
+    if (!Splitter(workspace_, loop_, place_).is_large()) return std::nullopt;
+    if (contended.empty()) {
+      auto split = cut({});
+      if (!split) return std::nullopt;
+      workspace_.remark(place_, std::string(kCut));
+      split->parts.push_back({Fold{reductions_, std::move(split->feed)}, place_});
+      return std::move(split->parts);
+    }
+    std::optional<Block> result = with_copies(contended);
+    if (auto versions = with_test_of_sizes(contended, result)) result = std::move(versions);
+    if (!result) return std::nullopt;
+    Block simplified = simplify(workspace_, *result);
+    return reductions_.empty() ? simplified : Block{{Fold{reductions_, std::move(simplified)}, place_}};
+  }
+
+ private:
+  static constexpr std::string_view kCut =
+      "the loop was cut into parts that threads can take, and their results are merged in order";
+
+  std::optional<Split> cut(const Buffers& copied) {
+    Splitter splitter(workspace_, loop_, place_);
+    return splitter.is_large() ? splitter.split(reductions_, copied) : std::nullopt;
+  }
+
+  std::optional<Block> with_copies(const Buffers& contended) {
+    if (!std::ranges::all_of(contended, [&](const Buffer* buffer) { return is_only_added_to(loop_.body, buffer); }))
+      return std::nullopt;
+    Expr pays = Splitter(workspace_, loop_, place_).copies_pay(contended);
+    auto split = is_false(pays) ? std::nullopt : cut(contended);
+    if (!split) return std::nullopt;
+    workspace_.remark(place_, is_true(pays)
+                                  ? std::string(kCut)
+                                  : fmt::format("for sizes at which copies of {} are small beside its work, {}",
+                                                names_of(contended), kCut));
+    append(split->parts, std::move(split->feed));
+    return Block{{If{pays, std::move(split->parts), {{loop_, place_}}}, place_}};
+  }
+
+  /// A version for the sizes at which the iterations are independent, as with rows that are long enough.
+  std::optional<Block> with_test_of_sizes(const Buffers& contended, const std::optional<Block>& otherwise) {
+    Expr condition = condition_for_independence(facts_, loop_, workspace_.options.deterministic);
+    if (condition == nullptr) return std::nullopt;
+    const Facts::Scope scope(facts_, condition, true);
+    Block independent{copy_loop(workspace_.context, loop_, loop_.begin, loop_.end, place_)};
+    if (!reductions_.empty()) {
+      auto split = cut({});
+      if (!split) return std::nullopt;
+      independent = std::move(split->parts);
+      append(independent, std::move(split->feed));
+    }
+    workspace_.remark(place_, fmt::format("the loop has a version for {}, where its iterations share no element of {}",
+                                          print(condition), names_of(contended)));
+    return Block{{If{condition, std::move(independent), otherwise.value_or(Block{{loop_, place_}})}, place_}};
+  }
+
+  Workspace& workspace_;
+  Facts& facts_;
+  const For& loop_;
+  std::vector<Reduction> reductions_;
+  const Place& place_;
+};
+
 std::optional<Block> split(Workspace& workspace, const Stmt& stmt) {
   const auto* fold = stmt.as<Fold>();
   const For* loop = fold != nullptr ? sole_loop(fold->body) : stmt.as<For>();
   if (loop == nullptr) return std::nullopt;
-  const auto contended = contended_buffers(workspace.facts, *loop, workspace.options.deterministic);
-  if (contended.size() != (fold != nullptr ? 0 : 1)) return std::nullopt;
-  Splitter splitter(workspace, *loop, stmt.place);
-  if (!splitter.is_large()) return std::nullopt;
-  if (fold != nullptr) return splitter.split_fold(*fold);
-  return is_only_added_to(loop->body, contended[0]) ? splitter.split_scatter(contended[0]) : std::nullopt;
+  return Sharer(workspace, *loop, fold != nullptr ? fold->reductions : std::vector<Reduction>{}, stmt.place).run();
 }
 
 }  // namespace
@@ -202,9 +358,6 @@ Block split_for_threads(Workspace& workspace, const Block& body) {
       continue;
     }
     auto parts = split(workspace, stmt);
-    if (parts)
-      workspace.remark(stmt.place,
-                       "the loop was cut into parts that threads can take, and their results are merged in order");
     append(result, parts ? std::move(*parts) : Block{stmt});
   }
   return result;

@@ -280,7 +280,7 @@ TEST(Accesses, PiecesServeEveryLaneAndStayBetweenTheElementsRead) {
 
 bool is_apart(const std::string& body) {
   Probe probe(body, true);
-  return touches_apart(probe.facts, probe.first_loop(), probe.kernel.params.back().buffer);
+  return touches_apart(probe.facts, probe.first_loop(), {probe.kernel.params.back().buffer});
 }
 
 TEST(Independence, HoldsOfRowsAndColumnsOnly) {

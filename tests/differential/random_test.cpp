@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -37,6 +38,7 @@ struct Scale {
   std::optional<std::size_t> cpp_bytes;
   bool has_motif = false;
   bool is_formulas = false;
+  bool has_memory_motif = false;
 };
 
 /// What one seed stands for.
@@ -52,7 +54,8 @@ struct Case {
 
   RandomKernel generate(Choices& choose) const {
     if (scale.is_formulas) return random_formulas(choose, recipe.settings.contract);
-    return random_kernel(choose, scale.iterations, {scale.statements, recipe.settings.contract, scale.has_motif});
+    return random_kernel(choose, scale.iterations,
+                         {scale.statements, recipe.settings.contract, scale.has_motif, scale.has_memory_motif});
   }
 
   std::optional<Finding> attempt(const RandomKernel& kernel) const {
@@ -161,6 +164,29 @@ TEST(RandomKernels, SetOffEveryPassThatReshapesLoops) {
     EXPECT_GE(remarks[pass], 2) << pass;
 }
 
+Scale scale_for_memory(std::uint64_t /*seed*/) {
+  return {.iterations = 3'000, .statements = 3, .has_memory_motif = true};
+}
+
+TEST(RandomKernels, MemoryMotifsKeepTheirMeaning) { Search(try_last_pass, scale_for_memory).run(60); }
+
+TEST(RandomKernels, MemoryMotifsSetOffTheirPassesAndGetTheThreadsThatAreClaimed) {
+  std::map<std::string, int> remarks;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Choices choose(seed);
+    const RandomKernel kernel = random_kernel(choose, 3'000, {.most_statements = 3, .has_memory_motif = true});
+    const codegen::Report report = codegen::generate(ir::parse(kernel.source, "random.loop")[0], {}).report;
+    for (const auto& remark : report.remarks) {
+      ++remarks[remark.pass];
+      if (remark.pass != "split_for_threads" || !remark.text.ends_with("merged in order")) continue;
+      const auto is_shared = [&](const codegen::LoopReport& loop) { return loop.parallel && loop.line >= remark.line; };
+      EXPECT_TRUE(std::ranges::any_of(report.loops, is_shared)) << kernel.source;
+    }
+  }
+  for (const char* pass : {"shrink_locals", "overwrite_locals", "release_locals", "split_for_threads", "threads"})
+    EXPECT_GE(remarks[pass], 2) << pass;
+}
+
 /// A few run long enough to be shared among threads. Most are short, since a trial's cost goes with its C++.
 Scale scale_for_compiling(std::uint64_t seed) {
   constexpr std::uint64_t kLeastBytes = 1'000;
@@ -180,6 +206,11 @@ void start_compiler() {
 TEST(RandomKernels, CompileToWhatTheInterpreterComputes) {
   start_compiler();
   Search(try_compiled, scale_for_compiling).run(240);
+}
+
+TEST(RandomKernels, MemoryMotifsCompileToWhatTheInterpreterComputes) {
+  start_compiler();
+  Search(try_compiled, scale_for_memory).run(12);
 }
 
 TEST(RandomKernels, FormulasKeepTheirValues) {

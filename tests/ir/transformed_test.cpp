@@ -49,6 +49,22 @@ class Transformed : public ::testing::Test {
   std::string text;
 };
 
+TEST_F(Transformed, AReleaseEndsALocalOfItsOwnBlock) {
+  const auto with_local = [](const std::string& rest) {
+    return parse_one("kernel k(a: i64, inout y: i64[1]) { local t: i64[1]; t[0] = a; " + rest + " }");
+  };
+  EXPECT_THAT(refusal([&] { with_local("release t; y[0] = t[0]"); }), HasSubstr("'t' is used outside its scope"));
+  EXPECT_THAT(refusal([&] { with_local("if a > 0 { release t }"); }), HasSubstr("of the same block"));
+  EXPECT_THAT(refusal([&] { with_local("release y"); }), HasSubstr("of the same block"));
+  const Buffer* local = context.buffer({"t", Type::I64, BufferKind::Local, {context.integer(1)}});
+  EXPECT_THAT(problem({{Local{local}}, {Release{{local}}}, {Store{local, zero, a}}}), HasSubstr("outside its scope"));
+  const Kernel valid = with_local("release = t[0]; release t; y[0] = release");
+  EXPECT_THAT(print(parse_one(print(valid))), HasSubstr("release t\n"));
+  std::int64_t result = 0;
+  EXPECT_EQ(run(valid, std::int64_t{5}, result), "");
+  EXPECT_EQ(result, 5);
+}
+
 TEST_F(Transformed, DeepSharedExpressionsStayLinear) {
   store_chain(20'000, [&](Expr x, Expr k) { return make(Op::Add, {make(Op::Mul, {x, k}), make(Op::Shr, {x, a})}); }, a);
   round_trip();

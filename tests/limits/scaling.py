@@ -73,6 +73,18 @@ def reductions(operations: int) -> str:
     return kernel((nest.format(k=k) for k in range(count)), count)
 
 
+def temporaries(operations: int) -> str:
+    """A chain of locals, of which every other one can be computed in place."""
+    count = operations // 10
+    steps = (
+        f"for i < n {{ t{k}[i] = t{k - 1}[{'i' if k % 2 else 'n - 1 - i'}] * s{k - 1}; s{k} = reduce_max(t{k}[i]) }}"
+        for k in range(1, count + 1)
+    )
+    first = "for i < n { t0[i] = x[i]; s0 = reduce_max(x[i]) }"
+    last = f"for i < n {{ y[i] = t{count}[i] * s{count} }}"
+    return kernel([*(f"local t{k}: f32[n]" for k in range(count + 1)), first, *steps, last])
+
+
 def branches(operations: int) -> str:
     depth = 20
     count = operations // (5 * depth)
@@ -92,7 +104,7 @@ def buffers(operations: int) -> str:
 
 LOOP_BODIES = (chain, shared, indices, shared_indices, lazy_loads, statements, stencil, branches)
 SHAPES: dict[str, Callable[[int], str]] = {
-    shape.__name__: shape for shape in (*LOOP_BODIES, nests, reductions, buffers)
+    shape.__name__: shape for shape in (*LOOP_BODIES, nests, reductions, buffers, temporaries)
 }
 
 

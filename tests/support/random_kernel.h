@@ -22,6 +22,8 @@ struct Restraints {
   bool allows_contraction = false;
   /// Whether it is built around a nest in the shape that some pass waits for. Such a nest may take more iterations.
   bool has_motif = false;
+  /// Whether it is instead a chain of locals, or a loop that adds to several parts of its buffers.
+  bool has_memory_motif = false;
 };
 
 /// A valid kernel that is rich in what the passes look for. No statement runs more than about `most_iterations` times.

@@ -41,7 +41,9 @@ RandomKernel Generator::generate() {
   percent_run_time_sizes_ = choose_.pick({0, 0, 50, 100});
   usual_type_ = choose_.pick({Type::F32, Type::F32, Type::F32, Type::I32, Type::I64, Type::F64, Type::U8, Type::I16});
   may_fail_ = choose_.chance(15);
-  if (has_motif_) {
+  if (has_memory_motif_) {
+    memory_motif();
+  } else if (has_motif_) {
     if (choose_.chance(20)) statement(1);
     motif();
   } else {

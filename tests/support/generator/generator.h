@@ -45,6 +45,7 @@ class Generator {
         most_iterations_(most_iterations),
         allows_contraction_(restraints.allows_contraction),
         has_motif_(restraints.has_motif),
+        has_memory_motif_(restraints.has_memory_motif),
         statements_left_(restraints.most_statements) {}
 
   RandomKernel generate();
@@ -152,10 +153,18 @@ class Generator {
   void long_runs();
   void large_temporary();
 
+  // memory_motifs.cpp
+  void memory_motif();
+  std::vector<View> declare_chain(const std::vector<Extent>& extents);
+  std::string read_of_chain(const View& local, Coordinates at, Type type);
+  void chain(const std::vector<View>& locals);
+  void additions();
+
   Choices& choose_;
   std::int64_t most_iterations_;
   bool allows_contraction_;
   bool has_motif_;
+  bool has_memory_motif_;
   int statements_left_;
   int percent_run_time_sizes_ = 0;
   Type usual_type_ = Type::F32;

@@ -1,0 +1,65 @@
+#include "ir/transform/locals.h"
+
+#include "ir/analysis/lane_shape.h"
+#include "ir/analysis/lengths.h"
+#include "ir/transform/rewrite.h"
+
+namespace lanewise::ir {
+
+Interval bytes_of(Facts& facts, const Buffer& buffer) {
+  return facts.range(facts.algebra().length(buffer)) * Interval{size_of(buffer.type), size_of(buffer.type)};
+}
+
+Buffers own_locals(Facts& facts, const Block& block, const LiveRanges& ranges, const Buffers& confined,
+                   std::int64_t least_bytes) {
+  Buffers own = confined;
+  for (const Stmt& stmt : block) {
+    const auto* local = stmt.as<Local>();
+    if (local != nullptr && bytes_of(facts, *local->buffer).high >= least_bytes) own.push_back(local->buffer);
+  }
+  std::erase_if(own, [&](const Buffer* buffer) { return !ranges.contains(buffer); });
+  return own;
+}
+
+std::vector<Buffers> confined_to_statements(const Block& block, const LiveRanges& ranges, const Buffers& locals) {
+  std::vector<Buffers> confined(block.size());
+  for (const Buffer* buffer : locals) {
+    if (const auto [first, last] = ranges.at(buffer); first == last) confined[first].push_back(buffer);
+  }
+  return confined;
+}
+
+Block checks_of_declaration(Facts& facts, const Local& local, const Place& place) {
+  Block checks;
+  for (Check& check : length_checks(facts, *local.buffer)) checks.push_back({std::move(check), place});
+  return checks;
+}
+
+void drop_declarations(Facts& facts, Block& block, const BufferSet& replaced) {
+  const auto is_replaced = [&](const Stmt& stmt) {
+    return stmt.as<Local>() != nullptr && replaced.contains(stmt.as<Local>()->buffer);
+  };
+  if (std::ranges::none_of(block, is_replaced)) return;
+  const LiveRanges ranges = live_ranges(block);
+  for (Stmt& stmt : std::exchange(block, {})) {
+    if (is_replaced(stmt) && !ranges.contains(stmt.as<Local>()->buffer)) {
+      append(block, checks_of_declaration(facts, *stmt.as<Local>(), stmt.place));
+    } else {
+      block.push_back(std::move(stmt));
+    }
+  }
+}
+
+void redirect(Context& context, Stmt& stmt, Element element) {
+  if (auto* store = stmt.as<Store>()) {
+    store->buffer = element.buffer;
+    store->offset = element.offset;
+    return;
+  }
+  Let& let = *stmt.as<Let>();
+  Expr load = inherit(context.load(element.buffer, element.offset), load_of(let));
+  if (let.value->op == Op::If) load = context.make(Op::If, {let.value->operand(0), load, let.value->operand(2)});
+  let.value = inherit(load, let.value);
+}
+
+}  // namespace lanewise::ir

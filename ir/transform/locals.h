@@ -1,0 +1,32 @@
+#pragma once
+
+// What the passes that save scratch memory share.
+
+#include "ir/analysis/liveness.h"
+#include "ir/transform/pass.h"
+
+namespace lanewise::ir {
+
+using Buffers = std::vector<const Buffer*>;
+
+/// Bounds on a buffer's size in bytes.
+Interval bytes_of(Facts& facts, const Buffer& buffer);
+
+/// The locals that are live only within `block`: those of `confined` that it touches, then those that it declares,
+/// touches, and that may have `least_bytes`.
+Buffers own_locals(Facts& facts, const Block& block, const LiveRanges& ranges, const Buffers& confined,
+                   std::int64_t least_bytes);
+
+/// For each statement of a block, those of `locals` that no other statement touches.
+std::vector<Buffers> confined_to_statements(const Block& block, const LiveRanges& ranges, const Buffers& locals);
+
+/// What stands for a declaration that moves or goes, so that a bad length still fails there.
+Block checks_of_declaration(Facts& facts, const Local& local, const Place& place);
+
+/// Replaces the declarations of those of `replaced` that the block no longer touches by their checks.
+void drop_declarations(Facts& facts, Block& block, const BufferSet& replaced);
+
+/// Makes a statement for which `element_of` gives an element load or store another one.
+void redirect(Context& context, Stmt& stmt, Element element);
+
+}  // namespace lanewise::ir
