@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <xmmintrin.h>
 
 #include "client.h"
 #include "narrow_client.h"
@@ -97,6 +98,24 @@ static void uses_the_pool(void) {
   EXPECT(lwk_exp(&pool, &error) == LW_USAGE_ERROR);
 }
 
+/// Stands for a worker that flushes denormals.
+static void while_flushing(void* user, int64_t begin, int64_t end, int64_t grain, lw_task task, void* context) {
+  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON);
+  in_two_halves(user, begin, end, grain, task, context);
+  EXPECT(_MM_GET_FLUSH_ZERO_MODE() == _MM_FLUSH_ZERO_ON);
+  _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_OFF);
+}
+
+static void runs_tasks_in_the_callers_float_mode(void) {
+  enum { kCount = 1 << 20 };
+  static float x[kCount];
+  static float y[kCount];
+  int uses = 0;
+  const lw_thread_pool pool = {2, while_flushing, &uses};
+  x[0] = 0x1p-126F;
+  EXPECT(lwk_halve(y, kCount, x, &pool, &error) == LW_OK && uses == 1 && y[0] == 0x1p-127F);
+}
+
 static void tests_the_cpu(void) {
   int64_t y[2] = {-1, -1};
   if (__builtin_cpu_supports("avx512vl")) {
@@ -115,6 +134,7 @@ int main(void) {
   names_the_cause();
   provides_scratch();
   uses_the_pool();
+  runs_tasks_in_the_callers_float_mode();
   tests_the_cpu();
   return failures == 0 ? 0 : 1;
 }

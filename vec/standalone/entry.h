@@ -4,6 +4,7 @@
 // Every function is static, so an object shows no symbol but its entry points.
 
 #include "../runtime.h"
+#include "float_mode.h"
 #include "message.h"
 #include "processor.h"
 
@@ -47,19 +48,20 @@ struct Call : vec::Runtime {
 struct Job {
   vec::Task task;
   void* context;
+  FloatMode mode;
   int status;
 };
 
 static inline void run_piece(void* shared, long begin, long end) {
   Job& job = *static_cast<Job*>(shared);
-  const int status = job.task(job.context, begin, end);
+  const int status = run_in_float_mode(job.mode, job.task, job.context, begin, end);
   if (status != vec::kOk) __atomic_store_n(&job.status, status, __ATOMIC_RELAXED);
 }
 
 static inline vec::Status share_among_threads(vec::Runtime* runtime, long begin, long end, long grain, vec::Task task,
                                               void* context) {
   const Pool& pool = *static_cast<Call*>(runtime)->pool;
-  Job job{task, context, vec::kOk};
+  Job job{task, context, float_mode(), vec::kOk};
   if (begin < end) pool.parallel_for(pool.user, begin, end, grain < 1 ? 1 : grain, run_piece, &job);
   return static_cast<vec::Status>(job.status);
 }
