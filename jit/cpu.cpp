@@ -57,8 +57,10 @@ Cpu describe_cpu(std::string name, const std::set<std::string>& features, std::s
 
 const Cpu& host_cpu() {
   const ForkGuard guard;
-  static const Cpu kHost = describe_cpu(backend::host_cpu_name(), backend::host_cpu_features(), read_downfall_status());
-  return kHost;
+  // Never destroyed, so that a thread may still compile while the process exits.
+  static const auto* const kHost =
+      new Cpu(describe_cpu(backend::host_cpu_name(), backend::host_cpu_features(), read_downfall_status()));
+  return *kHost;
 }
 
 }  // namespace lanewise::jit

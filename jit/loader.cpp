@@ -27,7 +27,12 @@ std::map<std::string_view, void*> imports() {
 
 LoadedCode::LoadedCode(std::string_view object) {
   const ForkGuard guard;
-  code_ = backend::load(object, imports(), "lanewise_entry");
+  std::shared_ptr<void> image = backend::load(object, imports(), "lanewise_entry");
+  void* const entry = image.get();
+  code_ = std::shared_ptr<void>(entry, [image = std::move(image)](void* /*entry*/) mutable {
+    const ForkGuard unloading;
+    image.reset();
+  });
 }
 
 }  // namespace lanewise::jit

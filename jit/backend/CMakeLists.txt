@@ -19,6 +19,8 @@ endif()
 target_link_options(lanewise_backend PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                              LINKER:--gc-sections LINKER:--as-needed
                                              $<$<CONFIG:Release>:LINKER:--strip-debug>)
+# See support.cpp.
+target_link_options(lanewise_backend PRIVATE LINKER:--wrap=__cxa_atexit)
 # LLVM has empty functions. lld lets their unwind entries hide those of the functions after them, and an exception that
 # reaches one of these ends the process.
 include(CheckLinkerFlag)

@@ -7,6 +7,10 @@
 
 #include "jit/backend/backend.h"
 
+/// The linker sends this library's registrations of static destructors here, so none of Clang's or LLVM's ever runs:
+/// another thread may still be compiling while the process exits. NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int __wrap___cxa_atexit(void (* /*destructor*/)(void*), void* /*object*/, void* /*library*/) { return 0; }
+
 namespace lanewise::jit::backend {
 
 std::string host_cpu_name() { return llvm::sys::getHostCPUName().str(); }
