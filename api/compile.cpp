@@ -15,6 +15,7 @@
 #include "api/threads.h"
 #include "ir/printer.h"
 #include "jit/cache.h"
+#include "jit/fork_guard.h"
 #include "jit/loader.h"
 
 namespace lanewise {
@@ -27,6 +28,7 @@ struct Built {
 
 /// Never destroyed, so that a thread may still compile while the process exits.
 jit::Cache& cache() {
+  const jit::ForkGuard guard;
   static auto* const instance = new jit::Cache;
   return *instance;
 }
@@ -52,6 +54,7 @@ class GeneralVersion {
  public:
   vec::Entry entry(const Kernel& kernel, const api::Recipe& usual) {
     if (const vec::Entry ready = entry_) return ready;
+    const jit::ForkGuard guard;
     const std::scoped_lock lock(mutex_);
     if (!code_) {
       api::Recipe recipe = usual;
@@ -86,6 +89,8 @@ struct CompiledKernel::State {
 };
 
 codegen::Generated api::generate(const Kernel& kernel, const Recipe& recipe, std::string_view entry) {
+  // The emitter initializes static tables, under a lock.
+  const jit::ForkGuard guard;
   const heuristics::Overrides* plan = find_plan(kernel, recipe);
   const heuristics::Settings settings = plan != nullptr ? overridden(recipe, *plan).settings : recipe.settings;
   codegen::Generated generated =
@@ -116,10 +121,14 @@ void CompiledKernel::run(const Arguments& arguments, ThreadPool* pool) const {
 }
 
 void CompiledKernel::call(void* const* arguments, ThreadPool* pool) const {
-  const State& state = *state_;
+  api::call(*this, arguments, pool, api::kMaxScratchBytes);
+}
+
+void api::call(const CompiledKernel& compiled, void* const* arguments, ThreadPool* pool, std::size_t scratch_limit) {
+  const CompiledKernel::State& state = compiled.state();
   ThreadPool& threads = pool != nullptr ? *pool : state.pool;
-  if (api::invoke(state.usual.code.entry(), arguments, threads, state.name)) return;
-  if (api::invoke(state.general.entry(state.kernel, state.recipe), arguments, threads, state.name)) return;
+  if (invoke(state.usual.code.entry(), arguments, threads, state.name, scratch_limit)) return;
+  if (invoke(state.general.entry(state.kernel, state.recipe), arguments, threads, state.name, scratch_limit)) return;
   throw Error(fmt::format("internal error: kernel '{}' has no version for these sizes", state.name));
 }
 

@@ -12,4 +12,7 @@ codegen::Generated generate(const Kernel& kernel, const Recipe& recipe, std::str
 /// `lanewise::compile`, for any recipe.
 CompiledKernel compile(const Kernel& kernel, const Recipe& recipe);
 
+/// `CompiledKernel::call`, for a call that may hold `scratch_limit` bytes.
+void call(const CompiledKernel& compiled, void* const* arguments, ThreadPool* pool, std::size_t scratch_limit);
+
 }  // namespace lanewise::api

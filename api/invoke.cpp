@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <atomic>
 
-#include "api/scratch.h"
 #include "api/threads.h"
+#include "vec/standalone/float_mode.h"
 
 namespace lanewise::api {
 namespace {
@@ -14,6 +14,7 @@ namespace {
 /// One call of a kernel.
 struct Call : vec::Runtime {
   ThreadPool* pool;
+  std::size_t scratch_limit;
   std::atomic<std::size_t> scratch_bytes = 0;
   std::atomic<bool> over_scratch_limit = false;
   // The first thread to set `failed` writes the rest.
@@ -32,11 +33,13 @@ vec::Status share_among_threads(vec::Runtime* runtime, long begin, long end, lon
   struct Job {
     vec::Task task;
     void* context;
+    standalone::FloatMode mode;
     std::atomic<vec::Status> status = vec::kOk;
-  } job{task, context};
+  } job{task, context, standalone::float_mode()};
   const ThreadPool::Function run_piece = [](void* shared, std::int64_t from, std::int64_t to) {
     Job& own = *static_cast<Job*>(shared);
-    if (const vec::Status status = own.task(own.context, from, to); status != vec::kOk) own.status = status;
+    const vec::Status status = standalone::run_in_float_mode(own.mode, own.task, own.context, from, to);
+    if (status != vec::kOk) own.status = status;
   };
   if (begin >= end) return vec::kOk;
   Call& call = call_of(runtime);
@@ -52,8 +55,8 @@ vec::Status share_among_threads(vec::Runtime* runtime, long begin, long end, lon
 void* allocate_scratch(vec::Runtime* runtime, long bytes) noexcept {
   Call& call = call_of(runtime);
   // A negative number is an overflow, and is refused as the huge number that it is unsigned.
-  const std::size_t wanted = std::min(static_cast<std::size_t>(bytes), kMaxScratchBytes + 1);
-  const bool allowed = call.scratch_bytes.fetch_add(wanted) + wanted <= kMaxScratchBytes;
+  const std::size_t wanted = std::min(static_cast<std::size_t>(bytes), call.scratch_limit + 1);
+  const bool allowed = call.scratch_bytes.fetch_add(wanted) + wanted <= call.scratch_limit;
   if (!allowed) call.over_scratch_limit = true;
   void* memory = allowed ? acquire_scratch(wanted) : nullptr;
   if (memory == nullptr) call.scratch_bytes -= wanted;
@@ -80,18 +83,19 @@ std::string cause_of(const Call& call) {
 [[noreturn, gnu::cold]] void throw_failure(const Call& call, std::string_view kernel_name) {
   if (call.pool_error) std::rethrow_exception(call.pool_error);
   if (call.failed) throw RunError(fmt::format("kernel '{}', {}: {}", kernel_name, call.failure.place, cause_of(call)));
-  if (call.over_scratch_limit) {
+  if (call.over_scratch_limit && call.scratch_limit != kNoScratchLimit) {
     throw ScratchError(fmt::format("kernel '{}' needs more scratch memory than the limit of {} GiB", kernel_name,
-                                   kMaxScratchBytes >> 30));
+                                   call.scratch_limit >> 30));
   }
   throw ScratchError(fmt::format("kernel '{}' needs more scratch memory than the system has", kernel_name));
 }
 
 }  // namespace
 
-bool invoke(vec::Entry entry, void* const* arguments, ThreadPool& pool, std::string_view kernel_name) {
+bool invoke(vec::Entry entry, void* const* arguments, ThreadPool& pool, std::string_view kernel_name,
+            std::size_t scratch_limit) {
   const long threads = std::clamp(pool.threads(), 1, kMaxThreads);
-  Call call{{threads, share_among_threads, allocate_scratch, free_scratch, record_failure}, &pool};
+  Call call{{threads, share_among_threads, allocate_scratch, free_scratch, record_failure}, &pool, scratch_limit};
   const vec::Status status = entry(arguments, &call);
   if (status != vec::kOk && status != vec::kUnusualSizes) throw_failure(call, kernel_name);
   return status == vec::kOk;

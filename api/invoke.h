@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include <lanewise/lanewise.hpp>
+#include "api/scratch.h"
 #include "vec/runtime.h"
 
 namespace lanewise::api {
@@ -15,6 +16,7 @@ class ScratchError : public RunError {
 
 /// Calls a kernel's machine code, and serves it threads and scratch memory. A failure becomes a `RunError`.
 /// False means that nothing ran, because these sizes break the code's assumptions.
-[[nodiscard]] bool invoke(vec::Entry entry, void* const* arguments, ThreadPool& pool, std::string_view kernel_name);
+[[nodiscard]] bool invoke(vec::Entry entry, void* const* arguments, ThreadPool& pool, std::string_view kernel_name,
+                          std::size_t scratch_limit = kMaxScratchBytes);
 
 }  // namespace lanewise::api

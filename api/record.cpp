@@ -9,6 +9,7 @@
 #include "api/threads.h"
 #include "ir/printer.h"
 #include "jit/cpu.h"
+#include "jit/fork_guard.h"
 
 namespace lanewise {
 namespace {
@@ -58,8 +59,10 @@ const heuristics::Overrides* api::find_plan(const Kernel& kernel, const Recipe& 
 }
 
 const TuningRecord::State& TuningRecord::state() const {
+  if (state_) return *state_;
+  const jit::ForkGuard guard;
   static const auto* const kEmpty = new State;
-  return state_ ? *state_ : *kEmpty;
+  return *kEmpty;
 }
 
 TuningRecord TuningRecord::merged(const TuningRecord& newer) const {

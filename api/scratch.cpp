@@ -26,14 +26,28 @@ class Shelf {
     while (count_ > 0) std::free(remove(0));
   }
 
-  /// The smallest block that is large enough, or null.
+  /// The smallest block that is large enough, or null. A far larger one is left for a request of its own size, which
+  /// would otherwise need a second such block.
   Header* take(std::size_t bytes) {
+    constexpr std::size_t kMostExcess = 8;
     std::size_t best = count_;
     for (std::size_t i = 0; i < count_; ++i) {
       const std::size_t capacity = blocks_[i]->capacity;
       if (capacity >= bytes && (best == count_ || capacity <= blocks_[best]->capacity)) best = i;
     }
-    return best < count_ ? remove(best) : nullptr;
+    return best < count_ && blocks_[best]->capacity / kMostExcess <= bytes ? remove(best) : nullptr;
+  }
+
+  /// Frees blocks that are too small for a new one of `bytes`, up to its size, so that they do not add to the peak.
+  void make_way_for(std::size_t bytes) {
+    const std::size_t before = bytes_;
+    for (std::size_t i = 0; i < count_ && before - bytes_ < bytes;) {
+      if (blocks_[i]->capacity < bytes) {
+        std::free(remove(i));
+      } else {
+        ++i;
+      }
+    }
   }
 
   void put(Header* block) {
@@ -61,9 +75,10 @@ thread_local Shelf shelf;
 }  // namespace
 
 void* acquire_scratch(std::size_t bytes) noexcept {
-  Header* block = thread_is_ending ? nullptr : shelf.take(bytes);
+  const std::size_t capacity = (bytes + alignof(Header) - 1) / alignof(Header) * alignof(Header);
+  Header* block = thread_is_ending ? nullptr : shelf.take(capacity);
   if (block == nullptr) {
-    const std::size_t capacity = (bytes + alignof(Header) - 1) / alignof(Header) * alignof(Header);
+    if (!thread_is_ending) shelf.make_way_for(capacity);
     void* memory = std::aligned_alloc(alignof(Header), sizeof(Header) + capacity);
     if (memory == nullptr) return nullptr;
     block = new (memory) Header{.capacity = capacity};

@@ -9,6 +9,8 @@ namespace lanewise::api {
 
 /// The most that one call of a kernel may hold at a time, over all its threads.
 constexpr std::size_t kMaxScratchBytes = std::size_t{4} << 30;
+/// In its place, for a host that sizes its own temporaries. No system has this much, and sums of it do not overflow.
+constexpr std::size_t kNoScratchLimit = std::size_t{1} << 52;
 /// The most that one thread keeps between calls.
 constexpr std::size_t kMaxKeptScratchBytes = std::size_t{64} << 20;
 

@@ -2,6 +2,7 @@
 
 #include <lanewise/builder.hpp>
 #include "api/c/handles.h"
+#include "jit/fork_guard.h"
 
 using namespace lanewise;
 using namespace lanewise::api::c;
@@ -39,6 +40,7 @@ class Names {
 /// Never destroyed, so that the names last for ever.
 template <std::vector<std::string_view> (*List)()>
 const std::vector<const char*>& lasting() {
+  const jit::ForkGuard guard;
   static const auto* const names = new Names(List());
   return names->pointers();
 }

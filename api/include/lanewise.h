@@ -195,7 +195,7 @@ void lw_options_free(lw_options* options);
 
 // A value that is refused leaves the options as they were.
 lw_status lw_options_set_target(lw_options* options, lw_target target);
-/// The size of the built-in thread pool, up to 1,024; 0 means a thread for each CPU.
+/// The size of the built-in thread pool, up to 1,024; 0 means a thread for each CPU that the process may use.
 lw_status lw_options_set_threads(lw_options* options, int threads);
 lw_status lw_options_set_vectorize(lw_options* options, lw_vectorize vectorize);
 /// A loop stays scalar with more per-lane operations than this number, or this share.

@@ -1,11 +1,13 @@
+#include "bench/tuning/tune.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include <lanewise/tune.hpp>
 #include "api/compile.h"
 #include "api/record.h"
+#include "api/scratch.h"
 #include "api/targets.h"
 #include "bench/tuning/arena.h"
 #include "bench/tuning/descent.h"
@@ -22,10 +24,12 @@ using Seconds = std::chrono::duration<double>;
 /// Judges plans by the clock, and keeps the best.
 class Tuner final : public Referee {
  public:
-  Tuner(const Kernel& kernel, const Arguments& arguments, const api::Recipe& recipe, const TuneOptions& options)
+  Tuner(const Kernel& kernel, const Arguments& arguments, const api::Recipe& recipe, const TuneOptions& options,
+        std::size_t scratch_limit)
       : kernel_(kernel),
         recipe_(recipe),
         options_(options),
+        scratch_limit_(scratch_limit),
         best_(build({})),
         arena_(kernel, arguments, best_, recipe.settings.contract) {}
 
@@ -77,9 +81,8 @@ class Tuner final : public Referee {
     api::Recipe recipe = api::overridden(recipe_, plan);
     // The losers would only crowd the cache.
     recipe.cache = false;
-    return [compiled = api::compile(kernel_, recipe), pool = options_.pool](void* const* arguments) {
-      compiled.call(arguments, pool);
-    };
+    return [compiled = api::compile(kernel_, recipe), pool = options_.pool,
+            limit = scratch_limit_](void* const* arguments) { api::call(compiled, arguments, pool, limit); };
   }
 
   std::optional<Variant> build_and_check(const Overrides& plan) {
@@ -97,6 +100,7 @@ class Tuner final : public Referee {
   const Kernel& kernel_;
   const api::Recipe& recipe_;
   const TuneOptions& options_;
+  std::size_t scratch_limit_;
   Variant best_;
   Arena arena_;
   double speedup_ = 1;
@@ -120,16 +124,14 @@ void validate(const Options& options, const TuneOptions& tune_options) {
   api::require_runnable(api::resolve(options).machine.isa);
 }
 
-}  // namespace bench
-
 TuneResult tune(const Kernel& kernel, const Arguments& arguments, const Options& options,
-                const TuneOptions& tune_options) {
-  bench::validate(options, tune_options);
+                const TuneOptions& tune_options, std::size_t scratch_limit) {
+  validate(options, tune_options);
   const api::Recipe recipe = api::resolve(options);
   api::RecordKey key = api::record_key(kernel, recipe);
   if (tune_options.pool != nullptr) key.threads = std::max(tune_options.pool->threads(), 1);
 
-  bench::Tuner tuner(kernel, arguments, recipe, tune_options);
+  Tuner tuner(kernel, arguments, recipe, tune_options, scratch_limit);
   const heuristics::Overrides* earlier = api::find_plan(kernel, recipe);
   const heuristics::Overrides start = earlier != nullptr ? tuner.resume_from(*earlier) : heuristics::Overrides{};
   heuristics::Overrides plan = descend(kernel, recipe, key.threads, start, tuner);
@@ -137,6 +139,13 @@ TuneResult tune(const Kernel& kernel, const Arguments& arguments, const Options&
   result.record =
       api::record_of(key, plan, {kernel.name(), kernel.infer_sizes(arguments), result.default_ns, result.tuned_ns});
   return result;
+}
+
+}  // namespace bench
+
+TuneResult tune(const Kernel& kernel, const Arguments& arguments, const Options& options,
+                const TuneOptions& tune_options) {
+  return bench::tune(kernel, arguments, options, tune_options, api::kMaxScratchBytes);
 }
 
 }  // namespace lanewise

@@ -5,6 +5,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <latch>
 #include <mutex>
 #include <set>
@@ -82,12 +83,27 @@ TEST(Scratch, BlocksInUseAreDistinct) {
   }
 }
 
+std::size_t bytes_in_use() { return mallinfo2().uordblks + mallinfo2().hblkhd; }
+
+TEST(Scratch, ThatIsKeptDoesNotAddToThePeak) {
+  constexpr std::size_t kLarge = 16 << 20;
+  std::jthread([] {
+    const std::size_t most = bytes_in_use() + kLarge + (1 << 20);
+    for (std::size_t bytes = kLarge / 4; bytes <= kLarge; bytes += kLarge / 4) release_scratch(acquire_scratch(bytes));
+    EXPECT_LT(bytes_in_use(), most);
+    void* small = acquire_scratch(100);
+    void* large = acquire_scratch(kLarge);
+    EXPECT_LT(bytes_in_use(), most);
+    release_scratch(small);
+    release_scratch(large);
+  }).join();
+}
+
 TEST(Scratch, IsNotKeptByAThreadThatIsEnding) {
   constexpr std::size_t kBytes = kMaxKeptScratchBytes / 2;
   struct LastWords {
     ~LastWords() { release_scratch(acquire_scratch(kBytes)); }
   };
-  const auto bytes_in_use = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
   const std::size_t before = bytes_in_use();
   std::jthread([] {
     // Made before the thread's first scratch memory, and so destroyed after it.
@@ -139,6 +155,60 @@ TEST(Invoke, LimitsTheScratchMemoryOfACall) {
     return vec::kOutOfMemory;
   };
   EXPECT_THAT(invoking(entry), ThrowsMessage<RunError>(HasSubstr("limit of 4 GiB")));
+}
+
+TEST(Invoke, CanLeaveTheLimitToTheSystem) {
+  const vec::Entry entry = [](void* const* /*arguments*/, vec::Runtime* runtime) {
+    // Never touched, and in parts that the system does not refuse outright.
+    std::vector<void*> blocks(20);
+    for (void*& block : blocks) EXPECT_NE(block = runtime->allocate(runtime, kMaxScratchBytes / 16), nullptr);
+    for (void* block : blocks) runtime->release(runtime, block);
+    EXPECT_EQ(runtime->allocate(runtime, -1), nullptr);
+    return vec::kOutOfMemory;
+  };
+  EXPECT_THAT([&] { return invoke(entry, nullptr, built_in_pool(1), "k", kNoScratchLimit); },
+              ThrowsMessage<RunError>(HasSubstr("than the system has")));
+}
+
+/// Fails unless every task, each on a thread of its own, rounds as the caller does.
+vec::Status compare_rounding(void* const* /*arguments*/, vec::Runtime* runtime) {
+  struct Shared {
+    static std::pair<float, float> thirds() {
+      const volatile float three = 3;
+      return {1 / three, -1 / three};
+    }
+    std::latch all_started;
+    std::pair<float, float> expected = thirds();
+  } shared{std::latch(runtime->threads)};
+  const vec::Task task = [](void* context, long /*begin*/, long /*end*/) {
+    static_cast<Shared*>(context)->all_started.arrive_and_wait();
+    EXPECT_EQ(Shared::thirds(), static_cast<Shared*>(context)->expected);
+    return vec::kOk;
+  };
+  return runtime->parallel_for(runtime, 0, runtime->threads, 1, task, &shared);
+}
+
+TEST(Invoke, RunsTasksInTheCallersFloatMode) {
+  for (const int mode : {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST}) {
+    std::fesetround(mode);
+    EXPECT_TRUE(invoking(compare_rounding, built_in_pool(3))());
+  }
+}
+
+TEST(Invoke, RestoresTheFloatModeOfAHostsThreads) {
+  struct RoundingDown : ThreadPool {
+    int threads() const override { return 2; }
+    void parallel_for(std::int64_t, std::int64_t, std::int64_t, Function function, void* context) override {
+      const std::jthread worker([&] {
+        std::fesetround(FE_DOWNWARD);
+        function(context, 0, 1);
+        const volatile float three = 3;
+        EXPECT_EQ(1 / three, 0x1.555554p-2F);
+      });
+      function(context, 1, 2);
+    }
+  } pool;
+  EXPECT_TRUE(invoking(compare_rounding, pool)());
 }
 
 TEST(Invoke, HandsOnWhatAHostsPoolThrows) {

@@ -139,7 +139,7 @@ class TuningRecord {
 
 struct Options {
   Target target = Target::Native;
-  /// The size of the built-in thread pool, up to 1,024; 0 means a thread for each CPU.
+  /// The size of the built-in thread pool, up to 1,024; 0 means a thread for each CPU that the process may use.
   int threads = 0;
   Vectorize vectorize = Vectorize::Auto;
   /// A loop stays scalar with more per-lane operations than this number, or this share. Unset: the target's own.
@@ -197,6 +197,9 @@ class CompiledKernel {
   /// Runs with the least overhead: the caller vouches for types, lengths and overlaps. There is a pointer for each
   /// parameter, in order: to a buffer's first element, or to a size (`std::int64_t`) or a scalar (of its own type).
   void call(void* const* arguments, ThreadPool* pool = nullptr) const;
+
+  /// For lanewise's own use.
+  const State& state() const { return *state_; }
 
  private:
   std::shared_ptr<const State> state_;
