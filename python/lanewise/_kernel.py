@@ -3,24 +3,29 @@
 import copy
 import sys
 from dataclasses import dataclass
-from functools import cached_property
 from os import PathLike
-from typing import Unpack
+from typing import Any, Self, Unpack
 
 from lanewise import _native
 from lanewise._errors import UsageError
-from lanewise._options import Options, native_options
+from lanewise._options import Options, native_options, plain_options
 from lanewise._source import ReportFormat, how_to_choose, parse, report
+
+_PICKLE_VERSION = 1
 
 
 class Kernel:
     """A compiled kernel, made by `compile`. Many threads may call it at once."""
 
     def __init__(self, source: _native.Kernel, options: _native.Options) -> None:
+        self._load(source, options)
+
+    def _load(self, source: _native.Kernel, options: _native.Options) -> None:
         self._source = source
         self._options = options
         self._compiled = source.compile(options)
         self._positional = [parameter.name for parameter in source.parameters if not parameter.is_size]
+        self._listings: dict[_native.Format, str] = {}
 
     def __call__(self, /, *positional: object, **named: object) -> None:
         """Run the kernel, which writes its outputs in place.
@@ -60,15 +65,15 @@ class Kernel:
         """Whether its plan is from a tuning record."""
         return self._source.is_tuned(self._options)
 
-    @cached_property
+    @property
     def cpp(self) -> str:
         """The C++ that was compiled."""
-        return _native.emit([self._source], _native.Format.cpp, self._options).decode()
+        return self._listing(_native.Format.cpp)
 
-    @cached_property
+    @property
     def asm(self) -> str:
         """Its assembly."""
-        return _native.emit([self._source], _native.Format.asm, self._options).decode()
+        return self._listing(_native.Format.asm)
 
     def explain(self, format: ReportFormat = "text") -> str:
         """What became of each loop, and why."""
@@ -76,6 +81,38 @@ class Kernel:
 
     def __repr__(self) -> str:
         return f"<lanewise.Kernel {self.name}({', '.join(self._positional)})>"
+
+    def __copy__(self) -> Self:
+        """A kernel never changes, so it is its own copy."""
+        return self
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self
+
+    def __getstate__(self) -> dict[str, object]:
+        """No machine code, which the CPU or the release that loads the pickle might not run."""
+        return {
+            "version": _PICKLE_VERSION,
+            "text": self._source.text,
+            "kernel": self.name,
+            "options": plain_options(self._options),
+            "plan": self._options.plan.to_json(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.get("version") != _PICKLE_VERSION:
+            raise UsageError(
+                f"the pickled kernel has version {state.get('version')!r}, but this lanewise reads {_PICKLE_VERSION}"
+            )
+        options = native_options(state["options"])
+        options.plan = _native.TuningRecord.from_json(state["plan"], "the pickled kernel's plan")
+        self._load(parse(state["text"], state["kernel"])[0], options)
+
+    def _listing(self, format: _native.Format) -> str:
+        # Python 3.11's `cached_property` holds a lock as it computes, which a forked child could inherit.
+        if format not in self._listings:
+            self._listings[format] = _native.emit([self._source], format, self._options).decode()
+        return self._listings[format]
 
     def _by_name(self, positional: tuple[object, ...], named: dict[str, object]) -> dict[str, object]:
         if len(positional) > len(self._positional):

@@ -39,6 +39,12 @@ def native_options(options: Mapping[str, object]) -> _native.Options:
     return result
 
 
+def plain_options(options: _native.Options) -> dict[str, object]:
+    """All but the plan, as the keywords that `native_options` takes."""
+    values = {name: getattr(options, name) for name in Options.__annotations__ if name != "plan"}
+    return {name: value.name if isinstance(value, Enum) else value for name, value in values.items()}
+
+
 def _native_value(name: str, default: object, value: object) -> object:
     if isinstance(default, Enum):
         return _choice(name, type(default), value)

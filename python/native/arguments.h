@@ -1,11 +1,11 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 
 #include <vector>
 
 #include <lanewise/lanewise.hpp>
+#include "python/native/borrowed_array.h"
 
 namespace lanewise::python {
 
@@ -17,11 +17,8 @@ class BorrowedArguments {
   const Arguments& arguments() const { return arguments_; }
 
  private:
-  Array borrow(const Parameter& parameter, nanobind::handle object);
-
-  const Kernel& kernel_;
   Arguments arguments_;
-  std::vector<nanobind::ndarray<nanobind::ro>> arrays_;
+  std::vector<BorrowedArray> arrays_;
 };
 
 }  // namespace lanewise::python

@@ -1,4 +1,5 @@
-// Calls from a tensor library, which lends its tensors and threads through three C functions.
+// Calls from a tensor library, which lends its tensors and threads through three C functions. What a
+// kernel keeps in scratch memory, the library would have allocated itself, so these calls have no limit on it.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/pair.h>
@@ -15,8 +16,11 @@
 #include <vector>
 
 #include <lanewise/lanewise.hpp>
+#include "api/compile.h"
+#include "api/scratch.h"
 #include "bench/inputs.h"
 #include "python/native/bindings.h"
+#include "python/native/gil.h"
 #include "python/native/tuning.h"
 
 namespace nb = nanobind;
@@ -90,8 +94,8 @@ struct Launcher {
       }
       if (PyErr_Occurred() != nullptr) throw nb::python_error();
     }
-    const nb::gil_scoped_release release;
-    compiled.call(pointers.data(), &host);
+    const GilRelease release;
+    api::call(compiled, pointers.data(), &host, api::kNoScratchLimit);
   }
 };
 
@@ -149,7 +153,8 @@ bench::Inputs copy_arguments(const Kernel& kernel, const nb::list& objects) {
 }
 
 TuneResult tune_on(Host& host, const Kernel& kernel, const nb::list& objects, const Options& options, double budget) {
-  return tune_interruptibly(kernel, copy_arguments(kernel, objects).arguments(), options, budget, &host);
+  return tune_interruptibly(kernel, copy_arguments(kernel, objects).arguments(), options, budget, &host,
+                            api::kNoScratchLimit);
 }
 
 }  // namespace

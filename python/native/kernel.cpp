@@ -5,16 +5,16 @@
 #include <nanobind/stl/vector.h>
 
 #include <lanewise/lanewise.hpp>
+#include "api/kernel.h"
 #include "cli/emit_benchmark.h"
 #include "python/native/arguments.h"
 #include "python/native/bindings.h"
+#include "python/native/gil.h"
 
 namespace nb = nanobind;
 
 namespace lanewise::python {
 namespace {
-
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 void bind_options(nb::module_& module) {
   nb::enum_<Target>(module, "Target")
@@ -47,7 +47,7 @@ void bind_options(nb::module_& module) {
 
 void run(const CompiledKernel& compiled, const nb::dict& given) {
   const BorrowedArguments borrowed(compiled.kernel(), given);
-  const nb::gil_scoped_release release;
+  const GilRelease release;
   compiled.run(borrowed.arguments());
 }
 
@@ -56,7 +56,7 @@ template <class Write>
 nb::bytes write_without_gil(Write write) {
   std::string text;
   {
-    const nb::gil_scoped_release release;
+    const GilRelease release;
     text = write();
   }
   return nb::bytes(text.data(), text.size());
@@ -80,7 +80,9 @@ void bind_kernel(nb::module_& module) {
   nb::class_<Kernel>(module, "Kernel")
       .def_prop_ro("name", &Kernel::name)
       .def_prop_ro("parameters", &Kernel::parameters)
-      .def("compile", &compile, WithoutGil())
+      // Python has no kernel but what it has parsed.
+      .def_prop_ro("text", [](const Kernel& self) { return self.state().source->text; })
+      .def("compile", &compile, nb::call_guard<GilRelease>())
       .def("is_tuned", &is_tuned);
 
   nb::class_<CompiledKernel>(module, "CompiledKernel").def("run", &run);

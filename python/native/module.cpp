@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "ir/error.h"
 #include "python/native/bindings.h"
+#include "python/native/gil.h"
 
 namespace nb = nanobind;
 
@@ -20,7 +21,9 @@ void set_error(const char* class_name, const std::exception& error, Details... d
   const nb::object type = nb::module_::import_("lanewise._errors").attr(class_name);
   // A message may quote source text that was cut inside a character.
   const nb::object message = nb::bytes(error.what()).attr("decode")("utf-8", "replace");
-  PyErr_SetObject(type.ptr(), type(message, details...).ptr());
+  const nb::tuple arguments = nb::make_tuple(message, details...);
+  const nb::object exception = nb::steal(call_or_park(PyObject_CallObject, type.ptr(), arguments.ptr()));
+  if (exception) PyErr_SetObject(type.ptr(), exception.ptr());
 }
 
 int command(const std::vector<nb::bytes>& arguments) {
