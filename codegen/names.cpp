@@ -23,7 +23,8 @@ constexpr std::string_view kReserved =
     "Entry Task run_apart ScratchPool PooledScratch";
 
 bool is_reserved(const std::string& name) {
-  static const std::unordered_set<std::string> reserved = [] {
+  // Never destroyed, so that a thread may still compile while the process exits.
+  static const auto& reserved = *new std::unordered_set<std::string>([] {
     std::unordered_set<std::string> words;
     for (std::size_t start = 0; start < kReserved.size();) {
       const std::size_t stop = std::min(kReserved.find(' ', start), kReserved.size());
@@ -32,7 +33,7 @@ bool is_reserved(const std::string& name) {
     }
     for (const ir::OpInfo& row : ir::all_ops()) words.emplace(row.vec_function);
     return words;
-  }();
+  }());
   return reserved.contains(name) || ir::type_named(name).has_value();
 }
 

@@ -30,25 +30,35 @@ namespace {
 
 class Host final : public ThreadPool {
  public:
-  Host(std::uintptr_t data_pointer, std::uintptr_t thread_count, std::uintptr_t parallel_for)
+  /// With `wanted_threads` above 0, a call uses no more than that many.
+  Host(std::uintptr_t data_pointer, std::uintptr_t thread_count, std::uintptr_t parallel_for, int wanted_threads)
       : data_pointer_(std::bit_cast<DataPointer>(data_pointer)),
         thread_count_(std::bit_cast<ThreadCount>(thread_count)),
-        parallel_for_(std::bit_cast<ParallelFor>(parallel_for)) {}
+        parallel_for_(std::bit_cast<ParallelFor>(parallel_for)),
+        wanted_threads_(wanted_threads) {}
 
   void* data(PyObject* tensor) const { return data_pointer_(tensor); }
 
   int threads() const override {
-    std::uint32_t count = 1;
-    return thread_count_(&count) == 0 ? static_cast<int>(count) : 1;
+    return wanted_threads_ > 0 ? std::min(wanted_threads_, own_threads()) : own_threads();
   }
+
+  /// Null, for the kernel's own pool, if the library has fewer threads than are wanted.
+  ThreadPool* pool() { return wanted_threads_ > 0 && wanted_threads_ > own_threads() ? nullptr : this; }
 
   void parallel_for(std::int64_t begin, std::int64_t end, std::int64_t grain, Function function,
                     void* context) override {
     Task task{function, context};
+    if (wanted_threads_ > 0) grain = std::max(grain, (end - begin + wanted_threads_ - 1) / wanted_threads_);
     if (parallel_for_(begin, end, grain, &Task::run, &task) != 0) throw Error("the host's thread pool failed");
   }
 
  private:
+  int own_threads() const {
+    std::uint32_t count = 1;
+    return thread_count_(&count) == 0 ? static_cast<int>(count) : 1;
+  }
+
   struct Task {
     Function function;
     void* context;
@@ -67,6 +77,7 @@ class Host final : public ThreadPool {
   DataPointer data_pointer_;
   ThreadCount thread_count_;
   ParallelFor parallel_for_;
+  int wanted_threads_;
 };
 
 /// A kernel whose numbers are all sizes, `i64` or `f64`.
@@ -95,7 +106,7 @@ struct Launcher {
       if (PyErr_Occurred() != nullptr) throw nb::python_error();
     }
     const GilRelease release;
-    api::call(compiled, pointers.data(), &host, api::kNoScratchLimit);
+    api::call(compiled, pointers.data(), host.pool(), api::kNoScratchLimit);
   }
 };
 
@@ -153,7 +164,7 @@ bench::Inputs copy_arguments(const Kernel& kernel, const nb::list& objects) {
 }
 
 TuneResult tune_on(Host& host, const Kernel& kernel, const nb::list& objects, const Options& options, double budget) {
-  return tune_interruptibly(kernel, copy_arguments(kernel, objects).arguments(), options, budget, &host,
+  return tune_interruptibly(kernel, copy_arguments(kernel, objects).arguments(), options, budget, host.pool(),
                             api::kNoScratchLimit);
 }
 
@@ -162,8 +173,8 @@ TuneResult tune_on(Host& host, const Kernel& kernel, const nb::list& objects, co
 void bind_host(nb::module_& module) {
   const nb::class_<Launcher> launcher(module, "Launcher");
   nb::class_<Host>(module, "Host")
-      .def(nb::init<std::uintptr_t, std::uintptr_t, std::uintptr_t>(), nb::arg("data_pointer"), nb::arg("thread_count"),
-           nb::arg("parallel_for"))
+      .def(nb::init<std::uintptr_t, std::uintptr_t, std::uintptr_t, int>(), nb::arg("data_pointer"),
+           nb::arg("thread_count"), nb::arg("parallel_for"), nb::arg("wanted_threads"))
       .def("function_of", &function_of)
       .def("tune", &tune_on);
 }

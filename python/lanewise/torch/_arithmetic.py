@@ -3,6 +3,7 @@
 import math
 
 from lanewise._native import Builder, Value
+from lanewise.torch._opaque import as_number
 from lanewise.torch._types import arithmetic_type, float_type, is_float
 
 Operand = Value | float
@@ -16,7 +17,7 @@ class Arithmetic:
 
     def cast(self, operand: Operand, type: str) -> Value:
         if not isinstance(operand, Value):
-            return self.builder.constant(type, _representable(operand, type))
+            return self.builder.constant(type, _representable(as_number(operand), type))
         return operand if operand.type == type else self.builder.call(type, [operand])
 
     def call_as(self, type: str, name: str, *operands: Operand) -> Value:

@@ -17,6 +17,7 @@ from lanewise.torch._arithmetic import Arithmetic
 from lanewise.torch._indexing import Indexing
 from lanewise.torch._memory import Memory
 from lanewise.torch._nests import Nest
+from lanewise.torch._opaque import Element, as_number
 from lanewise.torch._operations import Operations
 from lanewise.torch._sizes import simplify
 from lanewise.torch._types import arithmetic_type, type_of
@@ -61,23 +62,23 @@ class Body(Operations):
 
     # Memory
 
-    def load(self, name: str, index: sympy.Expr) -> Value:
+    def load(self, name: str, index: sympy.Expr) -> Element:
         return self._memory.load(*self._nest.locate(name, index))
 
     load_seed = load
 
-    def store(self, name: str, index: sympy.Expr, value: Value, mode: str | None = None) -> None:
+    def store(self, name: str, index: sympy.Expr, value: Element, mode: str | None = None) -> None:
         if mode is None:
             self._memory.store(*self._nest.locate(name, index), value)
         elif mode == "atomic_add":
-            self._memory.store_add(*self._nest.locate(name, index), value)
+            self._memory.store_add(*self._nest.locate(name, index), as_number(value))
         else:
             raise UsageError(f"lanewise cannot generate a store of Inductor's mode {mode!r}")
 
     def masked(self, mask: Value, body: Callable[[], Value], other: float) -> Value:
         self._builder.begin_if(self._math.cast(mask, "bool"))
         with self._memory.block(), self._indices_in_block():
-            value = body()
+            value = as_number(body())
         self._builder.begin_else(value)
         return self._builder.end_if(self._math.cast(other, value.type))
 

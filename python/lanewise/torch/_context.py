@@ -4,10 +4,12 @@ import contextlib
 import functools
 import hashlib
 import pathlib
+import sys
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 
 import torch
+from torch._inductor import config
 
 from lanewise import __version__
 
@@ -23,20 +25,38 @@ def kernel_options() -> dict[str, object]:
     options = {"bounds": "trusted", **(_options.get() or {})}
     if torch.are_deterministic_algorithms_enabled():
         options["deterministic"] = True
+    if config.cpp.threads > 0:
+        options["threads"] = config.cpp.threads
     return options
 
 
 @contextlib.contextmanager
-def activate(options: Mapping[str, object]) -> Iterator[None]:
-    """Makes Inductor's hooks answer for lanewise, and gives the graph its own keys in PyTorch's caches."""
+def activate(options: Mapping[str, object], detail: str = "") -> Iterator[None]:
+    """Makes Inductor's hooks answer for lanewise, and gives the graph its own keys in PyTorch's caches.
+
+    `detail` is what else the code depends on, beside the graph and the options.
+    """
     tag = f"lanewise {_fingerprint()} {sorted(options.items())};"
     user_tag = torch.compiler.config.cache_key_tag.removeprefix(tag)
     token = _options.set(options)
     try:
-        with torch.compiler.config.patch(cache_key_tag=tag + user_tag):  # type: ignore[attr-defined]
+        with torch.compiler.config.patch(cache_key_tag=tag + detail + user_tag), _keeping_denormals():  # type: ignore[attr-defined]
             yield
     finally:
         _options.reset(token)
+
+
+@contextlib.contextmanager
+def _keeping_denormals() -> Iterator[None]:
+    """A graph outlives `torch.set_flush_denormal`, in the caches too, so that must not reach its constants."""
+    flushes = sys.float_info.min / 2 == 0
+    if flushes:
+        torch.set_flush_denormal(False)
+    try:
+        yield
+    finally:
+        if flushes:
+            torch.set_flush_denormal(True)
 
 
 @functools.cache

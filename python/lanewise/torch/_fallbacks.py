@@ -1,12 +1,15 @@
 """Finds the operators that the IR cannot express, so that they run as eager's."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch._inductor.codegen.common import pointwise_overrides_data
-from torch._inductor.utils import is_view
+from torch._inductor.graph import GraphLowering
+from torch._inductor.lowering import fallbacks, lowerings
 from torch.utils._pytree import tree_leaves
 
+from lanewise.torch._graphs import all_nodes
 from lanewise.torch._operations import Operations
 from lanewise.torch._types import TYPES
 
@@ -15,18 +18,20 @@ aten = torch.ops.aten
 _REASON = "lanewise_fallback"
 _MISSING_FUNCTIONS = {data.name for name, data in pointwise_overrides_data.items() if not Operations.has(name)}
 # These move bits or call a library, whatever their type.
-_FOR_ANY_TYPE = {aten.clone, aten.copy_, aten._scaled_mm, aten._scaled_mm_v2}
+_FOR_ANY_TYPE = {aten.clone, aten.lift_fresh_copy, aten._scaled_mm, aten._scaled_mm_v2}
 
 
-def mark_fallbacks(module: torch.fx.GraphModule) -> None:
-    for node in _nodes(module):
+def lower_with_fallbacks(lower: Callable[..., Any], lowering: GraphLowering, *inputs: Any) -> Any:
+    """Marks the nodes just before Inductor's `lower` runs, since its graph passes make new ones."""
+    for node in lowering.graph.nodes:
         if reason := _reason(node):
             node.meta["should_fallback"] = True
             node.meta[_REASON] = reason
+    return lower(lowering, *inputs)
 
 
 def needs_a_cpp_template(module: torch.fx.GraphModule) -> bool:
-    return any(node.target is torch.ops.higher_order.flex_attention for node in _nodes(module))
+    return any(node.target is torch.ops.higher_order.flex_attention for node in all_nodes(module))
 
 
 def marked_fallbacks(graph: torch.fx.Graph) -> list[tuple[str, str]]:
@@ -34,21 +39,21 @@ def marked_fallbacks(graph: torch.fx.Graph) -> list[tuple[str, str]]:
     return [(str(node.target), node.meta[_REASON]) for node in graph.nodes if _REASON in node.meta]
 
 
-def _nodes(module: torch.fx.GraphModule) -> Iterator[torch.fx.Node]:
-    for part in module.modules():
-        if isinstance(part, torch.fx.GraphModule):
-            yield from part.graph.nodes
-
-
 def _reason(node: torch.fx.Node) -> str | None:
     operator = node.target
-    if not isinstance(operator, torch._ops.OpOverload) or operator.namespace not in ("aten", "prims"):
+    if not isinstance(operator, torch._ops.OpOverload) or operator in fallbacks or operator not in lowerings:
         return None
     values = tree_leaves([source.meta.get("val") for source in (node, *node.all_input_nodes)])
     tensors = [value for value in values if isinstance(value, torch.Tensor) and value.device.type == "cpu"]
     if tensors and operator.overloadpacket.__name__ in _MISSING_FUNCTIONS:
         return "lanewise has no such function"
-    if is_view(operator) or operator.overloadpacket in _FOR_ANY_TYPE:
+    if operator.is_view:
+        return None
+    if any(tensor.is_neg() for tensor in tensors):
+        return "lanewise does not read a tensor's negative bit"
+    if operator.overloadpacket in _FOR_ANY_TYPE:
+        return None
+    if operator is aten.copy_.default and len({tensor.dtype for tensor in tensors}) == 1:
         return None
     # Inductor itself leaves complex numbers to eager.
     missing = [tensor.dtype for tensor in tensors if tensor.dtype not in TYPES and not tensor.is_complex()]

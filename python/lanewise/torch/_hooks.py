@@ -5,17 +5,20 @@ import functools
 from collections.abc import Callable
 from typing import Any, cast
 
-import torch
 from torch._inductor.codegen import common
 from torch._inductor.fx_passes import joint_graph, reinplace
-from torch._inductor.fx_utils import get_node_storage
+from torch._inductor.graph import GraphLowering
+from torch._inductor.index_propagation import IndexPropagation
 from torch._inductor.lowering import user_lowerings
 
+from lanewise.torch._aliases import mark_all_names_mutated
 from lanewise.torch._context import is_active, kernel_options
+from lanewise.torch._fallbacks import lower_with_fallbacks
+from lanewise.torch._in_place import plan_updates
 from lanewise.torch._lowerings import LOWERINGS
+from lanewise.torch._propagation import propagate_exactly
+from lanewise.torch._rewrites import is_in_a_gradient, is_lossless_cast, remove_no_ops
 from lanewise.torch._scheduling import Scheduling
-
-_IN_A_RUN = "lanewise_in_a_run"
 
 
 class _CpuCodegen:
@@ -32,12 +35,48 @@ def install_hooks() -> None:
     # Another extension may have registered a CPU backend since the last time.
     if isinstance(current := common.device_codegens["cpu"], common.DeviceCodegen):
         common.device_codegens["cpu"] = cast(common.DeviceCodegen, _CpuCodegen(current))
-    _add_lowerings()
-    _keep_softmax_simple()
-    _assign_slices_in_place()
+    _install_once()
 
 
 @functools.cache
+def _install_once() -> None:
+    _add_lowerings()
+    _wrap(joint_graph, "remove_no_ops", remove_no_ops)
+    _wrap(reinplace, "reinplace_inplaceable_ops_core", plan_updates)
+    _wrap(GraphLowering, "run", lower_with_fallbacks)
+    _wrap(GraphLowering, "mark_buffer_mutated", mark_all_names_mutated)
+    _wrap(IndexPropagation, "propagate_sympy", propagate_exactly)
+    _restrict(joint_graph.pointless_convert, is_lossless_cast)
+    _restrict(joint_graph.scatter_upon_const_tensor, is_in_a_gradient)
+    # Inductor gives a scaled softmax three reductions for one, in case `x * scale - max` becomes a fused operation.
+    for rewrite in (joint_graph.mul_softmax_pattern, joint_graph.div_softmax_pattern):
+        _restrict(rewrite, lambda _: bool(kernel_options().get("contract")))
+
+
+def _wrap(owner: object, name: str, ours: Callable[..., Any]) -> None:
+    """`ours` gets Inductor's function ahead of the arguments."""
+    theirs = getattr(owner, name)
+
+    @functools.wraps(theirs)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        return ours(theirs, *arguments, **keywords) if is_active() else theirs(*arguments, **keywords)
+
+    setattr(owner, name, call)
+
+
+def _restrict(rewrite: Callable[..., Any], allows: Callable[[Any], bool]) -> None:
+    """Adds a condition to one of Inductor's patterns."""
+
+    def hook(check: Callable[[Any], bool]) -> Callable[[Any], bool]:
+        return lambda match: (not is_active() or allows(match)) and check(match)
+
+    for patterns in joint_graph.pass_patterns:
+        for entries in patterns.patterns.values():
+            for entry in entries:
+                if getattr(entry, "handler", None) is rewrite:
+                    entry.extra_check = hook(entry.extra_check)
+
+
 def _add_lowerings() -> None:
     """A user's lowering that gives None leaves the operator to Inductor's own."""
 
@@ -51,39 +90,3 @@ def _add_lowerings() -> None:
 
     for operator, ours in LOWERINGS.items():
         user_lowerings[operator] = hook(ours, user_lowerings.get(operator))
-
-
-@functools.cache
-def _keep_softmax_simple() -> None:
-    """Inductor gives a scaled softmax three reductions for one, in case `x * scale - max` becomes a fused operation."""
-
-    def hook(check: Callable[[Any], bool]) -> Callable[[Any], bool]:
-        return lambda match: (not is_active() or bool(kernel_options().get("contract"))) and check(match)
-
-    rewrites = (joint_graph.mul_softmax_pattern, joint_graph.div_softmax_pattern)
-    for patterns in joint_graph.pass_patterns:
-        for entries in patterns.patterns.values():
-            for entry in entries:
-                if getattr(entry, "handler", None) in rewrites:
-                    entry.extra_check = hook(entry.extra_check)
-
-
-@functools.cache
-def _assign_slices_in_place() -> None:
-    """In a run of assignments to slices of one tensor, Inductor makes each a masked pass over all of the tensor."""
-    assignment = reinplace._generalized_scatter
-    theirs = reinplace.inplaceable_ops[assignment]
-
-    def is_in_a_run(node: torch.fx.Node) -> bool:
-        target, source, _ = node.args
-        # Marked ahead, since an assignment that has been put in place no longer stands before the next one.
-        for user in node.users:
-            if user.target is assignment and user.args[0] is node:
-                node.meta[_IN_A_RUN] = user.meta[_IN_A_RUN] = True
-        if not isinstance(target, torch.fx.Node) or not isinstance(source, torch.fx.Node):
-            return False
-        return _IN_A_RUN in node.meta and get_node_storage(source) != get_node_storage(target)
-
-    reinplace.inplaceable_ops[assignment] = dataclasses.replace(
-        theirs, extra_check=lambda node: (is_active() and is_in_a_run(node)) or theirs.extra_check(node)
-    )

@@ -10,9 +10,11 @@ from torch._inductor.virtualized import V
 from lanewise._native import Buffer, BufferKind, Value
 from lanewise.torch._arithmetic import Arithmetic
 from lanewise.torch._indexing import Indexing
+from lanewise.torch._opaque import Element, Opaque, as_number, storage_type, word_count
 from lanewise.torch._placement import Home, Placement
 from lanewise.torch._rows import Group
 from lanewise.torch._storage import Storage
+from lanewise.torch._types import TYPES, type_of
 
 _PREFIXES = {BufferKind.IN: "in", BufferKind.OUT: "out", BufferKind.INOUT: "inout", BufferKind.LOCAL: "scratch"}
 
@@ -27,8 +29,8 @@ class Memory:
         self._buffers: dict[Storage, Buffer] = {}
         self._numbers = {kind: itertools.count() for kind in BufferKind}
         # The elements that the open blocks have loaded or stored, since the last store to their storage.
-        self._known: dict[tuple[Storage, sympy.Expr], Value] = {}
-        self._values: dict[Storage, Value] = {}
+        self._known: dict[tuple[Storage, sympy.Expr], Element] = {}
+        self._values: dict[Storage, Element] = {}
 
     def lengths(self) -> Iterator[sympy.Expr]:
         for storage, placement in self._placements.items():
@@ -51,11 +53,11 @@ class Memory:
     def _declare(self, storage: Storage, kind: BufferKind) -> None:
         name = f"{_PREFIXES[kind]}{next(self._numbers[kind])}"
         length = self._indexing.extent(self._length(storage))
-        self._buffers[storage] = self._math.builder.buffer(name, storage.type, kind, length)
+        self._buffers[storage] = self._math.builder.buffer(name, storage_type(storage.dtype), kind, length)
 
     def _length(self, storage: Storage) -> sympy.Expr:
         row = self._placements[storage].row
-        return storage.length if row is None else row.length
+        return (storage.length if row is None else row.length) * word_count(storage.dtype)
 
     def _kind(self, storage: Storage) -> BufferKind:
         accesses = self._placements[storage].accesses
@@ -74,27 +76,33 @@ class Memory:
         yield
         self._known = {element: value for element, value in self._known.items() if before.get(element) is value}
 
-    def load(self, storage: Storage, index: sympy.Expr) -> Value:
+    def load(self, storage: Storage, index: sympy.Expr) -> Element:
         if self._placements[storage].home is Home.VALUE:
             return self._values[storage]
         if (storage, index) not in self._known:
-            self._known[storage, index] = self._math.builder.load(*self._element(storage, index))
+            words = tuple(self._math.builder.load(*word) for word in self._words(storage, index))
+            self._known[storage, index] = words[0] if storage.dtype in TYPES else Opaque(storage.dtype, words)
         return self._known[storage, index]
 
-    def store(self, storage: Storage, index: sympy.Expr, value: Value) -> None:
-        value = self._math.cast(value, storage.type)
+    def store(self, storage: Storage, index: sympy.Expr, value: Element) -> None:
+        if isinstance(value, Opaque) and value.dtype == storage.dtype:
+            words = value.words
+        else:
+            value = self._math.cast(as_number(value), type_of(storage.dtype))
+            words = (value,)
         if self._placements[storage].home is Home.VALUE:
             self._values[storage] = value
             return
-        self._math.builder.store(*self._element(storage, index), value)
+        for (buffer, offset), word in zip(self._words(storage, index), words, strict=True):
+            self._math.builder.store(buffer, offset, word)
         self._forget(storage)
         self._known[storage, index] = value
 
     def store_add(self, storage: Storage, index: sympy.Expr, value: Value) -> None:
         self._forget(storage)
-        builder, value = self._math.builder, self._math.cast(value, storage.type)
-        buffer, offset = self._element(storage, index)
-        if storage.type != "bool":
+        builder, value = self._math.builder, self._math.cast(value, type_of(storage.dtype))
+        ((buffer, offset),) = self._words(storage, index)
+        if value.type != "bool":
             builder.store_add(buffer, offset, value)
             return
         # A sum of truths is their `or`.
@@ -105,11 +113,13 @@ class Memory:
     def _forget(self, storage: Storage) -> None:
         self._known = {element: value for element, value in self._known.items() if element[0] is not storage}
 
-    def _element(self, storage: Storage, index: sympy.Expr) -> tuple[Buffer, Value]:
-        placement = self._placements[storage]
+    def _words(self, storage: Storage, index: sympy.Expr) -> list[tuple[Buffer, Value]]:
+        """Where an element is: in one of the buffer's, unless its type is wider than any of the IR's."""
+        placement, count = self._placements[storage], word_count(storage.dtype)
         if placement.row is not None:
             index = sympy.expand(index - placement.row.start)
-        return self._buffers[placement.heir or storage], self._indexing.address(index)
+        buffer = self._buffers[placement.heir or storage]
+        return [(buffer, self._indexing.address(index * count + word)) for word in range(count)]
 
 
 def allocate(placements: Mapping[Storage, Placement]) -> None:

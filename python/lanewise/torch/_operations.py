@@ -8,8 +8,9 @@ import torch
 from lanewise._errors import UsageError
 from lanewise._native import Value
 from lanewise.torch._arithmetic import Arithmetic, Operand
+from lanewise.torch._opaque import Element, Opaque, as_number, encode, storage_type
 from lanewise.torch._special import SPECIAL_FUNCTIONS, Real
-from lanewise.torch._types import arithmetic_type, float_type, is_float, type_of
+from lanewise.torch._types import TYPES, arithmetic_type, float_type, is_float, type_of
 
 # Inductor's names for operations that the IR has.
 _ON_ANY_NUMBERS = {
@@ -73,8 +74,10 @@ class Operations:
 
     # Conversions
 
-    def constant(self, value: float, dtype: torch.dtype) -> Value:
-        return self.to_dtype(value, dtype)
+    def constant(self, value: float, dtype: torch.dtype) -> Element:
+        if dtype in TYPES:
+            return self.to_dtype(value, dtype)
+        return Opaque(dtype, tuple(self._math.cast(word, storage_type(dtype)) for word in encode(value, dtype)))
 
     def identity(self, x: Value) -> Value:
         return x
@@ -87,13 +90,17 @@ class Operations:
             type = arithmetic_type(type)
         return self._math.cast(x, type)
 
-    def to_dtype_bitcast(self, x: Value, dtype: torch.dtype, src_dtype: torch.dtype) -> Value:
-        x = self._math.cast(x, type_of(src_dtype))
-        if x.type == "bool":
-            x = self._math.cast(x, "u8")
-        if dtype == torch.bool or x.type == type_of(dtype):
-            return self._math.cast(x, type_of(dtype))
-        return self._math.builder.call(f"bitcast_{type_of(dtype)}", [x])
+    def to_dtype_bitcast(self, x: Element, dtype: torch.dtype, src_dtype: torch.dtype) -> Element:
+        (bits,) = x.words if isinstance(x, Opaque) else (self._math.cast(x, type_of(src_dtype)),)
+        if bits.type == "bool":
+            bits = self._math.cast(bits, "u8")
+        type = storage_type(dtype)
+        bits = (
+            self._math.cast(bits, type)
+            if type in ("bool", bits.type)
+            else self._math.builder.call(f"bitcast_{type}", [bits])
+        )
+        return bits if dtype in TYPES else Opaque(dtype, (bits,))
 
     def floor(self, x: Value) -> Value:
         return self._rounded("floor", x)
@@ -153,8 +160,11 @@ class Operations:
     def fmaximum(self, a: Value, b: Value) -> Value:
         return self._math.select(self._math.call("<", a, b), b, a)
 
-    def where(self, condition: Value, a: Operand, b: Operand) -> Value:
-        return self._math.select(condition, a, b)
+    def where(self, condition: Value, a: Operand | Opaque, b: Operand | Opaque) -> Element:
+        if isinstance(a, Opaque) and isinstance(b, Opaque):
+            pairs = zip(a.words, b.words, strict=True)
+            return Opaque(a.dtype, tuple(self._math.select(condition, *pair) for pair in pairs))
+        return self._math.select(condition, as_number(a), as_number(b))
 
     # Division
 

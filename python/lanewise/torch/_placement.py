@@ -80,7 +80,7 @@ class Planner:
         placement = self.placements[storage]
         if placement.heir or storage.other_names or storage.may_alias:
             return False
-        if V.graph.get_dtype(storage.name) != V.graph.get_dtype(like.name) or storage.length != like.length:
+        if storage.dtype != like.dtype or storage.length != like.length:
             return False
         if placement.home is not Home.TENSOR:
             return placement.home is Home.KERNEL

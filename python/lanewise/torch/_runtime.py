@@ -20,6 +20,15 @@ from lanewise.torch._dump import Dump
 _tuning = threading.Lock()
 
 
+def _release_in_child() -> None:
+    """The thread that holds the lock is not forked."""
+    global _tuning
+    _tuning = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_release_in_child)
+
+
 def load_kernel(options: Mapping[str, object], text: str) -> Callable[..., None]:
     """A function of tensors and numbers, in the order of the kernel's parameters, that checks none of them."""
     (source,) = _native.parse(text, "<torch.compile>")
@@ -27,7 +36,7 @@ def load_kernel(options: Mapping[str, object], text: str) -> Callable[..., None]
     options = dict(options)
     if not options.pop("max_autotune", False) or options.get("deterministic"):
         return _load(source, text, options)
-    tuner = Autotuner(_host(), source, text, options)
+    tuner = Autotuner(_host(options.get("threads", 0)), source, text, options)
     if record := tuner.kept_record():
         return _load(source, text, {**options, "plan": record})
 
@@ -47,12 +56,12 @@ def load_kernel(options: Mapping[str, object], text: str) -> Callable[..., None]
 def _load(source: _native.Kernel, text: str, options: Mapping[str, object]) -> Callable[..., None]:
     folder = os.environ.get("LANEWISE_DUMP_DIR")
     dump = Dump(pathlib.Path(folder), source, text, options) if folder else None
-    function = _host().function_of(source.compile(native_options(options)))
+    function = _host(options.get("threads", 0)).function_of(source.compile(native_options(options)))
     return dump.noting_first_call(function) if dump else function
 
 
 @functools.cache
-def _host() -> _native.Host:
+def _host(wanted_threads: int) -> _native.Host:
     # Python's own binding of PyTorch depends on the library with the stable C interface, wherever that is installed.
     library = ctypes.CDLL(torch._C.__file__)
 
@@ -63,4 +72,5 @@ def _host() -> _native.Host:
         data_pointer=torch._C._dynamo.guards._torchinductor_pyobject_tensor_data_ptr,  # type: ignore[attr-defined]
         thread_count=address("torch_get_num_threads"),
         parallel_for=address("torch_parallel_for"),
+        wanted_threads=wanted_threads,
     )

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 
 import sympy
+import torch
 from torch._inductor import ir
 from torch._inductor.dependencies import WeakDep
 from torch._inductor.scheduler import BaseSchedulerNode, NopKernelSchedulerNode, Scheduler
 from torch._inductor.virtualized import V
 
 from lanewise.torch._sizes import simplify
-from lanewise.torch._types import type_of
 
 _GRAPH_OUTPUT = "<output>"
 
@@ -25,8 +25,8 @@ class Storage:
     may_alias: bool = False
 
     @property
-    def type(self) -> str:
-        return type_of(V.graph.get_dtype(self.name))
+    def dtype(self) -> torch.dtype:
+        return V.graph.get_dtype(self.name)
 
     @property
     def length(self) -> sympy.Expr:

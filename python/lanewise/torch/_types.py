@@ -19,14 +19,14 @@ TYPES = {
     torch.float32: "f32",
     torch.float64: "f64",
 }
+HALVES = (torch.float16, torch.bfloat16)
 _RANK = {name: rank for rank, name in enumerate(TYPES.values())}
 
 
 def type_of(dtype: torch.dtype) -> str:
-    """A type that the IR lacks is only ever copied, so an integer of its width stands for it."""
-    if dtype not in TYPES and dtype.itemsize > 8:
-        raise UsageError(f"lanewise cannot generate a loop over {dtype}")
-    return TYPES.get(dtype) or f"u{8 * dtype.itemsize}"
+    if dtype not in TYPES:
+        raise UsageError(f"lanewise cannot generate arithmetic on {dtype}")
+    return TYPES[dtype]
 
 
 def is_float(type: str) -> bool:

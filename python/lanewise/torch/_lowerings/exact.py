@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch._inductor import inductor_prims, ir, lowering
+from torch._inductor import ir, lowering
 from torch._inductor.utils import convert_shape_to_inductor
 from torch._inductor.virtualized import V, ops
 
 from lanewise.torch._lowerings.registry import lowers, origin, with_promoted_operands
+from lanewise.torch._lowerings.scalars import rounded_operands
 from lanewise.torch._sizes import at_most
+from lanewise.torch._types import HALVES
 
 aten = torch.ops.aten
 prims = torch.ops.prims
@@ -19,12 +21,21 @@ prims = torch.ops.prims
 @lowers(prims.convert_element_type.default)
 def _convert(x: ir.TensorBox, dtype: torch.dtype) -> Any:
     """A cast to 16 bits that the program itself asks for really rounds. Those between fused operators do not."""
-    if dtype in (torch.float16, torch.bfloat16) and not x.get_dtype().is_complex and origin() == "aten::_to_copy":
+    is_asked_for = origin() in ("aten::_to_copy", "aten::arange") or not x.get_dtype().is_floating_point
+    if dtype in HALVES and not x.get_dtype().is_complex and is_asked_for:
         return lowering.to_dtype(x, dtype, copy=True, use_compute_types=False)
     return None
 
 
 @lowers(aten.div.Tensor_mode, aten.div.Scalar_mode)
+def _divide(a: Any, b: Any, rounding_mode: str | None = None) -> Any:
+    """Eager rounds the operands to their common type, except a divisor that is one number."""
+    if rounding_mode is not None:
+        a, rounded = rounded_operands(a, b)
+        b = rounded if isinstance(b, ir.IRNode) and b.get_numel() != 1 else b
+    return _floor_divide(a, b, rounding_mode)
+
+
 @with_promoted_operands
 def _floor_divide(a: Any, b: Any, rounding_mode: str | None = None) -> Any:
     """Inductor floors the rounded quotient, which is one too many when the exact one is just below an integer."""
@@ -40,14 +51,6 @@ def _floor_divide(a: Any, b: Any, rounding_mode: str | None = None) -> Any:
     return lowering.make_pointwise(corrected)(a, b, quotient)
 
 
-@lowers(aten.fmod.Tensor, aten.fmod.Scalar, prims.fmod.default)
-def _fmod(a: Any, b: Any) -> Any:
-    """Inductor's own can turn into an index expression, where a remainder is never negative. That suits a roll."""
-    if origin() == "aten::roll":
-        return None
-    return with_promoted_operands(lowering.make_pointwise(ops.fmod))(a, b)
-
-
 @lowers(aten.as_strided.default)
 def _as_strided(x: ir.TensorBox, size: Sequence[Any], stride: Sequence[Any], storage_offset: Any = None) -> Any:
     """A kernel stays inside its arguments, so a view that may reach outside an input becomes a tensor of its own."""
@@ -61,32 +64,6 @@ def _as_strided(x: ir.TensorBox, size: Sequence[Any], stride: Sequence[Any], sto
     return lowering.fallback_handler(aten.as_strided.default, add_to_fallback_set=False)(
         x, size, stride, storage_offset
     )
-
-
-@lowers(aten.copy_.default)
-def _copy(target: ir.TensorBox, source: Any, *rest: Any, **keywords: Any) -> Any:
-    if source is target:
-        return None
-    return lowering.lowerings[aten.copy_.default](target, _apart_from(target, source), *rest, **keywords)
-
-
-@lowers(aten.index_put_.default, inductor_prims._unsafe_index_put_)
-def _index_put(target: ir.TensorBox, indices: Any, source: Any, *rest: Any, **keywords: Any) -> Any:
-    lower = lowering.lowerings[V.graph.current_node.target]
-    return lower(target, indices, _apart_from(target, source), *rest, **keywords)
-
-
-def _apart_from(target: ir.TensorBox, source: Any) -> Any:
-    """PyTorch 2.14 lets an update read a view of its own target, whose elements it may have overwritten already."""
-    if not isinstance(source, ir.TensorBox) or _base(source) is not _base(target):
-        return source
-    snapshot = lowering.clone(source)
-    snapshot.realize()
-    return snapshot
-
-
-def _base(x: ir.IRNode) -> ir.IRNode:
-    return _base(x.data) if isinstance(x, ir.MutableBox | ir.BaseView) else x
 
 
 @lowers(aten.var_mean.correction)

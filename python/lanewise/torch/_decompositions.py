@@ -1,0 +1,119 @@
+"""Inductor's decompositions, mended where they do not give eager's result.
+
+Each gets the decomposition that it replaces ahead of the arguments. `NotImplemented` leaves the operator whole.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._inductor.decomposition import select_decomp_table
+from torch._prims_common import is_integer_dtype
+
+from lanewise.torch._types import HALVES
+
+aten = torch.ops.aten
+
+Decomposition = Callable[..., Any]
+_MENDED: dict[torch._ops.OpOverload, Decomposition] = {}
+
+
+def decompositions() -> dict[Any, Decomposition]:
+    table = select_decomp_table()
+    return table | {
+        operator: functools.partial(_on_cpu, ours, table.get(operator, _leave_whole))
+        for operator, ours in _MENDED.items()
+    }
+
+
+def inductors_decompositions() -> dict[Any, Decomposition]:
+    """Those that are not mended. Inductor refuses to call the library for an operator that it finds among them."""
+    return {operator: theirs for operator, theirs in select_decomp_table().items() if operator not in _MENDED}
+
+
+def _on_cpu(ours: Decomposition, theirs: Decomposition, /, *arguments: Any, **keywords: Any) -> Any:
+    is_cpu = all(x.device.type == "cpu" for x in arguments if isinstance(x, Tensor))
+    return ours(theirs, *arguments, **keywords) if is_cpu else theirs(*arguments, **keywords)
+
+
+def _leave_whole(*_: Any, **__: Any) -> Any:
+    return NotImplemented
+
+
+def _mends(*operators: torch._ops.OpOverload) -> Callable[[Decomposition], Decomposition]:
+    def register(function: Decomposition) -> Decomposition:
+        _MENDED.update(dict.fromkeys(operators, function))
+        return function
+
+    return register
+
+
+def _leave_whole_if(condition: Callable[..., bool], *operators: torch._ops.OpOverload) -> None:
+    @_mends(*operators)
+    def decompose(theirs: Decomposition, *arguments: Any, **keywords: Any) -> Any:
+        return NotImplemented if condition(*arguments, **keywords) else theirs(*arguments, **keywords)
+
+
+# Eager adds rows of 16-bit floats in 32 bits, and single elements in 16.
+_leave_whole_if(lambda x, *_, **__: x.dtype in HALVES, aten.index_add.default, aten.index_reduce.default)
+# Eager truncates the ends of a range of integers first.
+_leave_whole_if(
+    lambda *_, dtype=None, **__: dtype is not None and is_integer_dtype(dtype),
+    *(getattr(aten.linspace, name) for name in ("default", "Tensor_Tensor", "Tensor_Scalar", "Scalar_Tensor")),
+)
+# The decomposition bisects, which a NaN misleads.
+_leave_whole_if(lambda x, among, **_: among.is_floating_point(), aten.isin.Tensor_Tensor)
+# The decomposition trusts the counts, and their given sum.
+_leave_whole_if(lambda *_, **__: True, aten.repeat_interleave.Tensor)
+
+
+def _scatter_in_32_bits(operator: torch._ops.OpOverload) -> None:
+    @_mends(operator)
+    def decompose(
+        theirs: Decomposition, x: Tensor, dim: int, index: Tensor, source: Any, *rest: Any, **more: Any
+    ) -> Any:
+        """Eager rounds a sum to 16 bits once. Rounded at each step, a count of ones would stop at 256 or 2,048."""
+        kind = rest[0] if rest else more.get("reduce", "sum")
+        if x.dtype not in HALVES or kind not in ("add", "sum"):
+            return theirs(x, dim, index, source, *rest, **more)
+        return operator(x.float(), dim, index, source.float(), *rest, **more).to(x.dtype)
+
+
+for _operator in (aten.scatter_add.default, aten.scatter_reduce.two, aten.scatter.reduce):
+    _scatter_in_32_bits(_operator)
+
+
+@_mends(aten.std.correction, aten.std_mean.correction)
+def _std(theirs: Decomposition, x: Tensor, *rest: Any, **keywords: Any) -> Any:
+    """The variance of a deviation over 1e19, or under 1e-19, is beyond 32 bits. Eager has it in 64."""
+    if x.dtype not in (torch.float32, torch.bfloat16):
+        return theirs(x, *rest, **keywords)
+    result = theirs(x.double(), *rest, **keywords)
+    return result.to(x.dtype) if isinstance(result, Tensor) else tuple(part.to(x.dtype) for part in result)
+
+
+@_mends(aten.round.decimals)
+def _round(theirs: Decomposition, x: Tensor, *, decimals: int) -> Any:
+    """Inductor multiplies by a rounded reciprocal, which moves ties and the last bit."""
+    if not x.is_floating_point():
+        return theirs(x, decimals=decimals)
+    wide, scale = x.to(torch.promote_types(x.dtype, torch.float32)), 10.0 ** abs(decimals)
+    return ((wide / scale).round() * scale if decimals < 0 else (wide * scale).round() / scale).to(x.dtype)
+
+
+@_mends(aten.addmm.default)
+def _addmm(theirs: Decomposition, bias: Tensor, a: Tensor, b: Tensor, **scales: Any) -> Any:
+    """With a `beta` of 0 the bias is ignored, even if it is NaN or was never written."""
+    if isinstance(beta := scales.get("beta"), int | float) and beta == 0:
+        return aten.mm.default(a, b) * scales.get("alpha", 1)
+    return theirs(bias, a, b, **scales)
+
+
+@_mends(aten.binary_cross_entropy.default)
+def _binary_cross_entropy(theirs: Decomposition, x: Tensor, target: Tensor, *rest: Any, **keywords: Any) -> Any:
+    for name, tensor in (("input", x), ("target", target)):
+        message = f"all elements of {name} should be between 0 and 1"
+        aten._assert_async.msg(((tensor >= 0) & (tensor <= 1)).all(), message)
+    return theirs(x, target, *rest, **keywords)

@@ -1,0 +1,45 @@
+"""Keeps index expressions short along a chain of views and moves.
+
+A reshape writes its flat index into each dimension of its operand, and SymPy works on trees, so each link of a chain
+would multiply the time to compile. Past a limit, the chain so far is computed into a buffer.
+"""
+
+from typing import Any
+from unittest import mock
+
+import sympy
+import torch
+from torch._inductor import dependencies, ir, lowering
+from torch._inductor.loop_body import LoopBody
+from torch._inductor.virtualized import V
+from torch.utils._sympy.functions import FloorDiv, ModularIndexing, Where
+
+from lanewise.torch._lowerings.registry import lowers
+
+aten = torch.ops.aten
+
+_MOST_DIVISIONS = 6
+
+
+@lowers(aten.reshape.default, aten.view.default, aten._unsafe_view.default)
+def _reshape(x: ir.TensorBox, sizes: Any) -> Any:
+    return lowering.lowerings[V.graph.current_node.target](with_short_indices(x), sizes)
+
+
+def with_short_indices(x: ir.TensorBox) -> ir.TensorBox:
+    """`x`, or a copy of it if it reads through too long an index."""
+    if ir.is_storage_and_layout(x) or _divisions(x) <= _MOST_DIVISIONS:
+        return x
+    copy: ir.TensorBox = lowering.clone(x) if isinstance(x.data, ir.BaseView) else x
+    copy.realize()
+    return copy
+
+
+def _divisions(x: ir.TensorBox) -> int:
+    """The most divisions, remainders and choices that any index of `x` has, once it is simplified."""
+    (variables,), ranges = dependencies.index_vars_no_squeeze(x.get_size(), prefix="q")
+    with mock.patch.object(ir.FlexibleLayout, "allow_indexing", True):
+        body = LoopBody(x.make_loader(), [variables], ranges, variables, [])
+    kinds = (FloorDiv, ModularIndexing, Where)
+    trees = (sympy.preorder_traversal(index) for index in body.indexing_exprs.values())
+    return max((sum(isinstance(node, kinds) for node in tree) for tree in trees), default=0)
