@@ -2,7 +2,6 @@
 
 import dataclasses
 
-from random_programs.program import defined_by, names_in
 from random_programs.validity import REFUSALS, Trial
 
 INTEGERS = ["int64", "int32", "int16", "int8", "uint8"]
@@ -45,10 +44,6 @@ class Draft:
     def define(self, expressions):
         """A line that gives one of the expressions a new name."""
         return f"v{len(self.program.lines)} = {self.random.choice(expressions)}"
-
-    def sources(self, name):
-        """The variables from which one was defined."""
-        return next((names_in(line)[1:] for line in self.program.lines if defined_by(line) == name), [])
 
     def dim(self, x):
         return x.dim() - 1 if self.random.random() < 0.45 else self.random.randrange(x.dim())

@@ -22,7 +22,7 @@ _LONG = [8, 8, 9, 12, 16, 16, 17, 18, 24, 31, 32, 33, 48, 65]
 _KINDS = {
     view: 5,
     move: 3,
-    join: 1,
+    join: 2,
     pointwise: 4,
     reduce: 3,
     along_rows: 4,
@@ -30,74 +30,69 @@ _KINDS = {
     gather: 2,
     scatter: 2,
     scatter_to_view: 2,
-    assign_slices: 3,
-    overwrite: 1,
+    assign_slices: 4,
+    overwrite: 2,
     assign_indexed: 2,
     assign_from_own_copy: 1,
 }
 # For exact programs without gradients.
 _INTEGER_KINDS = {narrow_range: 1, indices: 2, view_bits: 2, read_bits: 2, write_bits: 2}
 
-# Faults of aliasing need several lines about the same memory, which independent draws seldom give. So a line is often
-# followed by one of these kinds: on its result (or its target), or on a variable from which that was computed.
+# Faults of aliasing need several lines about the same memory, which independent draws seldom give. A motif lists such
+# lines. Each has its kinds and its operand: 0 is the variable that the motif starts from, and n the result of line n.
 _UPDATES = [assign_slices, assign_slices, assign_indexed, overwrite]
-_AFTER_AN_UPDATE = ([assign_slices, view_bits], [pointwise, pointwise, along_rows, overwrite, assign_slices])
-_FOLLOWERS = {
-    library_call: ([join, join, join, assign_slices], []),
-    join: ([join, *_UPDATES, assign_indexed], [assign_slices]),
-    scatter: ([scatter_to_view], [overwrite, assign_slices]),
-    scatter_to_view: ([scatter_to_view], [overwrite, overwrite, assign_slices]),
-    indices: ([assign_from_own_copy], []),
-    view_bits: (_UPDATES, [assign_slices]),
-    read_bits: ([overwrite, view_bits], _UPDATES),
-    write_bits: ([write_bits, pointwise, read_bits], []),
-    assign_slices: _AFTER_AN_UPDATE,
-    assign_indexed: _AFTER_AN_UPDATE,
-    overwrite: _AFTER_AN_UPDATE,
-}
+_USES = [pointwise, pointwise, pointwise, along_rows, reduce, move]
+_SCATTERS = [scatter_to_view, scatter_to_view, scatter]
+_MOTIFS = [
+    # A whole is updated while its part is live, and the reverse.
+    [([library_call], 0), ([join], 1), (_UPDATES, 2), (_USES, 1)],
+    [([library_call], 0), ([join], 1), ([join, join, view], 2), (_UPDATES, 3), (_USES, 1)],
+    [([library_call, pointwise], 0), ([join], 1), (_UPDATES, 1), (_USES, 2)],
+    # A copy outlives the values of its source.
+    [(_SCATTERS, 0), ([*_SCATTERS, *_UPDATES], 1), ([overwrite, overwrite, *_UPDATES], 0)],
+    [([move, view, gather], 0), (_UPDATES, 1), (_UPDATES, 0), (_USES, 1)],
+]
+_INTEGER_MOTIFS = [
+    [([indices], 0), ([assign_from_own_copy], 1)],
+    # Memory is read and written under two types.
+    [([view_bits], 0), (_UPDATES, 1), ([write_bits, *_USES], 0)],
+    [([read_bits], 0), ([overwrite], 1), (_UPDATES, 0), ([view_bits], 1)],
+    [([read_bits], 0), (_UPDATES, 1), (_UPDATES, 0), ([view_bits, read_bits, pointwise], 1)],
+]
 
 
 def generate(seed):
     r = random.Random(seed)
     draft = Draft(_draw_signature(r, seed), r)
-    kinds = _KINDS | (_INTEGER_KINDS if draft.program.exact and not draft.program.backward else {})
+    has_integers = draft.program.exact and not draft.program.backward
+    kinds = _KINDS | (_INTEGER_KINDS if has_integers else {})
+    motifs = _MOTIFS + (_INTEGER_MOTIFS if has_integers else [])
     weights = [weight * r.expovariate(1) for weight in kinds.values()]
-    wanted, followers = r.randint(4, 14), []
+    wanted, motif_share = r.randint(4, 12), r.choice([0, 0.2, 0.4, 0.6])
+    # Later lines would soon leave such an input with values that are no indices.
+    if draft.program.inputs[0].values == "permutation":
+        _try_line(draft, [assign_from_own_copy], "x0")
     for _ in range(100):
         if len(draft.program.lines) >= wanted:
             break
-        if followers and r.random() < 0.75:
-            kind, name = r.choice(followers)
+        names = list(draft.variables)
+        if r.random() < motif_share:
+            operands = [r.choice(names[: len(draft.program.inputs)] if r.random() < 0.6 else names)]
+            for choices, operand in r.choice(motifs):
+                operands.append(_try_line(draft, choices, operands[operand]))
         else:
-            kind, names = r.choices(list(kinds), weights)[0], list(draft.variables)
-            name = r.choice(names[-2:] if r.random() < 0.6 else names)
-        if kind in kinds and _try_line(draft, kind, name):
-            followers = _followers(draft, kind, defined_by(draft.program.lines[-1]) or name)
+            _try_line(draft, r.choices(list(kinds), weights), r.choice(names[-2:] if r.random() < 0.6 else names))
     return dataclasses.replace(draft.program, outputs=_draw_outputs(r, draft))
 
 
-def _try_line(draft, kind, name):
-    for _ in range(3):
+def _try_line(draft, kinds, name):
+    """Gives the new variable, or the operand if the line is an update or none fits."""
+    for _ in range(4):
         with contextlib.suppress(*REFUSALS):
-            draft.add(kind(draft, draft.variables[name]))
-            return True
-    return False
-
-
-def _followers(draft, kind, name):
-    on_result, on_source = _FOLLOWERS.get(kind, ([], []))
-    followers = [(follower, name) for follower in on_result]
-    for follower in on_source if draft.sources(name) else []:
-        source = _draw_source(draft, name)
-        if draft.sources(source) and draft.random.random() < 0.3:
-            source = _draw_source(draft, source)
-        followers.append((follower, source))
-    return followers
-
-
-def _draw_source(draft, name):
-    sources = draft.sources(name)
-    return sources[0] if draft.random.random() < 0.5 else draft.random.choice(sources)
+            line = draft.random.choice(kinds)(draft, draft.variables[name])
+            draft.add(line)
+            return defined_by(line) or name
+    return name
 
 
 def _draw_outputs(r, draft):
@@ -118,11 +113,13 @@ def _draw_signature(r, seed):
         shapes.append([later[n] for n in shapes[0]])
     dtypes = ["float32"] * 10 + ["float64"] * 2
     if exact and not backward:
-        dtypes += [*INTEGERS, "int64", "int64", "int32", "bool", "float16", "bfloat16"]
+        dtypes += [*INTEGERS, "int64", "int32", "bool", "float16", "bfloat16"]
     inputs = []
     for i in range(r.randint(1, 3)):
         dtype, layout = r.choice(dtypes), r.choice(["dense"] * 5 + ["transposed", "sliced", "stepped"])
-        values = r.choice(["signed", "signed", "unsigned"] + ["permutation"] * 3 * (dtype == "int64"))
+        values = r.choice(["signed", "signed", "unsigned"])
+        if "int64" in dtypes and r.random() < 0.1:
+            dtype, values = "int64", "permutation"
         kept = [i == 0 or r.random() < 0.8 for _ in range(rank)]
         own = tuple(tuple(n if keep else 1 for n, keep in zip(shape, kept, strict=True)) for shape in shapes)
         inputs.append(Input(dtype, layout, values if exact else "normal", own))

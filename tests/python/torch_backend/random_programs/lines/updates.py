@@ -47,7 +47,8 @@ def overwrite(draft, x):
             f"{x}.fill_({r.randint(0, 3)})",
             f"{x}.zero_()",
             f"{x}.add_({y})",
-            f"{x}.mul_(2)",
+            *[f"{x}.mul_(2)"] * 2,
+            f"{x}.add_(1)",
             f"{x}.clamp_(0, 3)",
             f"{x}.sub_({x}.amax({d}, True))",
             r.choice(
