@@ -21,6 +21,7 @@ from random_programs.comparison import Outcome, Verdict, compare
 from random_programs.generator import generate
 from random_programs.journal import Journal
 from random_programs.shrinking import shrink
+from random_programs.validity import is_valid
 from random_programs.workers import Lost, run_all
 
 
@@ -46,7 +47,7 @@ def main():
         findings = [seed for seed in seeds if journal.verdicts[seed].outcome.is_failure]
         if options.shrink or options.inductor:
             examine = functools.partial(_examine, journal, options)
-            for seed, text in run_all(examine, findings, options.jobs, 24 * 3600):
+            for seed, text in run_all(examine, findings, options.jobs, 20 * options.timeout):
                 print(f"seed {seed} could not be examined" if isinstance(text, Lost) else text, flush=True)
     for seed in findings:
         print(f"seed {seed}: {journal.verdicts[seed]}")
@@ -74,12 +75,11 @@ def _parse():
 
 def _warm_up():
     """Workers inherit the imports and the tables of a first compile, which the collector then need not scan."""
-    # No backward pass may run here, since autograd then refuses to work after a fork.
-    for requires_grad in (False, True):
-        x = torch.ones(9, 9, requires_grad=requires_grad)
-        torch.compile(
-            lambda x: torch.cat([(x @ x).softmax(1), x]).sum(0), backend="lanewise", options={"cache": False}
-        )(x)
+    # Nothing here may need a gradient: once autograd has run, it refuses to work after a fork.
+    plain = torch.compile(
+        lambda x: torch.cat([(x @ x).softmax(1), x]), backend="lanewise", dynamic=True, options={"cache": False}
+    )
+    plain(torch.ones(9, 9))
     gc.collect()
     gc.freeze()
 
@@ -111,18 +111,21 @@ def _as_verdict(result):
 
 
 def _examine(journal, options, seed):
-    """Shrinks a finding and tries it under Inductor, as asked."""
+    """Shrinks a finding and tries it under Inductor, as asked. What may crash or hang runs in a child."""
+    outcome = journal.verdicts[seed].outcome
 
-    def compare_in_child(program, backend="lanewise"):
-        ((_, result),) = run_all(functools.partial(compare, backend=backend), [program], 1, options.timeout)
+    def call(function, *arguments):
+        if outcome not in (Outcome.CRASHED, Outcome.HUNG):
+            return function(*arguments)
+        ((_, result),) = run_all(lambda _: function(*arguments), [None], 1, options.timeout)
         return _as_verdict(result)
 
-    program, outcome = generate(seed), journal.verdicts[seed].outcome
+    program = call(generate, seed)
     if options.shrink:
-        program = shrink(program, lambda smaller: compare_in_child(smaller).outcome is outcome)
-    text = f"# {compare_in_child(program)}\n"
+        program = shrink(program, lambda p: call(is_valid, p) is True and call(compare, p).outcome is outcome)
+    text = f"# {call(compare, program)}\n"
     if options.inductor:
-        text += f"# under Inductor: {compare_in_child(program, 'inductor')}\n"
+        text += f"# under Inductor: {call(compare, program, 'inductor')}\n"
     text += str(program)
     (journal.folder / f"{seed}{'-shrunk' if options.shrink else ''}.txt").write_text(text)
     return text

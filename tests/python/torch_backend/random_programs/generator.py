@@ -68,7 +68,8 @@ def generate(seed):
     kinds = _KINDS | (_INTEGER_KINDS if has_integers else {})
     motifs = _MOTIFS + (_INTEGER_MOTIFS if has_integers else [])
     weights = [weight * r.expovariate(1) for weight in kinds.values()]
-    wanted, motif_share = r.randint(4, 12), r.choice([0, 0.2, 0.4, 0.6])
+    # Symbolic sizes make each line several times as slow to compile.
+    wanted, motif_share = r.randint(4, 7 if draft.program.dynamic else 12), r.choice([0, 0.2, 0.4, 0.6])
     # Later lines would soon leave such an input with values that are no indices.
     if draft.program.inputs[0].values == "permutation":
         _try_line(draft, [assign_from_own_copy], "x0")

@@ -4,16 +4,16 @@ import re
 from dataclasses import replace
 
 from random_programs.program import defined_by, names_in
-from random_programs.validity import is_valid
 
 
 def shrink(program, still_fails):
+    """`still_fails` also gets programs that are not valid, and must be false for them."""
     tried = {program}
     while True:
         for candidate in _smaller(program):
             if candidate not in tried:
                 tried.add(candidate)
-                if candidate.outputs and is_valid(candidate) and still_fails(candidate):
+                if candidate.outputs and still_fails(candidate):
                     program = candidate
                     break
         else:

@@ -67,9 +67,9 @@ def assign_indexed(draft, x):
     check_overlap([x.tensor])
     r, d, count = draft.random, draft.dim(x), draft.random.randint(1, 9)
     source, size = draft.twin(x) + _source(draft), f"{x}.shape[{d}]"
-    mask = r.choice(
-        [f"picks(table, {x}.shape, 2) > 0", f"{draft.twin(x)} > 0" if draft.program.exact else "table[0] > 500"]
-    )
+    mask = r.choice([f"picks(table, {x}.shape, 2) > 0", f"picks(table, {x}.shape[:1], 2) > 0"])
+    if draft.program.exact and r.random() < 0.5:
+        mask = f"{draft.twin(x)} > 0"
     return r.choice(
         [
             f"{x}.index_add_({d}, picks(table, [{size}], {size}), {source})",
