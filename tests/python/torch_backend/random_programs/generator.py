@@ -49,14 +49,15 @@ _MOTIFS = [
     [([library_call], 0), ([join], 1), ([join, join, view], 2), (_UPDATES, 3), (_USES, 1)],
     [([library_call, pointwise], 0), ([join], 1), (_UPDATES, 1), (_USES, 2)],
     # A copy outlives the values of its source.
-    [(_SCATTERS, 0), ([*_SCATTERS, *_UPDATES], 1), ([overwrite, overwrite, *_UPDATES], 0)],
+    [(_SCATTERS, 0), (_SCATTERS, 1), ([overwrite], 0)],
+    [(_SCATTERS, 0), (_UPDATES, 1), (_UPDATES, 0)],
     [([move, view, gather], 0), (_UPDATES, 1), (_UPDATES, 0), (_USES, 1)],
 ]
 _INTEGER_MOTIFS = [
     [([indices], 0), ([assign_from_own_copy], 1)],
     # Memory is read and written under two types.
-    [([view_bits], 0), (_UPDATES, 1), ([write_bits, *_USES], 0)],
-    [([read_bits], 0), ([overwrite], 1), (_UPDATES, 0), ([view_bits], 1)],
+    *[[([view_bits], 0), (_UPDATES, 1), ([write_bits, *_USES], 0)]] * 2,
+    *[[([read_bits], 0), ([overwrite, assign_slices], 1), (_UPDATES, 0), ([view_bits], 1)]] * 3,
     [([read_bits], 0), (_UPDATES, 1), (_UPDATES, 0), ([view_bits, read_bits, pointwise], 1)],
 ]
 

@@ -10,7 +10,7 @@ _FLOATS = [torch.float64, torch.float32, torch.float16, torch.bfloat16]
 
 def _other_type(draft, x, floats):
     others = [dtype for dtype in _TYPES + (_FLOATS if floats else []) if dtype != x.dtype]
-    return draft.random.choices(others, [3 if dtype.itemsize == x.itemsize else 1 for dtype in others])[0]
+    return draft.random.choices(others, [2 if dtype.itemsize == x.itemsize else 1 for dtype in others])[0]
 
 
 def _bits_of(number, dtype):
