@@ -21,7 +21,7 @@ aten = torch.ops.aten
 MAY_REUSE_ITS_INPUT = "lanewise_may_reuse_its_input"
 _VIEWS_OF_INPUTS = "lanewise_views_of_inputs"
 _ASSIGNMENT = reinplace._generalized_scatter
-_INDEXED_WRITES = (aten.index_put.default, aten._unsafe_index_put.default)
+_UPDATES = (_ASSIGNMENT, aten.index_put.default, aten._unsafe_index_put.default)
 
 
 def note_views_of_inputs(graph: Graph) -> list[int]:
@@ -38,7 +38,7 @@ def note_views_of_inputs(graph: Graph) -> list[int]:
 
 def plan_updates(plan_the_rest: Callable[[Graph], None], graph: Graph) -> None:
     """`plan_the_rest` is Inductor's pass, which is left the custom and collective operators."""
-    updates = [node for node in graph.nodes if node.target is _ASSIGNMENT or node.target in _INDEXED_WRITES]
+    updates = [node for node in graph.nodes if node.target in _UPDATES]
     # A foreach operator needs no help: it fuses with the copy back to its input, where that is right.
     foreach = [node for node in graph.nodes if node.target in reinplace.inplaceable_foreach_ops]
     with hidden([*updates, *foreach]):
@@ -59,9 +59,11 @@ def plan_updates(plan_the_rest: Callable[[Graph], None], graph: Graph) -> None:
 
 def reads_data(user: Node) -> bool:
     """Whether a node needs more of its operands than their sizes and strides."""
-    if isinstance(user.target, torch._ops.OpOverload) and user.target.is_view:
-        return any(map(reads_data, user.users))
-    return user.target not in reinplace.META_ONLY_OPS
+    return any(map(reads_data, user.users)) if _is_view(user) else user.target not in reinplace.META_ONLY_OPS
+
+
+def _is_view(node: Node) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload) and node.target.is_view
 
 
 class _Uses:
@@ -72,44 +74,43 @@ class _Uses:
         self._views: dict[int | None, list[Node]] = defaultdict(list)
         for node in graph.nodes:
             self._views[get_node_storage(node)].append(node)
+        # For each input, and each result that may take its memory, the copy that ends the graph by overwriting it.
         self._write_backs = {
             get_node_storage(target): node
             for node in graph.find_nodes(op="call_function", target=aten.copy_.default)
             if isinstance(target := node.args[0], Node) and target.op == "placeholder"
         }
-        # For each result that may live in an input's memory, the copy that ends the graph by overwriting that input.
-        self._overwritten_by: dict[int | None, Node] = dict(self._write_backs)
 
     def allow_in_place(self, update: Node) -> bool:
         """To be asked in the graph's order."""
         target = update.args[0]
         assert isinstance(target, Node)
         storage = get_node_storage(target)
-        write_back = self._overwritten_by.get(storage)
-        if storage is None or (update.target is _ASSIGNMENT and not _pays(update)):
+        if storage is None:
             return False
-        if any(user is not write_back for user in self._users_after(target, update)):
+        readers = self._readers_after(target, update)
+        if (write_back := self._write_backs.get(storage)) is None:
+            is_temporary = not any(view.op in ("placeholder", "get_attr") for view in self._views[storage])
+            return is_temporary and not readers and _pays(update)
+        is_needed = any(self._position[reader] < self._position[write_back] for reader in readers)
+        if is_needed or self._outlives(update, write_back):
             return False
-        if write_back is None:
-            return not any(view.op in ("placeholder", "get_attr") for view in self._views[storage])
-        if self._outlives(update, write_back):
-            return False
-        self._overwritten_by[get_node_storage(update)] = write_back
+        self._write_backs[get_node_storage(update)] = write_back
         return True
 
-    def _users_after(self, value: Node, point: Node) -> Sequence[Node]:
-        users = (user for view in self._views[get_node_storage(value)] for user in view.users)
+    def _readers_after(self, value: Node, point: Node) -> Sequence[Node]:
+        users = (user for view in self._views[get_node_storage(value)] for user in view.users if not _is_view(user))
         return [user for user in users if self._position[user] > self._position[point] and reads_data(user)]
 
     def _outlives(self, result: Node, write_back: Node) -> bool:
         """Whether `result` must stay apart from the input, as a tensor that the program still has after the call."""
         storage = get_node_storage(result)
         # Inductor may have let a custom operator's result take this memory.
-        if any(isinstance(user.target, torch._ops.HigherOrderOperator) for user in self._users_after(result, result)):
+        if any(isinstance(user.target, torch._ops.HigherOrderOperator) for user in self._readers_after(result, result)):
             return True
         source = write_back.args[1]
         is_written_back = isinstance(source, Node) and get_node_storage(source) == storage
-        for user in self._users_after(result, write_back):
+        for user in self._readers_after(result, write_back):
             if user.op != "output" or not is_written_back:
                 return True
             outputs = enumerate(tree_leaves(user.args))
@@ -119,9 +120,9 @@ class _Uses:
         return False
 
 
-def _pays(assignment: Node) -> bool:
+def _pays(update: Node) -> bool:
     """Out of place, an assignment is a masked pass over all of the tensor. One such pass fuses well; a run does not."""
-    target = assignment.args[0]
-    follows_one = isinstance(target, Node) and target.target is _ASSIGNMENT
-    precedes_one = any(user.target is _ASSIGNMENT and user.args[0] is assignment for user in assignment.users)
-    return follows_one or precedes_one or reinplace.should_reinplace_scatter(assignment)
+    target = update.args[0]
+    follows_one = isinstance(target, Node) and target.target in _UPDATES
+    precedes_one = any(user.target in _UPDATES and user.args[0] is update for user in update.users)
+    return update.target is not _ASSIGNMENT or follows_one or precedes_one or reinplace.should_reinplace_scatter(update)

@@ -108,3 +108,13 @@ def test_like_layers_share_their_kernel(check, dumped):
 
     check(function, torch.randn(4, 8), torch.randn(8, 8))
     assert len(dumped()) == 1
+
+
+def test_a_chain_of_reshapes_keeps_its_indices_short(check, dumped):
+    def function(x):
+        for _ in range(6):
+            x = x.t().reshape(x.shape).roll(5) + 1
+        return x
+
+    check(function, torch.randn(24, 34))
+    assert max(len(re.findall("//|%", nest)) for nest in "".join(dumped()).split("for ")) < 20

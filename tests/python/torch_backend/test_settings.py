@@ -1,4 +1,6 @@
+import ctypes
 import json
+import math
 import os
 import subprocess
 import sys
@@ -7,6 +9,8 @@ import lanewise
 import numpy as np
 import pytest
 import torch
+from lanewise import _native
+from lanewise.torch import _runtime
 from torch._dynamo.exc import BackendCompilerFailed
 from torch._inductor.output_code import CompiledFxGraph
 
@@ -63,6 +67,59 @@ assert alone + 2 <= ours == count(), (alone, ours, count())
     subprocess.run([sys.executable, "-c", program], check=True, env={**os.environ, "CXX": "/nonexistent"})
 
 
+@pytest.mark.parametrize(("wanted", "tasks"), [(1, []), (2, [2]), (3, [3]), (5, [])])
+def test_inductors_thread_count_limits_pytorchs_threads_or_replaces_them(monkeypatch, wanted, tasks):
+    """The pool here stands for PyTorch's, with four threads."""
+    task_type, shared = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p), []
+
+    @ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.POINTER(ctypes.c_uint32))
+    def thread_count(count):
+        count[0] = 4
+        return 0
+
+    @ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * 3, task_type, ctypes.c_void_p)
+    def parallel_for(begin, end, grain, task, context):
+        shared.append(min(4, math.ceil((end - begin) / grain)))
+        task(begin, end, context)
+        return 0
+
+    pool = [ctypes.cast(function, ctypes.c_void_p).value for function in (thread_count, parallel_for)]
+    data = torch._C._dynamo.guards._torchinductor_pyobject_tensor_data_ptr
+    monkeypatch.setattr(_runtime, "_host", lambda threads: _native.Host(data, *pool, threads))
+    x = torch.randn(1 << 20)
+    torch.testing.assert_close(compiled(torch.sin, options={"cpp.threads": wanted})(x), x.sin())
+    assert shared == tasks
+
+
+def test_inductors_settings_are_options(check):
+    options = {"epilogue_fusion": False, "triton.cudagraphs": True, "cpp_wrapper": True, "shape-padding": False}
+    check(lambda x: (x @ x).relu(), torch.randn(5, 5), options={**options, "vectorize": "never"})
+
+    draw = compiled(lambda x: x + torch.rand_like(x), options={"fallback_random": True})
+    draw(torch.zeros(9))
+    torch.manual_seed(0)
+    drawn = draw(torch.zeros(9))
+    torch.manual_seed(0)
+    torch.testing.assert_close(drawn, torch.rand(9))
+
+
+def test_a_setting_reaches_the_backward_graph(dumped):
+    x = torch.randn(19, requires_grad=True)
+    compiled(lambda x: x.sin().sum(), options={"cpp.threads": 1})(x).backward()
+    assert ["--threads 1" in text for text in dumped()] == [True, True]
+
+
+def test_a_graph_that_is_compiled_while_denormals_are_flushed_keeps_them():
+    function, x = compiled(lambda x: x.clamp(min=1e-40)), torch.zeros(4)
+    torch.set_flush_denormal(True)
+    try:
+        function(x)
+        assert sys.float_info.min / 2 == 0
+    finally:
+        torch.set_flush_denormal(False)
+    assert torch.equal(function(x), x.clamp(min=1e-40))
+
+
 def test_deterministic_algorithms_give_the_same_bits_on_any_number_of_threads(dumped):
     x, sums = torch.randn(1_000_003) * 1e3, set()
     torch.use_deterministic_algorithms(True)
@@ -96,6 +153,7 @@ def test_a_dump_is_ready_for_the_command_line(tmp_path, dumped, options, is_vect
     [
         ({"options": {"vectorise": "never"}}, "unknown option 'vectorise'"),
         ({"options": {"threads": 2}}, "torch.set_num_threads"),
+        ({"options": {"epilogue_fusion": "no"}}, "option 'epilogue_fusion' cannot be 'no'"),
         ({"mode": "fastest"}, "no mode 'fastest'; the modes are default, "),
     ],
 )

@@ -59,7 +59,7 @@ def _clamp(x: ir.TensorBox, bound: Any) -> Any:
         return None
     limits, is_lower = torch.iinfo(dtype), node.target is aten.clamp_min.default
     if isinstance(bound, int) and (bound > limits.max if is_lower else bound < limits.min):
-        raise RuntimeError(f"the bound {bound} cannot be converted to {dtype} without overflow")
+        raise RuntimeError(f"the bound {bound} is outside the representable range of {dtype}")
     clamp = lowering.lowerings[node.target]
     if isinstance(bound, int):
         return clamp(x, max(min(bound, limits.max), limits.min))

@@ -1,0 +1,130 @@
+"""Types that wrap, round or have no arithmetic, where Inductor would compute in a wider one."""
+
+import math
+
+import pytest
+import torch
+import torch.ao.quantization.fx._decomposed
+import torch.nn.functional as F
+
+HALVES = pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+EXACTLY = {"rtol": 0, "atol": 0}
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_arithmetic_on_a_range_wraps_and_rounds(check, dynamic):
+    def function(x):
+        i = torch.arange(x.shape[0])
+        return (
+            (i.int() * 1103515245 + 12345) // 7,
+            (i * 6364136223846793005 + 1) % 1000,
+            i.to(torch.uint8) // 2,
+            i.to(torch.int8).abs().long(),
+            i.bool().long(),
+            (i - 400) % -7,
+            (i + 16777210).float().long(),
+            torch.arange(2000, 2100, dtype=torch.float16).float(),
+            torch.full((3,), 16777216.0) + 1 - 16777216,
+            x[(i.to(torch.uint8) * 100).long()],
+        )
+
+    check(function, torch.randn(300), dynamic=dynamic, **EXACTLY)
+
+
+@HALVES
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_number_is_rounded_to_the_16_bits_beside_it(check, dtype, dynamic):
+    def function(x):
+        large = x.shape[0] * 48 + 177
+        return x.fmod(0.3), x % torch.tensor(0.3), 0.3 // x, x.fmod(large), x < torch.tensor(2049), x == large
+
+    x = torch.cat([torch.arange(-18, 19) * 0.3, torch.tensor([2048, 2050])])
+    check(function, x.to(dtype), dynamic=dynamic)
+
+
+def test_a_cast_that_rounds_is_kept_between_two_others(check):
+    check(lambda x: (x.bfloat16().half(), x.half().bfloat16().half()), torch.randn(37) * 99, **EXACTLY)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int8, torch.int16], ids=str)
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_bound_beyond_the_type_clamps_nothing(check, dtype, dynamic):
+    def function(x):
+        far = x.shape[0] * 1000 + 1
+        return x.clamp(-far, 3), x.clamp(1, far), x.clamp_min(-40001), x.clamp_max(40001)
+
+    check(function, (torch.arange(40) * 5).to(dtype), dynamic=dynamic)
+
+
+@HALVES
+def test_a_scatter_of_16_bit_floats_rounds_its_sums_once(check, dtype):
+    def function(slots, ones):
+        zeros, index = ones.new_zeros(2, 20), slots[:, None].expand(-1, 20)
+        sums = zeros.scatter_add(0, index, ones), zeros.scatter_reduce(0, index, ones, "sum", include_self=False)
+        return *sums, zeros.index_add(0, slots, ones)
+
+    check(function, torch.arange(5000) % 2, torch.ones(5000, 20, dtype=dtype))
+
+
+def test_a_deviation_may_be_beyond_the_root_of_the_largest_float(check):
+    check(lambda x: ((x * 1e25).std(), torch.std_mean(x * 1e-25)[0] * 1e25), torch.randn(50))
+
+
+def test_a_zero_keeps_the_sign_that_eager_gives_it(check):
+    check(lambda x: (1 / (x + 0), 1 / (x + torch.zeros(3)), 1 / (x * 1)), torch.tensor([-0.0, 0.0, 1.0]))
+
+
+def test_decompositions_follow_eager_at_the_edges(check):
+    def function(x, special):
+        return (
+            (x * 1000).round(decimals=-2),
+            x.round(decimals=3),
+            torch.addmm(special[:3], x[None, :1], x[None, :3], beta=0),
+            torch.linspace(4.3, 1, 50, dtype=torch.int8),
+            torch.isin(special, special.repeat(9)),
+        )
+
+    check(function, torch.randn(99), torch.tensor([math.nan, math.inf, math.nan, 1, math.nan]), **EXACTLY)
+
+
+def as_bytes(results):
+    return [x.view(torch.uint8) for x in results]
+
+
+@pytest.mark.parametrize("dtype", [torch.float8_e4m3fn, torch.float8_e5m2], ids=str)
+def test_fp8_keeps_its_values(dtype):
+    def function(x, stored):
+        operators, copy = torch.ops.quantized_decomposed, stored.clone()
+        copy[:3] = x[:3]
+        copy[4:6] = 2
+        return (
+            torch.tensor([1.5, -2, 0.25], dtype=dtype),
+            torch.tensor(1.5, dtype=dtype).float() * x,
+            torch.ones_like(stored),
+            (x > 0).to(dtype),
+            copy,
+            torch.empty_like(x).copy_(stored),
+            stored.view(3, 7).t().contiguous(),
+            (stored.view(torch.int8) + 1).view(dtype),
+            operators.quantize_per_tensor(x, 1.0, 0, -448, 448, dtype),
+            operators.dequantize_per_tensor(stored, 1.0, 0, -448, 448, dtype),
+        )
+
+    x = torch.tensor([-1.0, 0.5, 2.0] * 7)
+    results = torch.compile(function, backend="lanewise", fullgraph=True)(x, x.to(dtype))
+    torch.testing.assert_close(as_bytes(results), as_bytes(function(x, x.to(dtype))))
+
+
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128], ids=str)
+@pytest.mark.filterwarnings("ignore:.*complex operators")
+def test_complex_constants_can_be_applied(check, dtype):
+    def function(state):
+        gate = torch.tensor([[0, -1j], [1j, 0]], dtype=dtype)
+        return gate @ state, torch.tensor([1j, 2], dtype=dtype)[:, None] + state, F.pad(state, (1, 1)).real * 2
+
+    check(function, torch.randn(2, 6, dtype=dtype))
+
+
+def test_a_negative_bit_is_kept():
+    negated = torch.randn(9, dtype=torch.complex64).conj().imag
+    torch.testing.assert_close(torch.compile(lambda x: x * 2 + 1, backend="lanewise")(negated), negated * 2 + 1)
