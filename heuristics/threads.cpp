@@ -4,6 +4,8 @@
 
 #include "ir/analysis/independence.h"
 #include "ir/analysis/work.h"
+#include "ir/transform/rewrite.h"
+#include "ir/transform/simplifier.h"
 
 namespace lanewise::heuristics {
 namespace {
@@ -70,6 +72,43 @@ std::vector<const For*> sized_loops(const ir::Block& block) {
   return longest;
 }
 
+/// The loop in `block` whose bounds depend on sizes and on `variable` alone.
+const For* loop_bounded_by(const ir::Block& block, ir::Expr variable) {
+  const ir::Dependence depends(variable);
+  for (const ir::Stmt& stmt : block) {
+    const auto* fold = stmt.as<ir::Fold>();
+    const For* loop = fold != nullptr ? loop_bounded_by(fold->body, variable) : stmt.as<For>();
+    if (loop != nullptr && depends(loop->end) && is_index_like(loop->begin) && is_index_like(loop->end)) return loop;
+  }
+  return nullptr;
+}
+
+/// A factor of the work in one iteration of a shared loop: as the estimate took it, and as it is at run time.
+struct Scale {
+  double typical;
+  Expr actual;
+};
+
+/// Those of `last`, the innermost of the loops that are shared as one.
+std::vector<Scale> scales_of(ir::Facts& facts, const For& last) {
+  ir::Algebra& algebra = facts.algebra();
+  // With few iterations at any sizes, as over the parts of a reduction, larger sizes make each iteration longer.
+  constexpr std::int64_t kFewIterations = 256;
+  const bool has_few = has_fixed_bounds(last) && !has_constant_bounds(last) && as_integer(last.begin) == 0 &&
+                       facts.range(last.end).high <= kFewIterations;
+  const For* part = has_few ? loop_bounded_by(last.body, last.variable) : nullptr;
+  std::vector<Scale> scales;
+  for (const For* inner : sized_loops(part != nullptr ? part->body : last.body))
+    scales.push_back({typical_trips(facts, *inner), algebra.expr(algebra.trips(*inner))});
+  if (part == nullptr) return scales;
+  Expr first_trips =
+      ir::Substitution(facts.context()).replace(last.variable, last.begin)(algebra.expr(algebra.trips(*part)));
+  first_trips = ir::Simplifier(facts)(first_trips);
+  if (is_fixed_at_entry(first_trips))
+    scales.push_back({static_cast<double>(std::max<std::int64_t>(typical_value(facts, first_trips), 1)), first_trips});
+  return scales;
+}
+
 }  // namespace
 
 Sharing plan_threads(ir::Facts& facts, const For& loop, double cost, double task_cost, const Plan& plan,
@@ -92,24 +131,21 @@ Sharing plan_threads(ir::Facts& facts, const For& loop, double cost, double task
 
   // The estimate is for typical sizes; the real ones scale it.
   double grain = task_cost * iterations / std::max(cost, 1.0);
-  const std::vector<const For*> sized = sized_loops(last->body);
-  for (const For* inner : sized) grain *= typical_trips(facts, *inner);
+  const std::vector<Scale> scales = scales_of(facts, *last);
+  for (const Scale& scale : scales) grain *= scale.typical;
   ir::Context& context = facts.context();
   constexpr double kMaxGrain = 0x1p40;
   // In a very deep nest the estimates are infinite, and their ratio is no number.
   Expr result = context.integer(static_cast<std::int64_t>(std::fmin(std::fmax(grain, 1), kMaxGrain)));
   // A range of less than two grains never leaves the calling thread.
-  const double least_grain = sized.empty() ? std::floor(std::fmin(std::fmax(grain, 1), kMaxGrain)) : 1;
+  const double least_grain = scales.empty() ? std::floor(std::fmin(std::fmax(grain, 1), kMaxGrain)) : 1;
   if (most_shared_steps(facts, loop, depth, plan) < 2 * least_grain) {
     const bool is_large = !all_sized.empty() || cost >= 2 * task_cost;
     return {.obstacle = is_large ? "it has too few iterations for two tasks" : ""};
   }
   const auto at_least_one = [&](Expr value) { return context.make(Op::Max, {value, context.integer(1)}); };
-  for (const For* inner : sized) {
-    Expr trips = facts.algebra().expr(facts.algebra().trips(*inner));
-    result = context.make(Op::FloorDiv, {result, at_least_one(trips)});
-  }
-  return {.threads = ThreadPlan{depth, sized.empty() ? result : at_least_one(result)}};
+  for (const Scale& scale : scales) result = context.make(Op::FloorDiv, {result, at_least_one(scale.actual)});
+  return {.threads = ThreadPlan{depth, scales.empty() ? result : at_least_one(result)}};
 }
 
 }  // namespace lanewise::heuristics

@@ -70,9 +70,6 @@ class Splitter {
   /// could not take the parts.
   std::optional<Split> split(const std::vector<Reduction>& reductions, const Buffers& buffers) {
     cut(buffers.empty() ? kMaxReductionParts : kScatterParts);
-    // The bound keeps `part * length` from wrapping at any sizes, which a proof about the parts' stores needs.
-    if (!reductions.empty() && count_->op != Op::Constant && has_stores_to_prove())
-      count_ = context_.make(Op::Min, {count_, context_.integer(kMaxReductionParts)});
     Split result;
     Block each_part;
     Block saving;
@@ -97,14 +94,6 @@ class Splitter {
   }
 
  private:
-  bool has_stores_to_prove() const {
-    return any_stmt(loop_.body, [&](const Stmt& stmt) {
-      const auto* store = stmt.as<Store>();
-      return store != nullptr &&
-             (store->adds || workspace_.options.deterministic || store->buffer->kind == BufferKind::Local);
-    });
-  }
-
   Expr length_of(const Buffer& buffer) { return Simplifier(workspace_.facts)(algebra_.length(buffer)); }
 
   /// The loop that feeds `reductions` with the results of each part's `own`, which `saving` stores.
@@ -207,6 +196,9 @@ class Splitter {
                                 context_.integer(least_units)});
     length_ = algebra_.polynomial(simplifier(units)) * unit;
     count_ = simplifier(algebra_.apply(Op::FloorDiv, trips_ + length_ - 1, length_));
+    // The count always fits a byte. Saying so shows that `part * length` cannot wrap, whatever the sizes.
+    if (count_->op != Op::Constant)
+      count_ = context_.cast(Type::I64, context_.cast(Type::U8, context_.make(Op::Max, {count_, context_.integer(0)})));
   }
 
   Stmt run_of_part() {

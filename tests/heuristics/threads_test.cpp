@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codegen/generate.h"
+#include "ir/parser.h"
 #include "tests/codegen/examine.h"
 
 namespace lanewise::testing {
@@ -53,6 +55,46 @@ TEST(Threads, TakeScatterAddsToSeveralBuffersAndBesideReductions) {
   expect_shared("for i < n { v[i] += x[i]; v[n + i] += x[i]; s = reduce_sum(x[i]) }; w[0] = s");
   expect_shared("for i < n, j < i { v[i] += x[j]; v[j] += x[i] }");
   expect_shared("for i < n { v[i] = x[i]; s = reduce_sum(x[i]) }; w[0] = s", {.threads = 3, .deterministic = true});
+}
+
+TEST(Threads, TakeAdditionsBesideAReductionWithoutAssumingUsualSizes) {
+  const std::string source = kernel("for i < n { v[i] += x[i]; v[n + i] += x[i]; s = reduce_sum(x[i]) }; w[0] = s");
+  const codegen::Report report =
+      codegen::generate(ir::parse(source, "k.loop")[0], {.trust_bounds = true, .assume_usual_sizes = false}).report;
+  EXPECT_TRUE(report.loops.at(0).parallel);
+  EXPECT_EQ(report.loops.at(0).variable, "i");
+}
+
+/// Runs each task at once, and counts how often it is asked.
+struct CountingPool : ThreadPool {
+  int threads() const override { return 2; }
+  void parallel_for(std::int64_t begin, std::int64_t end, std::int64_t /*grain*/, Function function,
+                    void* context) override {
+    ++calls;
+    function(context, begin, end);
+  }
+
+  int calls = 0;
+};
+
+TEST(Threads, ReallyTakeThePartsOfALongLoopOfRunTimeLength) {
+  for (const char* body : {"for i < n { s = reduce_sum(x[i]) }; y[0] = s", "for i < n { y[i64(x[i])] += 1.0 }",
+                           "for i < n, j < m { y[j] += x[i] }"}) {
+    const Kernel parsed =
+        parse("kernel k(size n, size m, in x: f32[n], inout y: f32[m]) {" + std::string(body) + "}")[0];
+    CountingPool pool;
+    const CompiledKernel compiled = compile(parsed, {.cache = false});
+    std::vector<float> x(2'000'000);
+    std::vector<float> y(4);
+    const auto calls_for = [&](std::int64_t n) {
+      std::int64_t m = std::ssize(y);
+      pool.calls = 0;
+      compiled.call(std::vector<void*>{&n, &m, x.data(), y.data()}.data(), &pool);
+      return pool.calls;
+    };
+    EXPECT_EQ(calls_for(1'000), 0) << body;
+    EXPECT_EQ(calls_for(std::ssize(x)), 1) << body;
+  }
 }
 
 TEST(Threads, ExplainWhyALargeLoopHasNone) {
