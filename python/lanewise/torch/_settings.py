@@ -27,6 +27,8 @@ _FIXED = {
     "cpp_wrapper": False,
     "max_autotune": False,
     "max_autotune_gemm": False,
+    "distributed_max_autotune_gemm": False,
+    "pipeline_max_autotune_gemm": False,
     # Kernels are defined and called in Python text, which is also what the graph caches keep.
     "fx_wrapper": False,
     "benchmark_harness": False,
