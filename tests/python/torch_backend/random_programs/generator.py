@@ -9,9 +9,16 @@ from random_programs.draft import INTEGERS, Draft
 from random_programs.lines.arithmetic import along_rows, narrow_range, pointwise, reduce
 from random_programs.lines.bits import read_bits, view_bits, write_bits
 from random_programs.lines.indexing import gather, indices, scatter, scatter_to_view
-from random_programs.lines.library import library_call
-from random_programs.lines.shapes import join, move, view
-from random_programs.lines.updates import assign_from_own_copy, assign_indexed, assign_slices, overwrite
+from random_programs.lines.library import convolution, product, scan_or_sort
+from random_programs.lines.shapes import concatenate, join, move, view
+from random_programs.lines.updates import (
+    assign_from_own_copy,
+    assign_indexed,
+    assign_run,
+    assign_slices,
+    modify,
+    overwrite,
+)
 from random_programs.program import Input, Program, defined_by, names_in
 from random_programs.validity import REFUSALS
 
@@ -22,16 +29,21 @@ _LONG = [8, 8, 9, 12, 16, 16, 17, 18, 24, 31, 32, 33, 48, 65]
 _KINDS = {
     view: 5,
     move: 3,
-    join: 2,
+    concatenate: 1,
+    join: 1,
     pointwise: 4,
     reduce: 3,
     along_rows: 4,
-    library_call: 3,
+    product: 1,
+    convolution: 1,
+    scan_or_sort: 1,
     gather: 2,
     scatter: 2,
     scatter_to_view: 2,
     assign_slices: 4,
-    overwrite: 2,
+    assign_run: 1,
+    modify: 2,
+    overwrite: 1,
     assign_indexed: 2,
     assign_from_own_copy: 1,
 }
@@ -40,25 +52,28 @@ _INTEGER_KINDS = {narrow_range: 1, indices: 2, view_bits: 2, read_bits: 2, write
 
 # Faults of aliasing need several lines about the same memory, which independent draws seldom give. A motif lists such
 # lines. Each has its kinds and its operand: 0 is the variable that the motif starts from, and n the result of line n.
-_UPDATES = [assign_slices, assign_slices, assign_indexed, overwrite]
+_PARTIAL_UPDATES = [assign_run, assign_run, assign_slices, assign_indexed, assign_indexed]
+_UPDATES = [*_PARTIAL_UPDATES, modify, modify, overwrite]
 _USES = [pointwise, pointwise, pointwise, along_rows, reduce, move]
 _SCATTERS = [scatter_to_view, scatter_to_view, scatter]
+_LIBRARY_CALLS = [product, product, product, convolution, scan_or_sort]
 _MOTIFS = [
     # A whole is updated while its part is live, and the reverse.
-    [([library_call], 0), ([join], 1), (_UPDATES, 2), (_USES, 1)],
-    [([library_call], 0), ([join], 1), ([join, join, view], 2), (_UPDATES, 3), (_USES, 1)],
-    [([library_call, pointwise], 0), ([join], 1), (_UPDATES, 1), (_USES, 2)],
+    *[[([product], 0), ([concatenate], 1), (_PARTIAL_UPDATES, 2), (_USES, 1)]] * 2,
+    [(_LIBRARY_CALLS, 0), ([concatenate, join], 1), ([concatenate, join, view], 2), (_UPDATES, 3), (_USES, 1)],
+    [([*_LIBRARY_CALLS, pointwise], 0), ([concatenate, join], 1), (_UPDATES, 1), (_USES, 2)],
     # A copy outlives the values of its source.
-    [(_SCATTERS, 0), (_SCATTERS, 1), ([overwrite], 0)],
-    [(_SCATTERS, 0), (_UPDATES, 1), (_UPDATES, 0)],
+    [(_SCATTERS, 0), ([overwrite], 0)],
+    [(_SCATTERS, 0), ([*_SCATTERS, *_UPDATES], 1), ([overwrite, overwrite, modify, assign_slices], 0)],
     [([move, view, gather], 0), (_UPDATES, 1), (_UPDATES, 0), (_USES, 1)],
 ]
 _INTEGER_MOTIFS = [
     [([indices], 0), ([assign_from_own_copy], 1)],
     # Memory is read and written under two types.
-    *[[([view_bits], 0), (_UPDATES, 1), ([write_bits, *_USES], 0)]] * 2,
-    *[[([read_bits], 0), ([overwrite, assign_slices], 1), (_UPDATES, 0), ([view_bits], 1)]] * 3,
-    [([read_bits], 0), (_UPDATES, 1), (_UPDATES, 0), ([view_bits, read_bits, pointwise], 1)],
+    *[[([view_bits], 0), (_PARTIAL_UPDATES, 1)]] * 2,
+    [([view_bits], 0), (_UPDATES, 1), ([write_bits, *_USES], 0)],
+    *[[([read_bits], 0), ([modify, assign_slices], 1), (_UPDATES, 0), ([view_bits], 1)]] * 3,
+    [([read_bits], 0), (_UPDATES, 1), (_UPDATES, 0), ([read_bits, pointwise], 1)],
 ]
 
 
@@ -70,7 +85,7 @@ def generate(seed):
     motifs = _MOTIFS + (_INTEGER_MOTIFS if has_integers else [])
     weights = [weight * r.expovariate(1) for weight in kinds.values()]
     # Symbolic sizes make each line several times as slow to compile.
-    wanted, motif_share = r.randint(4, 7 if draft.program.dynamic else 12), r.choice([0, 0.2, 0.4, 0.6])
+    wanted, motif_share = r.randint(4, 7 if draft.program.dynamic else 11), r.choice([0, 0.2, 0.5, 0.8])
     # Later lines would soon leave such an input with values that are no indices.
     if draft.program.inputs[0].values == "permutation":
         _try_line(draft, [assign_from_own_copy], "x0")

@@ -127,6 +127,9 @@ class _Checker(TorchDispatchMode):
         _check_indices(name, *arguments, **keywords)
         self.has_written |= bool(targets)
         result = operator(*arguments, **keywords)
+        if name.startswith("_foreach"):
+            # Under a dispatch mode, autograd would miss that these were changed.
+            torch.autograd.graph.increment_version(targets)
         for x in targets or _tensors(result):
             require(x.numel() <= 2 * MOST_ELEMENTS, "too many elements")
             _check_values(x, self._exact)

@@ -10,7 +10,7 @@ _FLOATS = [torch.float64, torch.float32, torch.float16, torch.bfloat16]
 
 def _other_type(draft, x, floats):
     others = [dtype for dtype in _TYPES + (_FLOATS if floats else []) if dtype != x.dtype]
-    return draft.random.choices(others, [2 if dtype.itemsize == x.itemsize else 1 for dtype in others])[0]
+    return draft.random.choices(others, [4 if dtype.itemsize == x.itemsize else 1 for dtype in others])[0]
 
 
 def _bits_of(number, dtype):
@@ -29,7 +29,7 @@ def view_bits(draft, x):
     return draft.define(
         [
             *[f"{x}.view({dtype})"] * 5,
-            *[f"({x} * 2 + 1).view({dtype})"] * 2,
+            *[f"({x} * 2 + 1).view({dtype})"] * 4,
             f"{x}{draft.slices(x)[0]}.view({dtype})",
             f"{x}.clone().view({dtype})",
             f"{_powers_of_two(f'{x}.shape', floating)}.view({floating})",

@@ -3,13 +3,8 @@
 from random_programs.validity import require
 
 
-def library_call(draft, x):
-    kinds = [_product] * 4 + [_convolution, _scan_or_sort] if x.dim() > 1 else [_scan_or_sort]
-    return draft.define(draft.random.choice(kinds)(draft, x))
-
-
-def _product(draft, x):
-    require(max(x.shape[-2:]) <= 600, "too many elements")
+def product(draft, x):
+    require(x.dim() > 1 and max(x.shape[-2:]) <= 600, "not a small matrix")
     twin = draft.twin(x)
     right = draft.random.choice([f"weights(table, [{x}.shape[-1]] * 2, {x})"] * 2 + [f"{twin}.mT"])
     left = f"weights(table, [{x}.shape[-2]] * 2, {x})"
@@ -20,10 +15,10 @@ def _product(draft, x):
     if x.dim() == 3:
         squares = f"weights(table, [{x}.shape[0], {x}.shape[2], {x}.shape[2]], {x})"
         forms += [f"torch.bmm({x}, {squares})", f"torch.bmm({x}.mT, {twin})", f"torch.baddbmm({twin}, {x}, {squares})"]
-    return forms
+    return draft.define(forms)
 
 
-def _convolution(draft, x):
+def convolution(draft, x):
     r = draft.random
     rank = r.choice({2: [1], 3: [1, 2]}.get(x.dim(), [2]))
     require(x.shape[-rank - 1] <= 100, "too many elements")
@@ -31,9 +26,10 @@ def _convolution(draft, x):
     bias = r.choice(["None", f"weights(table, [{channels}], {x})"])
     inputs, groups = r.choice([(channels, 1), (channels, 1), (1, channels)])
     kernel = f"weights(table, [{channels}, {inputs}{f', {window}' * rank}], {x})"
-    return [f"F.conv{rank}d({x}, {kernel}, {bias}, padding={window // 2}, groups={groups})"]
+    return draft.define([f"F.conv{rank}d({x}, {kernel}, {bias}, padding={window // 2}, groups={groups})"])
 
 
-def _scan_or_sort(draft, x):
+def scan_or_sort(draft, x):
     d = draft.dim(x)
-    return [f"{x}.cumsum({d})", f"{x}.sort(dim={d}, stable=True)[{draft.random.randint(0, draft.program.exact)}]"]
+    result = draft.random.randint(0, 1) if draft.program.exact else 0
+    return draft.define([f"{x}.cumsum({d})", f"{x}.sort(dim={d}, stable=True)[{result}]"])

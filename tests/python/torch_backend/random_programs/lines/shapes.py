@@ -56,28 +56,40 @@ def move(draft, x):
     return draft.define(forms)
 
 
-def join(draft, x):
+def concatenate(draft, x):
     """A compiler may compute each part straight into the whole, so that the two share memory."""
+    d = draft.dim(x)
+    return draft.define([f"torch.cat({_parts(draft, x, _beside(draft, x, d))}, {d})"])
+
+
+def join(draft, x):
+    """Stacks, nested concatenations, and concatenations of views."""
     r, d = draft.random, draft.dim(x)
     same, (a, b), new = draft.partner(x, same=True), draft.slices(x), r.randint(0, x.dim())
+    beside = _beside(draft, x, d)
+    return draft.define(
+        [
+            *[f"torch.stack({_parts(draft, x, [same, same, f'{same} + 1'])}, {new})"] * 3,
+            f"torch.cat([torch.cat({_parts(draft, x, beside)}, {d}), {r.choice(beside)}], {d})",
+            f"torch.stack([torch.cat([{x}, {same}], {d}), torch.cat([{same}, {same} + 1], {d})], {new})",
+            f"torch.cat([{x}{a}, {same}, {x}{b} * 2], {d})",
+            f"torch.cat([{x}.sum({d}, True).to({x}.dtype), {x}], {d})",
+            f"torch.cat([{x}.narrow({d}, 0, {r.randint(0, 2)}), {x}, {same}], {d})",
+        ]
+    )
+
+
+def _beside(draft, x, d):
+    """Expressions that can be concatenated with x along d."""
 
     def fits(y):
         return y.dim() == x.dim() and all(y.shape[i] == x.shape[i] for i in range(x.dim()) if i != d)
 
     others = [y.name for y in draft.variables.values() if fits(y) and y.dtype == x.dtype and y.name != x.name]
+    return [*others, *others, draft.partner(x, same=True), f"{x} * 2"]
 
-    def parts(choices):
-        chosen = [x.name, *r.choices(choices, k=r.choice([1, 1, 2]))]
-        return f"[{', '.join(r.sample(chosen, len(chosen)))}]"
 
-    beside = [*others, *others, same, f"{x} * 2", f"{x}.narrow({d}, 0, {r.randint(0, 2)})"]
-    return draft.define(
-        [
-            *[f"torch.cat({parts(beside)}, {d})"] * 5,
-            *[f"torch.stack({parts([same, same, f'{same} + 1'])}, {new})"] * 2,
-            f"torch.cat([torch.cat({parts(beside)}, {d}), {r.choice(beside)}], {d})",
-            f"torch.stack([torch.cat([{x}, {same}], {d}), torch.cat([{same}, {same} + 1], {d})], {new})",
-            f"torch.cat([{x}{a}, {same}, {x}{b} * 2], {d})",
-            f"torch.cat([{x}.sum({d}, True).to({x}.dtype), {x}], {d})",
-        ]
-    )
+def _parts(draft, x, choices):
+    r = draft.random
+    chosen = [x.name, *r.choices(choices, k=r.choice([1, 1, 2]))]
+    return f"[{', '.join(r.sample(chosen, len(chosen)))}]"

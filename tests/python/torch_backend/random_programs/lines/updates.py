@@ -32,35 +32,43 @@ def assign_slices(draft, x):
             ]
         )
 
-    return "; ".join(assignment() for _ in range(r.choice([1, 1, 1, 2, 2, 3])))
+    return "; ".join(assignment() for _ in range(r.choice([1, 1, 2])))
 
 
 def overwrite(draft, x):
+    """Keeps none of the old values."""
+    r, y = draft.random, draft.partner(x) + _source(draft)
+    foreach = r.choice([f"torch._foreach_zero_([{x}])", f"torch._foreach_copy_([{x}], [{draft.twin(x)} + 1])"])
+    return r.choice([f"{x}.copy_({y})", f"{x}.copy_({y})", f"{x}.fill_({r.randint(0, 3)})", f"{x}.zero_()", foreach])
+
+
+def modify(draft, x):
     r, d = draft.random, draft.dim(x)
-    y = draft.partner(x) + _source(draft)
     other = r.choice(list(draft.variables))
     targets = f"[{', '.join(dict.fromkeys([x.name, other]))}]"
+    foreach = [
+        f"torch._foreach_add_({targets}, 1)",
+        f"torch._foreach_mul_({targets}, 2)",
+        f"torch._foreach_{r.choice(['add', 'copy'])}_([{x}, {other}], [{draft.twin(x)} + 1, {other} * 2])",
+    ]
     return r.choice(
         [
-            f"{x}.copy_({y})",
-            f"{x}.copy_({y})",
-            f"{x}.fill_({r.randint(0, 3)})",
-            f"{x}.zero_()",
-            f"{x}.add_({y})",
-            *[f"{x}.mul_(2)"] * 2,
+            f"{x}.add_({draft.partner(x)}{_source(draft)})",
+            f"{x}.mul_(2)",
             f"{x}.add_(1)",
             f"{x}.clamp_(0, 3)",
             f"{x}.sub_({x}.amax({d}, True))",
-            r.choice(
-                [
-                    f"torch._foreach_add_({targets}, 1)",
-                    f"torch._foreach_mul_({targets}, 2)",
-                    f"torch._foreach_zero_({targets})",
-                ]
-            ),
-            f"torch._foreach_{r.choice(['add', 'copy'])}_([{x}, {other}], [{draft.twin(x)} + 1, {other} * 2])",
+            r.choice(foreach),
         ]
     )
+
+
+def assign_run(draft, x):
+    """Assignments in a row whose sources do not read the target, as for the borders of a grid."""
+    check_overlap([x.tensor])
+    r, same = draft.random, draft.partner(x, same=True)
+    pairs = [draft.slices(x) for _ in range(r.randint(2, 3))]
+    return "; ".join(f"{x}{a} = {r.choice([r.randint(0, 3), f'{same}{b} + 1'])}" for a, b in pairs)
 
 
 def assign_indexed(draft, x):
