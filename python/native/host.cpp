@@ -17,11 +17,11 @@
 
 #include <lanewise/lanewise.hpp>
 #include "api/compile.h"
-#include "api/scratch.h"
 #include "bench/inputs.h"
 #include "python/native/bindings.h"
 #include "python/native/gil.h"
 #include "python/native/tuning.h"
+#include "runtime/scratch.h"
 
 namespace nb = nanobind;
 
@@ -106,7 +106,7 @@ struct Launcher {
       if (PyErr_Occurred() != nullptr) throw nb::python_error();
     }
     const GilRelease release;
-    api::call(compiled, pointers.data(), host.pool(), api::kNoScratchLimit);
+    api::call(compiled, pointers.data(), host.pool(), runtime::kNoScratchLimit);
   }
 };
 
@@ -165,7 +165,7 @@ bench::Inputs copy_arguments(const Kernel& kernel, const nb::list& objects) {
 
 TuneResult tune_on(Host& host, const Kernel& kernel, const nb::list& objects, const Options& options, double budget) {
   return tune_interruptibly(kernel, copy_arguments(kernel, objects).arguments(), options, budget, host.pool(),
-                            api::kNoScratchLimit);
+                            runtime::kNoScratchLimit);
 }
 
 }  // namespace

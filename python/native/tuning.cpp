@@ -4,13 +4,13 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
-#include "api/scratch.h"
-#include "bench/tuning/tune.h"
+#include "api/compile.h"
 #include "cli/plans.h"
-#include "jit/cache.h"
 #include "python/native/arguments.h"
 #include "python/native/bindings.h"
 #include "python/native/gil.h"
+#include "runtime/scratch.h"
+#include "tune/tune.h"
 
 namespace nb = nanobind;
 
@@ -33,7 +33,7 @@ TuneResult tune_interruptibly(const Kernel& kernel, const Arguments& arguments, 
                               ThreadPool* pool, std::size_t scratch_limit) {
   const GilRelease release;
   const auto check_signals = [&release](const TuneProgress& /*progress*/) { release.check_signals(); };
-  return bench::tune(kernel, arguments, options, {budget, pool, check_signals}, scratch_limit);
+  return tuning::tune(kernel, arguments, options, {budget, pool, check_signals}, scratch_limit);
 }
 
 void bind_tuning(nb::module_& module) {
@@ -51,7 +51,7 @@ void bind_tuning(nb::module_& module) {
 
   module.def("tune", [](const Kernel& kernel, const nb::dict& given, const Options& options, double budget) {
     return tune_interruptibly(kernel, BorrowedArguments(kernel, given).arguments(), options, budget, nullptr,
-                              api::kMaxScratchBytes);
+                              runtime::kMaxScratchBytes);
   });
   module.def("read_record", [](nb::handle path) { return cli::read_record(path_of(path)); });
   module.def("open_record", [](nb::handle path) { return cli::open_record(path_of(path)); });
@@ -61,7 +61,7 @@ void bind_tuning(nb::module_& module) {
     cli::add_to_record(file, entries);
   });
   module.def("cache_folder", [] {
-    const std::string folder = jit::Cache::default_folder();
+    const std::string folder = api::cache_folder();
     return nb::bytes(folder.data(), folder.size());
   });
 }

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from torch._inductor import ir
+from torch._inductor.dependencies import MemoryDep
 from torch._inductor.graph import GraphLowering
 from torch._inductor.scheduler import BaseSchedulerNode
 from torch._inductor.virtualized import V
@@ -48,15 +49,19 @@ def realize_if_it_reads(value: object, memory: set[str]) -> None:
             value.realize()
 
 
-def updates_an_alias(writer: BaseSchedulerNode, reader: BaseSchedulerNode) -> bool:
-    """Whether `writer` updates memory that `reader` reads under another name.
+def overwrites_unread(writer: BaseSchedulerNode, reader: BaseSchedulerNode) -> bool:
+    """Whether, in one loop, `writer` might update an element before `reader` has its old value.
 
-    Inductor compares the indices of one name only, so it would put the two into one loop.
+    Inductor compares the indices of reads under one name only, and memory can have several.
     """
     real_names = V.graph.scheduler.mutation_real_name
-    updated = {real_names.get(name, name) for output in writer.get_outputs() for name in output.get_mutations()}
-    if not updated:
-        return False
-    read = {real_names.get(name, name) for name in reader.used_buffer_names()} - updated
-    own = {name for node in (writer, reader) for name in node.get_buffer_names() if name in real_names}
-    return not owners_of_all(updated).isdisjoint(owners_of_all(read - own))
+    results = {*writer.get_buffer_names(), *reader.get_buffer_names()}
+    for write in (write for write in writer.read_writes.writes if write.name in real_names):
+        memory = owners(write.name)
+        for read in reader.read_writes.reads:
+            if not isinstance(read, MemoryDep) or read.name in results or memory.isdisjoint(owners(read.name)):
+                continue
+            is_same_buffer = real_names.get(read.name, read.name) == real_names[write.name]
+            if not (is_same_buffer and isinstance(write, MemoryDep) and read.index == write.index):
+                return True
+    return False

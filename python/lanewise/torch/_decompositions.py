@@ -63,6 +63,8 @@ _leave_whole_if(
     lambda *_, dtype=None, **__: dtype is not None and is_integer_dtype(dtype),
     *(getattr(aten.linspace, name) for name in ("default", "Tensor_Tensor", "Tensor_Scalar", "Scalar_Tensor")),
 )
+# The decomposition takes a complex number of no dimensions for a tensor, which may widen the sum.
+_leave_whole_if(lambda a, b, **_: getattr(a, "dtype", None) != getattr(b, "dtype", None), aten.add.Tensor)
 # The decomposition bisects, which a NaN misleads.
 _leave_whole_if(lambda x, among, **_: among.is_floating_point(), aten.isin.Tensor_Tensor)
 # The decomposition trusts the counts, and their given sum.

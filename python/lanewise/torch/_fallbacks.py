@@ -9,6 +9,7 @@ from torch._inductor.graph import GraphLowering
 from torch._inductor.lowering import fallbacks, lowerings
 from torch.utils._pytree import tree_leaves
 
+from lanewise.torch._decompositions import inductors_decompositions
 from lanewise.torch._graphs import all_nodes
 from lanewise.torch._operations import Operations
 from lanewise.torch._types import TYPES
@@ -27,6 +28,7 @@ def lower_with_fallbacks(lower: Callable[..., Any], lowering: GraphLowering, *in
         if reason := _reason(node):
             node.meta["should_fallback"] = True
             node.meta[_REASON] = reason
+    lowering.get_decomp_fn = inductors_decompositions
     return lower(lowering, *inputs)
 
 

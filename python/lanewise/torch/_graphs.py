@@ -1,21 +1,51 @@
-"""Helpers for FX graphs."""
+"""Questions about the nodes of an FX graph, and a way to keep a pass off some of them."""
 
 import contextlib
 import functools
+import operator
 from collections.abc import Iterable, Iterator
 
 import torch
+from torch._inductor.fx_passes.reinplace import META_ONLY_OPS
+from torch.fx import Node
+
+aten = torch.ops.aten
 
 
-def all_nodes(module: torch.fx.GraphModule) -> Iterator[torch.fx.Node]:
+def all_nodes(module: torch.fx.GraphModule) -> Iterator[Node]:
     """Those of its branches and loop bodies too."""
     for part in module.modules():
         if isinstance(part, torch.fx.GraphModule):
             yield from part.graph.nodes
 
 
+def reads_data(user: Node) -> bool:
+    """Whether a node needs more of its operands than their sizes and strides."""
+    return any(map(reads_data, user.users)) if is_view(user) else user.target not in META_ONLY_OPS
+
+
+def is_updated(value: Node) -> bool:
+    """Whether an operator that writes to an operand is given `value`, or a view of it."""
+    writes = (isinstance(user.target, torch._ops.OpOverload) and user.target._schema.is_mutable for user in value.users)
+    return any(writes) or any(is_updated(user) for user in value.users if is_view(user))
+
+
+def leaves_the_graph(value: Node) -> bool:
+    """Whether `value`, a part or a view of it is returned, or copied to an input."""
+    return any(
+        leaves_the_graph(user)
+        if is_view(user) or user.target is operator.getitem
+        else user.op == "output" or user.target is aten.copy_.default
+        for user in value.users
+    )
+
+
+def is_view(node: Node) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload) and node.target.is_view
+
+
 @contextlib.contextmanager
-def hidden(nodes: Iterable[torch.fx.Node]) -> Iterator[None]:
+def hidden(nodes: Iterable[Node]) -> Iterator[None]:
     """Keeps a pass of Inductor's from recognising these calls."""
     targets = {node: node.target for node in nodes}
     for node, target in targets.items():

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from torch._inductor.codegen import common
-from torch._inductor.fx_passes import joint_graph, reinplace
+from torch._inductor.fx_passes import joint_graph, post_grad, reinplace
 from torch._inductor.graph import GraphLowering
 from torch._inductor.index_propagation import IndexPropagation
 from torch._inductor.lowering import user_lowerings
@@ -17,7 +17,13 @@ from lanewise.torch._fallbacks import lower_with_fallbacks
 from lanewise.torch._in_place import plan_updates
 from lanewise.torch._lowerings import LOWERINGS
 from lanewise.torch._propagation import propagate_exactly
-from lanewise.torch._rewrites import is_in_a_gradient, is_lossless_cast, remove_no_ops
+from lanewise.torch._rewrites import (
+    is_in_a_gradient,
+    is_lossless_cast,
+    remove_copies,
+    remove_no_ops,
+    stays_in_the_graph,
+)
 from lanewise.torch._scheduling import Scheduling
 
 
@@ -42,12 +48,15 @@ def install_hooks() -> None:
 def _install_once() -> None:
     _add_lowerings()
     _wrap(joint_graph, "remove_no_ops", remove_no_ops)
+    _wrap(post_grad, "remove_noop_ops", remove_copies)
     _wrap(reinplace, "reinplace_inplaceable_ops_core", plan_updates)
     _wrap(GraphLowering, "run", lower_with_fallbacks)
     _wrap(GraphLowering, "mark_buffer_mutated", mark_all_names_mutated)
     _wrap(IndexPropagation, "propagate_sympy", propagate_exactly)
     _restrict(joint_graph.pointless_convert, is_lossless_cast)
     _restrict(joint_graph.scatter_upon_const_tensor, is_in_a_gradient)
+    for rewrite in (post_grad.splitwithsizes_cat_replace, post_grad.cat_splitwithsizes_replace):
+        _restrict(rewrite, stays_in_the_graph)
     # Inductor gives a scaled softmax three reductions for one, in case `x * scale - max` becomes a fused operation.
     for rewrite in (joint_graph.mul_softmax_pattern, joint_graph.div_softmax_pattern):
         _restrict(rewrite, lambda _: bool(kernel_options().get("contract")))
@@ -70,7 +79,7 @@ def _restrict(rewrite: Callable[..., Any], allows: Callable[[Any], bool]) -> Non
     def hook(check: Callable[[Any], bool]) -> Callable[[Any], bool]:
         return lambda match: (not is_active() or allows(match)) and check(match)
 
-    for patterns in joint_graph.pass_patterns:
+    for patterns in (*joint_graph.pass_patterns, *post_grad.pass_patterns):
         for entries in patterns.patterns.values():
             for entry in entries:
                 if getattr(entry, "handler", None) is rewrite:

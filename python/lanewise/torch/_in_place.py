@@ -14,7 +14,7 @@ from torch._inductor.fx_utils import get_node_storage
 from torch.fx import Graph, Node
 from torch.utils._pytree import tree_leaves
 
-from lanewise.torch._graphs import hidden
+from lanewise.torch._graphs import hidden, is_view, reads_data
 
 aten = torch.ops.aten
 
@@ -36,13 +36,15 @@ def note_views_of_inputs(graph: Graph) -> list[int]:
     return positions
 
 
-def plan_updates(plan_the_rest: Callable[[Graph], None], graph: Graph) -> None:
+def plan_updates(plan_the_rest: Callable[..., None], graph: Graph, **keywords: object) -> None:
     """`plan_the_rest` is Inductor's pass, which is left the custom and collective operators."""
     updates = [node for node in graph.nodes if node.target in _UPDATES]
     # A foreach operator needs no help: it fuses with the copy back to its input, where that is right.
     foreach = [node for node in graph.nodes if node.target in reinplace.inplaceable_foreach_ops]
-    with hidden([*updates, *foreach]):
-        plan_the_rest(graph)
+    # Inductor would let a custom operator overwrite what it reads through another operand.
+    entangled = [node for node in graph.nodes if _reads_what_it_updates(node)]
+    with hidden([*updates, *foreach, *entangled]):
+        plan_the_rest(graph, **keywords)
     if not updates:
         return
     uses = _Uses(graph)
@@ -57,13 +59,15 @@ def plan_updates(plan_the_rest: Callable[[Graph], None], graph: Graph) -> None:
         node.target = reinplace._inplace_generalized_scatter
 
 
-def reads_data(user: Node) -> bool:
-    """Whether a node needs more of its operands than their sizes and strides."""
-    return any(map(reads_data, user.users)) if _is_view(user) else user.target not in reinplace.META_ONLY_OPS
-
-
-def _is_view(node: Node) -> bool:
-    return isinstance(node.target, torch._ops.OpOverload) and node.target.is_view
+def _reads_what_it_updates(node: Node) -> bool:
+    if node.target is not torch.ops.higher_order.auto_functionalized_v2:
+        return False
+    operands = dict(node.kwargs)
+    updated, others = (
+        {get_node_storage(x) for x in tree_leaves(part) if isinstance(x, Node)} - {None}
+        for part in (operands.pop("_all_bases"), operands)
+    )
+    return not updated.isdisjoint(others)
 
 
 class _Uses:
@@ -99,7 +103,7 @@ class _Uses:
         return True
 
     def _readers_after(self, value: Node, point: Node) -> Sequence[Node]:
-        users = (user for view in self._views[get_node_storage(value)] for user in view.users if not _is_view(user))
+        users = (user for view in self._views[get_node_storage(value)] for user in view.users if not is_view(user))
         return [user for user in users if self._position[user] > self._position[point] and reads_data(user)]
 
     def _outlives(self, result: Node, write_back: Node) -> bool:

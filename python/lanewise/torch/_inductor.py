@@ -8,7 +8,7 @@ from torch._inductor.compile_fx import compile_fx, compile_fx_inner
 
 from lanewise.torch._context import activate
 from lanewise.torch._counters import count_fallback
-from lanewise.torch._decompositions import decompositions, inductors_decompositions
+from lanewise.torch._decompositions import decompositions
 from lanewise.torch._fallbacks import needs_a_cpp_template
 from lanewise.torch._hooks import install_hooks
 from lanewise.torch._in_place import note_views_of_inputs
@@ -22,7 +22,8 @@ def compile_graph(
         # A backward graph comes here at its first use, long after `compile_graph` has returned.
         install_hooks()
         views = [] if keywords.get("is_backward") else note_views_of_inputs(part.graph)
-        keywords["get_decomp_fn"] = inductors_decompositions
+        # The table would be pickled into the cache key, which has lanewise's fingerprint already.
+        keywords.pop("get_decomp_fn", None)
         with activate(options, detail=f"views of inputs: {views}"):
             return compile_fx_inner(part, inputs, **keywords)
 

@@ -27,7 +27,9 @@ def propagate_exactly(
     operands = [argument.value for argument in arguments if isinstance(argument, IndexPropVar)]
     if all(map(_is_an_index, operands)) and _is_defined(handler, name, operands):
         result = propagate(handler, name, arguments, keywords)
-        if not isinstance(result, IndexPropVar) or not result.is_symbolic or _fits(handler, result.value):
+        if not isinstance(result, IndexPropVar) or not result.is_symbolic:
+            return result
+        if _fits(handler, result.value) if _is_an_index(result.value) else not operands:
             return result
     return handler.fallback(name, arguments, keywords)
 
@@ -45,7 +47,7 @@ def _is_defined(handler: IndexPropagation, name: str, operands: Sequence[TypedEx
 
 
 def _fits(handler: IndexPropagation, value: TypedExpr) -> bool:
-    if value.dtype.is_floating_point or value.is_constant():
+    if value.is_constant():
         return True
     bounds = _bounds(handler, value)
     if value.dtype == torch.bool:

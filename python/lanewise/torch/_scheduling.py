@@ -12,7 +12,7 @@ from torch._inductor.utils import get_fused_kernel_name
 from torch._inductor.virtualized import V
 
 from lanewise._errors import UsageError
-from lanewise.torch._aliases import updates_an_alias
+from lanewise.torch._aliases import overwrites_unread
 from lanewise.torch._context import kernel_options
 from lanewise.torch._fallbacks import marked_fallbacks
 from lanewise.torch._memory import allocate
@@ -38,10 +38,10 @@ class Scheduling(CppScheduling):
         return Storages(V.graph.scheduler)
 
     def can_fuse_horizontal(self, node1: BaseSchedulerNode, node2: BaseSchedulerNode) -> bool:
-        return not _meet_in_an_alias(node1, node2) and super().can_fuse_horizontal(node1, node2)  # type: ignore[no-untyped-call]
+        return not _race(node1, node2) and super().can_fuse_horizontal(node1, node2)  # type: ignore[no-untyped-call]
 
     def can_fuse_vertical(self, node1: BaseSchedulerNode, node2: BaseSchedulerNode) -> bool:
-        return not _meet_in_an_alias(node1, node2) and super().can_fuse_vertical(node1, node2)  # type: ignore[no-untyped-call]
+        return not _race(node1, node2) and super().can_fuse_vertical(node1, node2)  # type: ignore[no-untyped-call]
 
     def codegen_node(self, node: BaseSchedulerNode) -> None:
         for nest in nests_of(node, self._storages):
@@ -102,5 +102,5 @@ class Scheduling(CppScheduling):
         V.graph.wrapper_code.add_import_once(f"from {module} import {name}")
 
 
-def _meet_in_an_alias(a: BaseSchedulerNode, b: BaseSchedulerNode) -> bool:
-    return updates_an_alias(a, b) or updates_an_alias(b, a)
+def _race(a: BaseSchedulerNode, b: BaseSchedulerNode) -> bool:
+    return overwrites_unread(a, b) or overwrites_unread(b, a)

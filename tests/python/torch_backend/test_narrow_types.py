@@ -87,6 +87,13 @@ def test_decompositions_follow_eager_at_the_edges(check):
     check(function, torch.randn(99), torch.tensor([math.nan, math.inf, math.nan, 1, math.nan]), **EXACTLY)
 
 
+def test_an_operator_that_is_left_whole_may_stand_in_a_branch(check):
+    def function(x):
+        return torch.cond(x.sum() > -99, lambda y: y + torch.linspace(0, 9, 8, dtype=torch.int32), torch.sin, (x,))
+
+    check(function, torch.randn(8))
+
+
 def as_bytes(results):
     return [x.view(torch.uint8) for x in results]
 
@@ -120,7 +127,12 @@ def test_fp8_keeps_its_values(dtype):
 def test_complex_constants_can_be_applied(check, dtype):
     def function(state):
         gate = torch.tensor([[0, -1j], [1j, 0]], dtype=dtype)
-        return gate @ state, torch.tensor([1j, 2], dtype=dtype)[:, None] + state, F.pad(state, (1, 1)).real * 2
+        return (
+            gate @ state,
+            state + torch.tensor(1j, dtype=torch.complex128),
+            torch.tensor([1j, 2], dtype=dtype)[:, None] + state,
+            F.pad(state, (1, 1)).real * 2,
+        )
 
     check(function, torch.randn(2, 6, dtype=dtype))
 

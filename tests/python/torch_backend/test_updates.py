@@ -22,7 +22,16 @@ def write_rows(c):
     c[ROWS] = 0
 
 
-UPDATES = pytest.mark.parametrize("update", [clear_border, add_to_slice, write_rows])
+@torch.library.custom_op("lanewise_tests::negate_", mutates_args=["x"])
+def negate_(x: torch.Tensor) -> None:
+    x.neg_()
+
+
+def call_a_custom_operator(c):
+    negate_(c[1:])
+
+
+UPDATES = pytest.mark.parametrize("update", [clear_border, add_to_slice, write_rows, call_a_custom_operator])
 
 
 @UPDATES
@@ -204,3 +213,39 @@ def test_the_border_of_a_convolution_is_cleared_in_place(check, dumped):
 
     check(function, torch.randn(1, 3, 500), torch.randn(4, 3, 1))
     assert max(loop_lengths("".join(dumped()))) == 4
+
+
+@torch.library.custom_op("lanewise_tests::reverse_into", mutates_args=["target"])
+def reverse_into(target: torch.Tensor, source: torch.Tensor) -> None:
+    for row in range(len(target)):
+        target[row] = source[-1 - row]
+
+
+def test_a_custom_operator_updates_the_tensor_that_it_is_given(check):
+    def function(x):
+        product, doubled = x @ x, x * 2
+        reverse_into(product, product.clone())
+        negate_(doubled.view(torch.int32))
+        return product, doubled.view(torch.int32) + 1
+
+    check(function, torch.randn(8, 8))
+
+
+@pytest.mark.parametrize("save", [torch.clone, lambda x: torch.cat(x.split([3, 5], 1), 1)], ids=["clone", "split"])
+def test_two_inputs_can_be_swapped(check, save):
+    def function(x, y):
+        saved = save(x)
+        x.copy_(y)
+        y.copy_(saved)
+
+    check(function, torch.randn(8, 8), torch.randn(8, 8))
+
+
+def test_results_that_are_equal_have_their_own_memory():
+    def function(x, y):
+        t = x.sin()
+        return t.clone(), t.clone(), t * 1, torch.cat(x.split([3, 5])), torch.cat([x, y]).split([8, 8])[1]
+
+    x, y = torch.randn(8), torch.randn(8)
+    tensors = [x, y, *torch.compile(function, backend="lanewise")(x, y)]
+    assert len({tensor.untyped_storage().data_ptr() for tensor in tensors}) == len(tensors)

@@ -66,6 +66,19 @@ def _as_strided(x: ir.TensorBox, size: Sequence[Any], stride: Sequence[Any], sto
     )
 
 
+@lowers(aten.view.dtype)
+def _view_as_type(x: ir.TensorBox, dtype: torch.dtype) -> Any:
+    """Inductor's view of a value that is not in memory yet loses its type when an operator writes to it."""
+    source = x.get_dtype()
+    needs_memory = any(user.target is aten.as_strided.default for user in V.graph.current_node.users)
+    is_plain = source.itemsize == dtype.itemsize and not source.is_complex and not dtype.is_complex
+    if ir.is_storage_and_layout(x) or needs_memory or not is_plain:
+        return None
+    return lowering.make_pointwise(
+        lambda value: ops.to_dtype_bitcast(value, dtype, source), override_return_dtype=dtype
+    )(x)
+
+
 @lowers(aten.var_mean.correction)
 def _var_mean(x: ir.TensorBox, *_: Any, **__: Any) -> Any:
     """The mean of nothing is NaN, where Inductor gives 0."""

@@ -11,6 +11,7 @@ from torch._inductor.utils import is_pointwise_use
 from torch._inductor.virtualized import V
 
 from lanewise.torch._lowerings.registry import lowers, origin
+from lanewise.torch._lowerings.updates import apart_from_updates
 from lanewise.torch._sizes import constant_ratio
 
 aten = torch.ops.aten
@@ -28,13 +29,11 @@ def _cat(parts: Sequence[ir.TensorBox], dim: int = 0) -> Any:
 
     node = V.graph.current_node
     result = node.meta["val"]
-    if not 1 < len(parts) <= config.max_pointwise_cat_inputs:
-        return None
-    if any(len(part.get_size()) != result.dim() or part.get_dtype() != result.dtype for part in parts):
-        return None
-    if not all(is_pointwise_use(user, fuses) for user in node.users):
-        return None
-    return lowering.pointwise_cat(parts, dim % result.dim())
+    are_alike = all(len(part.get_size()) == result.dim() and part.get_dtype() == result.dtype for part in parts)
+    is_short = 1 < len(parts) <= config.max_pointwise_cat_inputs
+    if are_alike and is_short and all(is_pointwise_use(user, fuses) for user in node.users):
+        return lowering.pointwise_cat(parts, dim % result.dim())
+    return lowering.cat(apart_from_updates(parts), dim)
 
 
 @lowers(aten.div.Tensor)

@@ -1,6 +1,6 @@
 """Updates in place, on a proof that nothing reads the old contents later."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -11,7 +11,8 @@ from torch.fx import Node
 from torch.utils._pytree import tree_leaves
 
 from lanewise.torch._aliases import base_of, is_view_of, owners, realize_if_it_reads
-from lanewise.torch._in_place import MAY_REUSE_ITS_INPUT, reads_data
+from lanewise.torch._graphs import is_updated, reads_data
+from lanewise.torch._in_place import MAY_REUSE_ITS_INPUT
 from lanewise.torch._lowerings.indices import without_wrapping
 from lanewise.torch._lowerings.registry import lowers
 
@@ -43,6 +44,15 @@ def _copy(target: ir.TensorBox, source: Any, *rest: Any, **keywords: Any) -> Any
         source = lowering.clone(source)
     realize_if_it_reads(source, memory)
     return lowering.lowerings[aten.copy_.default](target, source, *rest, **keywords)
+
+
+def apart_from_updates(parts: Sequence[ir.TensorBox]) -> Sequence[ir.TensorBox]:
+    """The parts of the concatenation being lowered, which Inductor would compute straight into its memory.
+
+    A custom operator's update is planned on the graph, where they are separate tensors. So then they must be.
+    """
+    node = V.graph.current_node
+    return [lowering.clone(part) for part in parts] if any(map(is_updated, [node, *node.all_input_nodes])) else parts
 
 
 def _take_over(x: ir.TensorBox, others: Any = ()) -> bool:

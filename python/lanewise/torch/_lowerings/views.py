@@ -28,7 +28,7 @@ def _reshape(x: ir.TensorBox, sizes: Any) -> Any:
 
 def with_short_indices(x: ir.TensorBox) -> ir.TensorBox:
     """`x`, or a copy of it if it reads through too long an index."""
-    if ir.is_storage_and_layout(x) or _divisions(x) <= _MOST_DIVISIONS:
+    if ir.is_storage_and_layout(x) or x.is_zero_elements() or _divisions(x) <= _MOST_DIVISIONS:
         return x
     copy: ir.TensorBox = lowering.clone(x) if isinstance(x.data, ir.BaseView) else x
     copy.realize()
