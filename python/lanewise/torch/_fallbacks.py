@@ -6,7 +6,6 @@ from typing import Any
 import torch
 from torch._inductor.codegen.common import pointwise_overrides_data
 from torch._inductor.graph import GraphLowering
-from torch._inductor.lowering import fallbacks, lowerings
 from torch.utils._pytree import tree_leaves
 
 from lanewise.torch._decompositions import inductors_decompositions
@@ -43,7 +42,8 @@ def marked_fallbacks(graph: torch.fx.Graph) -> list[tuple[str, str]]:
 
 def _reason(node: torch.fx.Node) -> str | None:
     operator = node.target
-    if not isinstance(operator, torch._ops.OpOverload) or operator in fallbacks or operator not in lowerings:
+    # A collective only moves its tensors, and needs its own lowering.
+    if not isinstance(operator, torch._ops.OpOverload) or operator.namespace == "_c10d_functional":
         return None
     values = tree_leaves([source.meta.get("val") for source in (node, *node.all_input_nodes)])
     tensors = [value for value in values if isinstance(value, torch.Tensor) and value.device.type == "cpu"]
