@@ -26,10 +26,9 @@ include(Targets)
 include(Xsimd)
 find_package(fmt REQUIRED)
 
-foreach(folder vec ir heuristics codegen jit api bench cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+# Each may use only those before it.
+foreach(folder ir heuristics codegen jit runtime api explain aot bench tune cli)
+  add_subdirectory(${folder})
 endforeach()
 include(PublicTargets)
 include(LanewiseAddKernels)

@@ -8,15 +8,15 @@
 #include "api/arguments.h"
 #include "api/clone.h"
 #include "api/errors.h"
-#include "api/invoke.h"
 #include "api/kernel.h"
 #include "api/record.h"
 #include "api/targets.h"
-#include "api/threads.h"
 #include "ir/printer.h"
 #include "jit/cache.h"
 #include "jit/fork_guard.h"
 #include "jit/loader.h"
+#include "runtime/invoke.h"
+#include "runtime/threads.h"
 
 namespace lanewise {
 namespace {
@@ -75,7 +75,7 @@ class GeneralVersion {
 struct CompiledKernel::State {
   State(const Kernel& source, const api::Recipe& how)
       : usual(build(source, how)),
-        pool(api::built_in_pool(how.threads)),
+        pool(runtime::built_in_pool(how.threads)),
         kernel(source),
         name(source.name()),
         recipe(how) {}
@@ -87,6 +87,10 @@ struct CompiledKernel::State {
   api::Recipe recipe;
   mutable GeneralVersion general;
 };
+
+std::vector<std::string_view> pass_names() { return codegen::pass_names(); }
+
+std::string api::cache_folder() { return jit::Cache::default_folder(); }
 
 codegen::Generated api::generate(const Kernel& kernel, const Recipe& recipe, std::string_view entry) {
   // The emitter initializes static tables, under a lock.
@@ -121,14 +125,16 @@ void CompiledKernel::run(const Arguments& arguments, ThreadPool* pool) const {
 }
 
 void CompiledKernel::call(void* const* arguments, ThreadPool* pool) const {
-  api::call(*this, arguments, pool, api::kMaxScratchBytes);
+  api::call(*this, arguments, pool, runtime::kMaxScratchBytes);
 }
 
 void api::call(const CompiledKernel& compiled, void* const* arguments, ThreadPool* pool, std::size_t scratch_limit) {
   const CompiledKernel::State& state = compiled.state();
   ThreadPool& threads = pool != nullptr ? *pool : state.pool;
-  if (invoke(state.usual.code.entry(), arguments, threads, state.name, scratch_limit)) return;
-  if (invoke(state.general.entry(state.kernel, state.recipe), arguments, threads, state.name, scratch_limit)) return;
+  const auto run = [&](vec::Entry entry) {
+    return runtime::invoke(entry, arguments, threads, state.name, scratch_limit);
+  };
+  if (run(state.usual.code.entry()) || run(state.general.entry(state.kernel, state.recipe))) return;
   throw Error(fmt::format("internal error: kernel '{}' has no version for these sizes", state.name));
 }
 

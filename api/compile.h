@@ -6,6 +6,9 @@
 
 namespace lanewise::api {
 
+/// Where compiled kernels are kept between processes.
+std::string cache_folder();
+
 /// The C++ for `kernel`, and the report on it.
 codegen::Generated generate(const Kernel& kernel, const Recipe& recipe, std::string_view entry = "lanewise_entry");
 

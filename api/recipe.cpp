@@ -7,9 +7,9 @@
 #include "api/enumerations.h"
 #include "api/record.h"
 #include "api/targets.h"
-#include "api/threads.h"
 #include "codegen/generate.h"
 #include "jit/cpu.h"
+#include "runtime/threads.h"
 
 namespace lanewise {
 namespace api {
@@ -25,8 +25,9 @@ heuristics::Vectorize planned_mode(Vectorize mode) {
 }
 
 void validate(const Options& options) {
-  if (options.threads < 0 || options.threads > kMaxThreads) {
-    throw UsageError(fmt::format("the number of threads must be from 0 to {}, not {}", kMaxThreads, options.threads));
+  if (options.threads < 0 || options.threads > runtime::kMaxThreads) {
+    throw UsageError(
+        fmt::format("the number of threads must be from 0 to {}, not {}", runtime::kMaxThreads, options.threads));
   }
   if (const int limit = options.non_contiguous_limit.value_or(0); limit < 0) {
     throw UsageError(fmt::format("the non-contiguous limit must be 0 or more, not {}", limit));

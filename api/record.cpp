@@ -6,10 +6,10 @@
 #include <cmath>
 
 #include "api/kernel.h"
-#include "api/threads.h"
 #include "ir/printer.h"
 #include "jit/cpu.h"
 #include "jit/fork_guard.h"
+#include "runtime/threads.h"
 
 namespace lanewise {
 namespace {
@@ -40,7 +40,7 @@ std::string as_flags(const heuristics::Settings& settings) {
 
 api::RecordKey api::record_key(const Kernel& kernel, const Recipe& recipe) {
   return {digest(ir::print(kernel.state().ir)), jit::host_cpu().name, std::string(jit::name(recipe.machine.isa)),
-          built_in_pool(recipe.threads).threads(), as_flags(recipe.settings)};
+          runtime::built_in_pool(recipe.threads).threads(), as_flags(recipe.settings)};
 }
 
 const heuristics::Overrides* api::find_plan(const Kernel& kernel, const Recipe& recipe) {

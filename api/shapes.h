@@ -4,8 +4,12 @@
 
 #include <lanewise/lanewise.hpp>
 #include "ir/extents.h"
+#include "ir/limits.h"
 
 namespace lanewise::api {
+
+using ir::kMaxRank;
+using ir::kMaxSize;
 
 /// The number of elements, or the largest `i64` if that is less.
 std::int64_t length_of(const Shape& shape);

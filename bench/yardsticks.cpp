@@ -3,7 +3,7 @@
 #include <array>
 #include <cstring>
 
-#include "api/threads.h"
+#include "runtime/threads.h"
 
 namespace lanewise::bench {
 namespace {
@@ -96,7 +96,7 @@ Contender threaded_arithmetic(int threads) {
   const ThreadPool::Function run_piece = [](void* /*context*/, std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) run_busy_arithmetic();
   };
-  return {[run_piece, &pool = api::built_in_pool(threads)](void* const* /*arguments*/) {
+  return {[run_piece, &pool = runtime::built_in_pool(threads)](void* const* /*arguments*/) {
     pool.parallel_for(0, pool.threads(), 1, run_piece, nullptr);
   }};
 }

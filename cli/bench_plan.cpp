@@ -6,11 +6,11 @@
 
 #include "api/recipe.h"
 #include "api/scalar.h"
+#include "api/shapes.h"
 #include "api/targets.h"
 #include "cli/common_flags.h"
 #include "cli/plans.h"
 #include "cli/selection.h"
-#include "ir/kernel.h"
 
 namespace lanewise::cli {
 namespace {
@@ -102,7 +102,7 @@ Side changed(const Side& first, const std::string& change) {
 std::int64_t read_size(std::string_view text) {
   std::int64_t value = 0;
   const std::optional<Argument> number = api::parse_number(text);
-  if (!number || !api::store_number(Type::I64, *number, &value) || value < 0 || value > ir::kMaxSize) {
+  if (!number || !api::store_number(Type::I64, *number, &value) || value < 0 || value > api::kMaxSize) {
     throw UsageError(fmt::format("--sweep: '{}' is not a size; write such as n=100,200 or n=64..4096", text));
   }
   return value;

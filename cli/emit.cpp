@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "api/standalone/standalone.h"
+#include "aot/standalone.h"
 #include "cli/commands.h"
 #include "cli/emit_benchmark.h"
 #include "cli/files.h"
@@ -26,7 +26,7 @@ class Emit : public Command {
     flags.value({"--after", "PASS", fmt::format("Print the IR after a pass: {}", fmt::join(pass_names(), ", "))},
                 after_);
     flags.value(
-        {"--prefix", "PREFIX", fmt::format("Start the C functions' names so (default: {})", api::kDefaultPrefix)},
+        {"--prefix", "PREFIX", fmt::format("Start the C functions' names so (default: {})", aot::kDefaultPrefix)},
         prefix_);
     flags.assignments({"--arg", "NAME=VALUE", "Give the benchmark a size or a scalar"}, arguments_);
     flags.value({"-o,--output", "OUT", "Write to a file"}, output_);
@@ -56,15 +56,15 @@ class Emit : public Command {
 
   std::string make(Product product, const bench::Source& source, const Options& options) const {
     const std::vector<Kernel>& kernels = source.kernels;
-    const auto signatures = [&] { return api::signatures(kernels, prefix_ ? *prefix_ : api::kDefaultPrefix); };
+    const auto signatures = [&] { return aot::signatures(kernels, prefix_ ? *prefix_ : aot::kDefaultPrefix); };
     switch (product) {
       case Product::Cpp: return emit(kernels, Format::Cpp, options);
       case Product::Ir: return after_ ? emit_ir_after(kernels, *after_, options) : emit(kernels, Format::Ir, options);
       case Product::Llvm: return emit(kernels, Format::Llvm, options);
       case Product::Assembly: return emit(kernels, Format::Assembly, options);
-      case Product::Header: return api::c_header(signatures());
-      case Product::Object: return api::c_object(signatures(), options);
-      case Product::Source: return api::c_source(signatures(), options);
+      case Product::Header: return aot::c_header(signatures());
+      case Product::Object: return aot::c_object(signatures(), options);
+      case Product::Source: return aot::c_source(signatures(), options);
       case Product::Benchmark: break;
     }
     return benchmark_program(source, arguments_, options, output_.value_or("-"));

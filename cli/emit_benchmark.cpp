@@ -8,14 +8,12 @@
 #include <cstring>
 #include <filesystem>
 
+#include "aot/literal.h"
+#include "aot/standalone.h"
 #include "api/arguments.h"
-#include "api/kernel.h"
 #include "api/scalar.h"
-#include "api/standalone/standalone.h"
 #include "bench/workspace.h"
 #include "cli/selection.h"
-#include "codegen/cpp_text.h"
-#include "ir/scalar.h"
 
 namespace lanewise::cli {
 namespace {
@@ -61,15 +59,6 @@ std::string include_flag() {
   return "$(pkg-config --cflags lanewise-vec)";
 }
 
-std::string literal(Type type, const Argument& number) {
-  const auto own_type = static_cast<ir::Type>(type);
-  std::uint64_t memory = 0;
-  if (!api::store_number(type, number, &memory)) throw Error("internal error: a drawn number does not fit its type");
-  // An entry point takes a half as its bits.
-  const ir::Type passed = is_half(own_type) ? ir::Type::U16 : own_type;
-  return codegen::typed_literal(passed, ir::read_scalar(own_type, &memory)).text;
-}
-
 std::string_view use_of(const Kernel& kernel, std::size_t position) {
   const ParameterKind kind = kernel.parameters()[position].kind;
   if (kind != ParameterKind::Out) return kind == ParameterKind::In ? "kIn" : "kInOut";
@@ -82,22 +71,22 @@ std::string buffer_plan(const Kernel& kernel, std::size_t position, const bench:
   std::string fields = fmt::format("Use::{}, {}", use_of(kernel, position), inputs.arrays.at(parameter.name).length());
   if (const auto range = inputs.ranges.find(parameter.name); range != inputs.ranges.end()) {
     const Type bound = api::is_floating(stored) ? Type::F64 : stored;
-    fields +=
-        fmt::format(", {}, {}, {}", literal(bound, range->second.low), literal(bound, range->second.high), position);
+    fields += fmt::format(", {}, {}, {}", aot::literal(bound, range->second.low),
+                          aot::literal(bound, range->second.high), position);
   }
   return fmt::format("BufferPlan<{}>{{{}}}", name_of(stored), fields);
 }
 
-std::string registration(const api::Signature& signature, const bench::Inputs& inputs) {
+std::string registration(const aot::Signature& signature, const bench::Inputs& inputs) {
   // Refuses a number that its parameter cannot hold.
   const api::BoundArguments checked(signature.kernel, inputs.arguments());
   std::string text =
-      fmt::format("  suite.add({}, {}", codegen::quoted(signature.kernel.name()).text, signature.function);
+      fmt::format("  suite.add({}, {}", aot::string_literal(signature.kernel.name()), signature.function);
   for (const std::size_t position : signature.order) {
     const Parameter& parameter = signature.kernel.parameters()[position];
     text += fmt::format(",\n            /* {} */ {}", parameter.name,
                         parameter.is_buffer() ? buffer_plan(signature.kernel, position, inputs)
-                                              : literal(parameter.type, inputs.numbers.at(parameter.name)));
+                                              : aot::literal(parameter.type, inputs.numbers.at(parameter.name)));
   }
   return text + ");\n";
 }
@@ -115,10 +104,10 @@ void refuse_arrays(const Kernel& kernel, std::span<const Assignment> arguments) 
 std::string benchmark_program(const bench::Source& source, std::span<const Assignment> arguments,
                               const Options& options, std::string_view file_name) {
   require_known_arguments({source}, arguments);
-  const std::string flags = api::compiler_flags(api::resolve(options));
-  const std::vector<api::Signature> signatures = api::signatures(source.kernels);
+  const std::string flags = aot::compiler_flags(api::resolve(options));
+  const std::vector<aot::Signature> signatures = aot::signatures(source.kernels);
   std::string benchmarks;
-  for (const api::Signature& signature : signatures) {
+  for (const aot::Signature& signature : signatures) {
     refuse_arrays(signature.kernel, arguments);
     bench::Inputs given = read_matching_arguments(signature.kernel, {arguments.begin(), arguments.end()});
     benchmarks += registration(signature, bench::draw_inputs(source, signature.kernel, std::move(given)));
@@ -128,7 +117,7 @@ std::string benchmark_program(const bench::Source& source, std::span<const Assig
   const fs::path file = is_plain(given_name.string()) && given_name.has_extension() ? given_name : "benchmark.cpp";
   return fmt::format(kProgram, fmt::arg("flags", threads > 1 ? flags + " -fopenmp" : flags),
                      fmt::arg("include", include_flag()), fmt::arg("file", file.string()),
-                     fmt::arg("program", file.stem().string()), fmt::arg("kernels", api::c_source(signatures, options)),
+                     fmt::arg("program", file.stem().string()), fmt::arg("kernels", aot::c_source(signatures, options)),
                      fmt::arg("threads", threads), fmt::arg("benchmarks", benchmarks));
 }
 

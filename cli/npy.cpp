@@ -11,7 +11,6 @@
 
 #include "api/shapes.h"
 #include "cli/files.h"
-#include "ir/limits.h"
 
 namespace lanewise::cli {
 namespace {
@@ -126,7 +125,7 @@ class HeaderParser {
       const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), shape.emplace_back());
       if (error != std::errc() || shape.back() < 0) fail();
       rest_.remove_prefix(end - rest_.data());
-      if (shape.size() > ir::kMaxRank) throw UsageError(fmt::format("it has more than {} dimensions", ir::kMaxRank));
+      if (shape.size() > api::kMaxRank) throw UsageError(fmt::format("it has more than {} dimensions", api::kMaxRank));
       accept("L");  // Python 2 wrote its long integers so.
     });
     return shape;

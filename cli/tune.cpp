@@ -4,13 +4,13 @@
 
 #include "api/stored_json.h"
 #include "bench/statistics.h"
-#include "bench/tuning/validate.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/files.h"
 #include "cli/plans.h"
 #include "cli/selection.h"
 #include "cli/status_line.h"
+#include "tune/validate.h"
 
 namespace lanewise::cli {
 namespace {
@@ -52,7 +52,7 @@ class Tune : public Command {
   ExitStatus carry_out(const Request& request) const override {
     if (record_.empty() || record_ == "-")
       throw UsageError("tune needs a file for its record: name one with -o RECORD");
-    bench::validate(request.options, {.budget_seconds = budget_});
+    tuning::validate(request.options, {.budget_seconds = budget_});
     const std::vector<bench::Source> sources = read_sources(request);
     require_known_arguments(sources, arguments_);
     Options options = request.options;

@@ -1,6 +1,10 @@
-# The targets that an install has too: lanewise::lanewise, lanewise::vec and lanewise::cli.
+# The targets for users. An install has lanewise::lanewise, lanewise::vec and lanewise::cli too.
 
-set(public_archives lanewise_api lanewise_bench)
+# The interface as static libraries, without tuning.
+add_library(lanewise_api INTERFACE)
+target_link_libraries(lanewise_api INTERFACE lanewise_core lanewise_explain lanewise_aot)
+
+set(public_archives lanewise_runtime lanewise_core lanewise_explain lanewise_aot lanewise_tune)
 list(TRANSFORM public_archives REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE public_objects)
 list(TRANSFORM public_archives REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE public_files)
 

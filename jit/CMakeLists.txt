@@ -53,7 +53,7 @@ list(JOIN stems "," stems)
 
 # The build's identity, for the cache: all that stands between a kernel's text and its machine code.
 set(identity_files)
-foreach(folder ir heuristics codegen jit api)
+foreach(folder ir heuristics codegen jit runtime api aot)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.h ${PROJECT_SOURCE_DIR}/${folder}/*.[ch]pp)
   list(APPEND identity_files ${files})
 endforeach()
@@ -68,3 +68,4 @@ add_custom_command(OUTPUT embedded.o BYPRODUCTS identity.txt
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(lanewise_jit STATIC ${sources} embedded.o)
 target_link_libraries(lanewise_jit PUBLIC lanewise_options PRIVATE lanewise_backend)
+lanewise_check_includes(lanewise_jit vec)

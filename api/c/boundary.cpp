@@ -3,8 +3,8 @@
 #include <array>
 #include <new>
 
-#include "api/invoke.h"
 #include "api/targets.h"
+#include "runtime/invoke.h"
 
 namespace lanewise::api::c {
 namespace {
@@ -56,7 +56,7 @@ lw_status record_failure(const std::source_location& function) noexcept {
     return keep(LW_UNSUPPORTED_CPU, {error.what()});
   } catch (const UsageError& error) {
     return keep(LW_USAGE_ERROR, {error.what()});
-  } catch (const ScratchError& error) {
+  } catch (const runtime::ScratchError& error) {
     return keep(LW_OUT_OF_MEMORY, {error.what()});
   } catch (const RunError& error) {
     return keep(LW_RUN_ERROR, {error.what()});

@@ -30,6 +30,12 @@ namespace lanewise::api::c {
 
 inline const Kernel& kernel_of(const lw_kernel* kernel) { return required(kernel, "kernel").kernel; }
 
+inline std::vector<Kernel> kernels_of(lw_kernel* const* kernels, std::size_t count) {
+  std::vector<Kernel> result;
+  for (const lw_kernel* kernel : array_of(kernels, count, "kernels")) result.push_back(kernel_of(kernel));
+  return result;
+}
+
 inline const char* file_name_of(const char* name) { return name != nullptr ? name : "<text>"; }
 
 inline Options options_of(const lw_options* options) { return options != nullptr ? options->options : Options{}; }

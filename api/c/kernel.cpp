@@ -7,20 +7,13 @@
 using namespace lanewise;
 using namespace lanewise::api::c;
 
-static_assert(LW_F64 == static_cast<int>(Type::F64) && LW_PARAMETER_INOUT == static_cast<int>(ParameterKind::InOut) &&
-                  LW_FORMAT_OBJECT == static_cast<int>(Format::Object),
+static_assert(LW_F64 == static_cast<int>(Type::F64) && LW_PARAMETER_INOUT == static_cast<int>(ParameterKind::InOut),
               "C and C++ list these in one order");
 
 namespace {
 
 std::vector<Kernel> parse_text(const char* source, const char* file_name) {
   return parse(text_of(source, "source"), file_name_of(file_name));
-}
-
-std::vector<Kernel> kernels_of(lw_kernel* const* kernels, std::size_t count) {
-  std::vector<Kernel> result;
-  for (const lw_kernel* kernel : array_of(kernels, count, "kernels")) result.push_back(kernel_of(kernel));
-  return result;
 }
 
 /// A copy in which each name has a zero after it.
@@ -136,32 +129,4 @@ lw_status lw_optimization_names(const char** names, size_t capacity, size_t* cou
 
 lw_status lw_pass_names(const char** names, size_t capacity, size_t* count) {
   return filling(names, capacity, count, lasting<pass_names>);
-}
-
-lw_status lw_emit(lw_kernel* const* kernels, size_t count, lw_format format, const lw_options* options,
-                  lw_text** text) {
-  return returning(text, [&] {
-    const Format stage = choice(format, Format::Object, "format");
-    return new lw_text{emit(kernels_of(kernels, count), stage, options_of(options))};
-  });
-}
-
-lw_status lw_emit_ir_after(lw_kernel* const* kernels, size_t count, const char* pass, const lw_options* options,
-                           lw_text** text) {
-  return returning(text, [&] {
-    return new lw_text{emit_ir_after(kernels_of(kernels, count), text_of(pass, "pass"), options_of(options))};
-  });
-}
-
-lw_status lw_explain(lw_kernel* const* kernels, size_t count, lw_report report, const lw_options* options,
-                     lw_text** text) {
-  return returning(text, [&] {
-    const std::vector<Kernel> all = kernels_of(kernels, count);
-    switch (report) {
-      case LW_REPORT_TEXT: return new lw_text{explain(all, options_of(options))};
-      case LW_REPORT_JSON: return new lw_text{explain_json(all, options_of(options))};
-      case LW_REPORT_HTML: return new lw_text{explain_html(all, options_of(options))};
-      default: refuse_choice("report", report);
-    }
-  });
 }

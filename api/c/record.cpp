@@ -1,4 +1,4 @@
-// Tuning records from C. The search itself needs bench/, and is in bench/tuning/c_interface.cpp.
+// Tuning records from C. The search itself is in tune/c_interface.cpp.
 
 #include "api/c/handles.h"
 

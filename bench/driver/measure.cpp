@@ -4,10 +4,10 @@
 #include <fstream>
 
 #include "api/scalar.h"
-#include "api/threads.h"
 #include "bench/driver/google.h"
 #include "bench/yardsticks.h"
 #include "jit/cpu.h"
+#include "runtime/threads.h"
 
 namespace lanewise::bench {
 namespace {
@@ -99,7 +99,7 @@ std::map<std::string, std::size_t> seat_yardsticks(const Figure& figure, bool fo
 
 Conditions conditions_of(const Options& options) {
   static const std::string cpu = describe_cpu();
-  return {cpu, options.deterministic, api::built_in_pool(options.threads).threads()};
+  return {cpu, options.deterministic, runtime::built_in_pool(options.threads).threads()};
 }
 
 std::vector<Result> measure(std::vector<Entrant> entrants, Nanoseconds time, bool for_baseline) {

@@ -8,10 +8,10 @@
 #include <fstream>
 #include <sstream>
 
-#include "api/invoke.h"
-#include "api/threads.h"
 #include "bench/suite/process.h"
 #include "jit/cpu.h"
+#include "runtime/invoke.h"
+#include "runtime/threads.h"
 
 namespace lanewise::bench {
 namespace {
@@ -81,8 +81,8 @@ Variant build_baseline(const Kernel& kernel) {
   void* handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* entry = handle != nullptr ? dlsym(handle, "lanewise_entry") : nullptr;
   if (entry == nullptr) throw Error(dlerror());
-  return [entry, name = kernel.name(), &pool = api::built_in_pool(1)](void* const* arguments) {
-    if (!api::invoke(reinterpret_cast<vec::Entry>(entry), arguments, pool, name)) {
+  return [entry, name = kernel.name(), &pool = runtime::built_in_pool(1)](void* const* arguments) {
+    if (!runtime::invoke(reinterpret_cast<vec::Entry>(entry), arguments, pool, name)) {
       throw Error("the baseline is not built for such unusual sizes");
     }
   };

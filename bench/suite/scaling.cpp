@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "api/compile.h"
-#include "api/scratch.h"
 #include "bench/yardsticks.h"
 #include "jit/loader.h"
+#include "runtime/scratch.h"
 
 namespace lanewise::bench {
 namespace {
@@ -61,14 +61,14 @@ struct ScratchMeter : vec::Runtime {
   static void* lend(vec::Runtime* self, long bytes) {
     auto& meter = *static_cast<ScratchMeter*>(self);
     const auto wanted = static_cast<std::size_t>(bytes);
-    void* memory = wanted <= api::kMaxScratchBytes ? api::acquire_scratch(wanted) : nullptr;
+    void* memory = wanted <= runtime::kMaxScratchBytes ? runtime::acquire_scratch(wanted) : nullptr;
     if (memory != nullptr) meter.held += wanted;
     meter.peak = std::max(meter.peak, meter.held);
     return memory;
   }
 
   static void take_back(vec::Runtime* self, void* memory) {
-    if (memory != nullptr) static_cast<ScratchMeter*>(self)->held -= api::release_scratch(memory);
+    if (memory != nullptr) static_cast<ScratchMeter*>(self)->held -= runtime::release_scratch(memory);
   }
 
   std::size_t held = 0;

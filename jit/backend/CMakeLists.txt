@@ -30,6 +30,8 @@ if(LANEWISE_HAS_GNU_LINKER)
 endif()
 set_target_properties(lanewise_backend PROPERTIES CXX_VISIBILITY_PRESET hidden
                                                   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# It shares the types of its interface with jit/.
+lanewise_check_includes(lanewise_backend jit)
 
 if(SKBUILD)
   install(TARGETS lanewise_backend LIBRARY DESTINATION lanewise COMPONENT python)

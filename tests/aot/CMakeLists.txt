@@ -11,7 +11,7 @@ add_test(NAME aot_objects COMMAND lanewise-check-aot object ${corners} ${PROJECT
 add_test(NAME aot_source COMMAND lanewise-check-aot source ${corners} --against both --no-cache)
 
 add_executable(aot_test aot_test.cpp)
-target_link_libraries(aot_test PRIVATE lanewise_bench lanewise_process GTest::gmock GTest::gtest_main)
+target_link_libraries(aot_test PRIVATE lanewise_api lanewise_bench lanewise_process GTest::gmock GTest::gtest_main)
 target_compile_definitions(aot_test PRIVATE ${folders} LANEWISE_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
                                             LANEWISE_CLANG="${LANEWISE_CLANG}")
 target_compile_options(aot_test PRIVATE -O0)

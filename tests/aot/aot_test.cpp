@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "api/standalone/standalone.h"
+#include "aot/standalone.h"
 #include "bench/inputs.h"
 #include "bench/suite/process.h"
 #include "tests/jit/scratch_folder.h"
@@ -37,13 +37,13 @@ class AheadOfTime : public jit::testing::ScratchFolder {
 TEST(Signatures, DifferWhereKernelsShareAName) {
   const std::vector<Kernel> parsed = parse("kernel a() {}\nkernel a_2() {}");
   std::vector<std::string> names;
-  for (const auto& each : api::signatures(std::vector{parsed[0], parsed[0], parsed[1]})) names.push_back(each.function);
+  for (const auto& each : aot::signatures(std::vector{parsed[0], parsed[0], parsed[1]})) names.push_back(each.function);
   EXPECT_THAT(names, ElementsAre("lwk_a", "lwk_a_3", "lwk_a_2"));
 }
 
 TEST(Signatures, RefuseAPrefixThatCouldCollide) {
   for (const char* prefix : {"", "e", "_", "9_", "a-b_", "lw_", "lanewise_math_"}) {
-    EXPECT_THROW(api::signatures(parse("kernel xp() {}"), prefix), UsageError) << prefix;
+    EXPECT_THROW(aot::signatures(parse("kernel xp() {}"), prefix), UsageError) << prefix;
   }
 }
 
@@ -63,7 +63,7 @@ TEST(Messages, FillInNumbersButNotInNames) {
 }
 
 TEST_F(AheadOfTime, OnlyAKernelWithAssumptionsHasAGeneralVersion) {
-  const std::string source = api::c_source(api::signatures(bench::read_source(kClient).kernels), {});
+  const std::string source = aot::c_source(aot::signatures(bench::read_source(kClient).kernels), {});
   EXPECT_THAT(source, AllOf(HasSubstr("lanewise_general_lwk_hash"), Not(HasSubstr("lanewise_general_lwk_exp"))));
 }
 
@@ -107,7 +107,7 @@ class ForgottenFlags : public AheadOfTime {
   bench::Finished build_and_run(const std::string& compiler) const {
     const std::vector<Kernel> kernels = parse(R"(kernel k(a: f64, b: i64, c: i64, out y: f64[2]) {
       y[0] = a * a - 0.010000000000000002; y[1] = f64(b + c * c >= b) })");
-    write("k.cpp", api::c_source(api::signatures(kernels), {}) + R"(int main(int one, char**) {
+    write("k.cpp", aot::c_source(aot::signatures(kernels), {}) + R"(int main(int one, char**) {
       double y[2];
       return lanewise::standalone::lwk_k(y, 0.1 * one, __LONG_MAX__, one, nullptr, nullptr) || y[0] != 0 || y[1] != 0;
     })");

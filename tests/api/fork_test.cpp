@@ -8,7 +8,7 @@
 #include <latch>
 #include <thread>
 
-#include "api/threads.h"
+#include "runtime/threads.h"
 #include "tests/jit/child.h"
 
 namespace lanewise::api {
@@ -21,7 +21,7 @@ using jit::testing::status_of;
 bool runs_at_once(int threads) {
   std::latch all_started(threads);
   const auto meet = [](void* latch, std::int64_t, std::int64_t) { static_cast<std::latch*>(latch)->arrive_and_wait(); };
-  built_in_pool(threads).parallel_for(0, threads, 1, meet, &all_started);
+  runtime::built_in_pool(threads).parallel_for(0, threads, 1, meet, &all_started);
   return all_started.try_wait();
 }
 
@@ -30,7 +30,7 @@ bool covers_a_range_once(int threads) {
   const auto visit = [](void* counts, std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) ++static_cast<int*>(counts)[i];
   };
-  built_in_pool(threads).parallel_for(0, std::ssize(visits), 1, visit, visits.data());
+  runtime::built_in_pool(threads).parallel_for(0, std::ssize(visits), 1, visit, visits.data());
   return std::ranges::count(visits, 1) == std::ssize(visits);
 }
 

@@ -7,7 +7,7 @@ target_compile_options(soak_test PRIVATE -O0)
 # TBB is half templates and half a prebuilt library. ThreadSanitizer would see the races of the one half without the
 # ordering of the other, so the file that holds the templates is left out too. It announces each hand-over itself.
 if(LANEWISE_SANITIZE MATCHES thread)
-  set_property(SOURCE ${PROJECT_SOURCE_DIR}/api/threads.cpp TARGET_DIRECTORY lanewise_api
+  set_property(SOURCE ${PROJECT_SOURCE_DIR}/runtime/threads.cpp TARGET_DIRECTORY lanewise_runtime
                APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=thread)
 endif()
 

@@ -9,12 +9,12 @@
 
 #include <lanewise/tune.hpp>
 #include "api/record.h"
-#include "bench/tuning/arena.h"
-#include "bench/tuning/descent.h"
 #include "cli/commands.h"
 #include "cli/plans.h"
+#include "tune/arena.h"
+#include "tune/descent.h"
 
-namespace lanewise::bench {
+namespace lanewise::tuning {
 namespace {
 
 namespace fs = std::filesystem;
@@ -104,11 +104,11 @@ TEST(Outputs, RoundingIsOpenOnlyWhereAFloatSumFlows) {
 }
 
 TEST(Arena, AcceptsOnlyTheDefaultsOutputs) {
-  const Source source = parse_source(kTotals);
+  const bench::Source source = bench::parse_source(kTotals);
   const Kernel& kernel = source.kernels[0];
-  const Inputs inputs = draw_inputs(source, kernel);
+  const bench::Inputs inputs = bench::draw_inputs(source, kernel);
   const Arguments arguments = inputs.arguments();
-  const auto writing = [](float sum, float copy) -> Variant {
+  const auto writing = [](float sum, float copy) -> bench::Variant {
     return [=](void* const* pointers) {
       *static_cast<float*>(pointers[1]) = sum;
       *static_cast<float*>(pointers[2]) = copy;
@@ -131,10 +131,10 @@ TEST(Confirmation, NeedsEverySessionAndAMargin) {
 }
 
 TEST(Tune, RestoresInPlaceArgumentsAndLeavesTheCallersAlone) {
-  const Source source = parse_source(kAdvance);
+  const bench::Source source = bench::parse_source(kAdvance);
   const Kernel& kernel = source.kernels[0];
-  const Inputs inputs = draw_inputs(source, kernel);
-  const Inputs before = inputs.copy();
+  const bench::Inputs inputs = bench::draw_inputs(source, kernel);
+  const bench::Inputs before = inputs.copy();
 
   struct Enough : std::exception {};
   const auto stop_at_three = [](const TuneProgress& progress) {
@@ -148,7 +148,7 @@ TEST(Tune, RestoresInPlaceArgumentsAndLeavesTheCallersAlone) {
   const TuneResult result = tune(kernel, inputs.arguments(), {.plan = earlier}, {.budget_seconds = 0});
   EXPECT_EQ(std::pair(result.candidates, result.rejected), std::pair(1, 0));
   EXPECT_EQ(describe(result.record.state().entries.at(0).plan), result.choices);
-  EXPECT_EQ(first_unequal_array(inputs, before), std::nullopt);
+  EXPECT_EQ(bench::first_unequal_array(inputs, before), std::nullopt);
 }
 
 TEST(Tune, RefusesWhatCannotBeTuned) {
@@ -227,4 +227,4 @@ TEST_F(TuneCommand, WritersAtOnceLoseNothing) {
 }
 
 }  // namespace
-}  // namespace lanewise::bench
+}  // namespace lanewise::tuning

@@ -5,8 +5,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "aot/standalone.h"
 #include "api/arguments.h"
-#include "api/standalone/standalone.h"
 #include "cli/files.h"
 
 namespace lanewise::testing {
@@ -15,7 +15,7 @@ namespace {
 constexpr const char* kDriver = LANEWISE_SOURCE_DIR "/tests/aot/check/driver.c";
 
 /// A function of one type for each entry point, and the table of them.
-std::string calls_header(std::span<const api::Signature> signatures) {
+std::string calls_header(std::span<const aot::Signature> signatures) {
   constexpr std::string_view kParameters = "(void** arguments, const lw_thread_pool* pool, lw_aot_error* error)";
   std::string text = "#include \"kernels.h\"\n";
   std::string table;
@@ -23,7 +23,7 @@ std::string calls_header(std::span<const api::Signature> signatures) {
     std::string passed;
     for (const std::size_t position : order) {
       const Parameter& parameter = kernel.parameters()[position];
-      const std::string read = parameter.is_buffer() ? "" : fmt::format("*({}*)", api::c_type(parameter));
+      const std::string read = parameter.is_buffer() ? "" : fmt::format("*({}*)", aot::c_type(parameter));
       passed += fmt::format("{}arguments[{}], ", read, position);
     }
     text += fmt::format("static lw_status call_{0}{1} {{ (void)arguments; return {0}({2}pool, error); }}\n", function,
@@ -45,15 +45,15 @@ void build(std::vector<std::string> command, const std::string& flags, const std
 
 Program::Program(std::vector<Kernel> kernels, const Options& options, Toolchain toolchain, std::filesystem::path folder)
     : kernels_(std::move(kernels)), toolchain_(std::move(toolchain)), folder_(std::move(folder)) {
-  const std::vector<api::Signature> signatures = api::signatures(kernels_);
+  const std::vector<aot::Signature> signatures = aot::signatures(kernels_);
   const std::string object = folder_ / "kernels.o";
-  cli::write_whole(folder_ / "kernels.h", {api::c_header(signatures)});
+  cli::write_whole(folder_ / "kernels.h", {aot::c_header(signatures)});
   cli::write_whole(folder_ / "calls.h", {calls_header(signatures)});
   if (toolchain_.cpp_compiler.empty()) {
-    cli::write_whole(object, {api::c_object(signatures, options)});
+    cli::write_whole(object, {aot::c_object(signatures, options)});
   } else {
-    cli::write_whole(folder_ / "kernels.cpp", {api::c_source(signatures, options)});
-    build(toolchain_.cpp_compiler, api::compiler_flags(api::resolve(options)) + " -fno-exceptions",
+    cli::write_whole(folder_ / "kernels.cpp", {aot::c_source(signatures, options)});
+    build(toolchain_.cpp_compiler, aot::compiler_flags(api::resolve(options)) + " -fno-exceptions",
           {"-I", LANEWISE_SOURCE_DIR, "-I", LANEWISE_XSIMD_DIR, "-c", folder_ / "kernels.cpp", "-o", object});
   }
   build(toolchain_.c_compiler, "-std=c99 -pedantic -pthread",

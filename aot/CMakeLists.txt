@@ -1,0 +1,1 @@
+lanewise_library(lanewise_aot USES lanewise_core lanewise_codegen lanewise_jit lanewise_ir INCLUDES vec)

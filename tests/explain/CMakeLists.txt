@@ -1,0 +1,1 @@
+lanewise_test(explain_test USES lanewise_explain)

@@ -1,0 +1,1 @@
+lanewise_test(runtime_test USES lanewise_runtime)

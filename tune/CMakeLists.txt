@@ -1,0 +1,1 @@
+lanewise_library(lanewise_tune USES lanewise_bench lanewise_core lanewise_runtime lanewise_heuristics lanewise_ir)
