@@ -1,9 +1,9 @@
 #include "aot/standalone.h"
-#include "api/clone.h"
 #include "api/compile.h"
 #include "api/enumerations.h"
 #include "api/errors.h"
 #include "api/kernel.h"
+#include "ir/clone.h"
 #include "ir/printer.h"
 
 namespace lanewise {
@@ -24,17 +24,20 @@ std::string emit_ir_after(std::span<const Kernel> kernels, std::string_view pass
   return join(kernels, [&](const Kernel& kernel) {
     return api::with_public_errors([&] {
       return ir::print(
-          codegen::optimize_through(api::clone(kernel.state().ir), api::for_kernel(recipe, kernel).settings, pass));
+          codegen::optimize_through(ir::clone(kernel.state().ir), api::for_kernel(recipe, kernel).settings, pass));
     });
   });
 }
 
 std::string emit(std::span<const Kernel> kernels, Format format, const Options& options) {
-  api::valid(format, Format::Object, "format");
+  api::valid(format, Format::Schedule, "format");
   if (format == Format::Ir) return emit_ir_after(kernels, pass_names().back(), options);
   if (format == Format::Object) return aot::c_object(aot::signatures(kernels), options);
   const api::Recipe recipe = api::resolve(options);
   if (format == Format::Header) return aot::c_header(aot::signatures(kernels));
+  if (format == Format::Schedule)
+    return join(kernels,
+                [&](const Kernel& kernel) { return print(api::generate(kernel, recipe).schedule, kernel.name()); });
   std::vector<std::string> entries = aot::function_names(kernels, "lanewise_entry_");
   if (kernels.size() == 1) entries = {"lanewise_entry"};
   auto entry = entries.begin();

@@ -6,11 +6,11 @@
 #include <mutex>
 
 #include "api/arguments.h"
-#include "api/clone.h"
 #include "api/errors.h"
 #include "api/kernel.h"
 #include "api/record.h"
 #include "api/targets.h"
+#include "ir/clone.h"
 #include "ir/printer.h"
 #include "jit/cache.h"
 #include "jit/fork_guard.h"

@@ -79,7 +79,7 @@ Recipe for_kernel(const Recipe& recipe, const Kernel& kernel) {
 std::string cache_key(const Recipe& recipe) {
   // These stop compiling when a field is added, so that none can be left out of the key.
   const auto& [isa, fast_gather, vectorize, limit, share, trust_bounds, deterministic, contract, usual_sizes,
-               most_loops, disabled, nests] = recipe.settings;
+               most_loops, disabled, nests, steps] = recipe.settings;
   const auto& [machine_isa, machine_contract] = recipe.machine;
   std::string key = fmt::format("{} {} {} {} {} {} {} {} {} {} [{}] {} {}\n", static_cast<int>(isa), fast_gather,
                                 static_cast<int>(vectorize), limit.value_or(-1), share.value_or(-1), trust_bounds,
@@ -90,6 +90,7 @@ std::string cache_key(const Recipe& recipe) {
     key += fmt::format("nest {}:{} {} {} {} {}\n", name.size(), name, dimension ? name_of(*dimension) : "",
                        lanes.value_or(0), unroll.value_or(0), grain.value_or(0));
   }
+  for (const ir::Step& step : steps) key += ir::print(step) + "\n";
   return key;
 }
 

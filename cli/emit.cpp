@@ -10,12 +10,13 @@
 namespace lanewise::cli {
 namespace {
 
-enum class Product : std::uint8_t { Cpp, Ir, Llvm, Assembly, Header, Object, Source, Benchmark };
+enum class Product : std::uint8_t { Cpp, Ir, Llvm, Assembly, Header, Object, Source, Benchmark, Schedule };
 
-const Choices<Product> kProducts = {{"cpp", Product::Cpp},       {"ir", Product::Ir},
-                                    {"llvm", Product::Llvm},     {"asm", Product::Assembly},
-                                    {"header", Product::Header}, {"object", Product::Object},
-                                    {"source", Product::Source}, {"benchmark", Product::Benchmark}};
+const Choices<Product> kProducts = {{"cpp", Product::Cpp},          {"ir", Product::Ir},
+                                    {"llvm", Product::Llvm},        {"asm", Product::Assembly},
+                                    {"header", Product::Header},    {"object", Product::Object},
+                                    {"source", Product::Source},    {"benchmark", Product::Benchmark},
+                                    {"schedule", Product::Schedule}};
 
 class Emit : public Command {
  public:
@@ -60,6 +61,7 @@ class Emit : public Command {
     switch (product) {
       case Product::Cpp: return emit(kernels, Format::Cpp, options);
       case Product::Ir: return after_ ? emit_ir_after(kernels, *after_, options) : emit(kernels, Format::Ir, options);
+      case Product::Schedule: return emit(kernels, Format::Schedule, options);
       case Product::Llvm: return emit(kernels, Format::Llvm, options);
       case Product::Assembly: return emit(kernels, Format::Assembly, options);
       case Product::Header: return aot::c_header(signatures());

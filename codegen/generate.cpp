@@ -1,127 +1,169 @@
 #include "codegen/generate.h"
 
 #include <algorithm>
-#include <span>
+#include <array>
 
 #include "codegen/emitter.h"
-#include "ir/error.h"
-#include "ir/transform/pass.h"
+#include "heuristics/choose.h"
+#include "ir/clone.h"
+#include "ir/transform/verb.h"
 
 namespace lanewise::codegen {
 namespace {
 
-enum class Runs : std::uint8_t {
-  Always,
-  IfEnabled,
-  AfterAChange,  ///< If enabled, and the pass before it changed something.
-};
+using heuristics::Settings;
 
 struct NamedPass {
   std::string_view name;
   ir::Pass run;
-  Runs runs = Runs::IfEnabled;
 };
 
-constexpr auto kPasses = std::to_array<NamedPass>({
-    {"normalize", ir::normalize, Runs::Always},
-    {"simplify", ir::simplify, Runs::Always},
-    {"fuse", ir::fuse_loops},
-    {"forward_stores", ir::forward_stores},
-    {"inline", ir::inline_temporaries},
-    {"hoist", ir::hoist},
-    {"collapse", ir::collapse},
-    {"interchange", ir::interchange},
-    {"unroll", ir::unroll_short_loops},
-    {"tabulate_diagonals", ir::tabulate_diagonals},
-    {"tabulate_rows", ir::tabulate_rows},
-    {"tile", ir::tile_transposes},
-    {"partition", ir::partition},
-    {"split_quotients", ir::split_quotients},
-    // Within a run, `x % d < k` has become a plain condition.
-    {"partition_runs", ir::partition, Runs::AfterAChange},
-    {"tabulate", ir::tabulate},
-    {"reuse", ir::reuse_values},
-    {"stagger", ir::stagger_rows},
-    {"memory_order", ir::sum_in_memory_order},
-    {"split_for_threads", ir::split_for_threads},
-    // These bound the memory that a call takes, so neither a user nor the tuner can go without them.
-    {"shrink_locals", ir::shrink_locals, Runs::Always},
-    {"overwrite_locals", ir::overwrite_locals, Runs::Always},
-    {"release_locals", ir::release_locals, Runs::Always},
+constexpr auto kOpeningPasses = std::to_array<NamedPass>({{"normalize", ir::normalize}, {"simplify", ir::simplify}});
+/// These bound the memory that a call takes, so no schedule can go without them.
+constexpr auto kClosingPasses = std::to_array<NamedPass>({
+    {"shrink_locals", ir::shrink_locals},
+    {"overwrite_locals", ir::overwrite_locals},
+    {"release_locals", ir::release_locals},
 });
 
-/// Recomputing a temporary often pays only once tables hold the costly part, so `inline` looks that far ahead.
-constexpr auto kAfterInlining = std::to_array<std::string_view>({"hoist", "split_quotients", "tabulate_diagonals"});
-
-const NamedPass& find_pass(std::string_view name) {
-  for (const NamedPass& pass : kPasses) {
-    if (pass.name == name) return pass;
-  }
-  throw ir::InternalError("there is no pass " + std::string(name));
-}
-
-ir::PassOptions pass_options(const heuristics::Settings& settings) {
-  ir::PassOptions options{.prices = describe_target(settings).prices,
+ir::PassOptions pass_options(const Settings& settings) {
+  const ir::Prices prices = describe_target(settings).prices;
+  ir::PassOptions options{.prices = prices,
+                          .rules = prices.rules,
                           .trust_bounds = settings.trust_bounds,
                           .deterministic = settings.deterministic,
                           .contract = settings.contract,
                           .assume_usual_sizes = settings.assume_usual_sizes,
                           .uses_ranges = is_enabled(settings, heuristics::technique::kRanges)};
-  for (const std::string_view name : kAfterInlining) {
-    if (is_enabled(settings, name)) options.after_inlining.push_back(find_pass(name).run);
-  }
+  if (is_enabled(settings, "hoist")) options.after_inlining.push_back(ir::hoist);
+  if (is_enabled(settings, "split_quotients")) options.after_inlining.push_back(ir::split_quotients);
+  if (is_enabled(settings, "tabulate_diagonals")) options.after_inlining.push_back(ir::tabulate_diagonals);
   return options;
 }
 
-ir::Kernel optimize(ir::Workspace& workspace, ir::Kernel kernel, const heuristics::Settings& settings,
-                    const NamedPass& last, Report& report) {
-  bool changed = false;
-  for (const NamedPass& pass : std::span(kPasses.data(), &last + 1)) {
-    const bool is_due = pass.runs != Runs::AfterAChange || changed;
-    if (pass.runs == Runs::Always || (is_due && is_enabled(settings, pass.name))) {
-      // What holds after a check must not reach a later pass, which would prove that check by it.
-      const ir::Facts::Scope scope(workspace.facts);
-      kernel.body = pass.run(workspace, kernel.body);
+/// Who has a say in a kernel's loops, besides its own schedule.
+enum class Advice : std::uint8_t { None, Record, RecordAndHeuristics };
+
+/// A kernel on its way through the passes and a schedule's steps, up to the stage called `last`.
+struct Lowering {
+  Lowering(ir::Kernel source, const Settings& settings, Advice advice, std::string_view last)
+      : kernel(std::move(source)), workspace(*kernel.context, pass_options(settings)), scheduler(workspace, settings) {
+    workspace.params = kernel.params;
+    for (const auto& [name, run] : kOpeningPasses) {
+      stage(name, [&] { kernel.body = run(workspace, kernel.body); });
+      if (name == kOpeningPasses.front().name) workspace.labels.start(kernel.body);
+      if (name == last) return;
     }
-    changed = !workspace.notes.empty();
-    for (auto& [line, text] : std::exchange(workspace.notes, {}))
-      report.remarks.push_back({std::string(pass.name), line, std::move(text)});
+    workspace.labels.settle(workspace.context, kernel.body);
+    stage("schedule", [&] {
+      // The version for unusual sizes is built during a call, which must not fail for a step's sake.
+      scheduler.follow(kernel.body, kernel.schedule.steps, settings.assume_usual_sizes || advice == Advice::None);
+      if (advice != Advice::None) scheduler.follow(kernel.body, settings.steps, false);
+    });
+    for (const auto& [name, run] : heuristics::all_heuristics()) {
+      if (advice == Advice::RecordAndHeuristics && is_enabled(settings, name))
+        stage(name, [&] { kernel.body = run(scheduler, kernel.body); });
+      if (name == last) return;
+    }
+    for (const auto& [name, run] : kClosingPasses) {
+      stage(name, [&] { kernel.body = run(workspace, kernel.body); });
+      if (name == last) return;
+    }
   }
-  return kernel;
+
+  template <class Action>
+  void stage(std::string_view name, const Action& action) {
+    // What holds after a check must not reach a later pass, which would prove that check by it.
+    const ir::Facts::Scope scope(workspace.facts);
+    action();
+    for (auto& [line, text] : std::exchange(workspace.notes, {}))
+      remarks.push_back({std::string(name), line, std::move(text)});
+  }
+
+  ir::Kernel kernel;
+  ir::Workspace workspace;
+  heuristics::Scheduler scheduler;
+  std::vector<Remark> remarks;
+};
+
+Advice advice_for(const ir::Kernel& kernel, const Settings& settings) {
+  if (!kernel.schedule.is_exact) return Advice::RecordAndHeuristics;
+  return settings.assume_usual_sizes && settings.steps.empty() ? Advice::None : Advice::Record;
+}
+
+void emit(Lowering& lowered, const Settings& settings, std::string_view entry, Generated& generated) {
+  const heuristics::Plan plan =
+      follow_annotations(lowered.workspace, lowered.kernel.body, generated.schedule.steps, settings);
+  generated.cpp = Emitter(lowered.workspace.facts, plan, settings, generated.report).emit_file(lowered.kernel, entry);
+}
+
+/// Chooses on a copy, and then carries out the chosen steps afresh. So the heuristics' trials leave no trace in the
+/// code, which depends on the kernel and the schedule alone.
+Generated choose_and_emit(const ir::Kernel& kernel, const Settings& settings, Advice advice, std::string_view entry) {
+  Lowering chosen(ir::clone(kernel), settings, advice, {});
+  const std::vector<ir::Step>& steps = chosen.scheduler.steps();
+  const heuristics::Annotations annotations = choose_annotations(chosen.workspace, chosen.kernel.body, steps, settings);
+
+  Generated generated{
+      .report = {.remarks = chosen.remarks}, .schedule = {.is_exact = true}, .unmatched = chosen.scheduler.unmatched()};
+  std::ranges::remove_copy_if(steps, std::back_inserter(generated.schedule.steps), ir::is_annotation);
+  std::ranges::copy(annotations.steps, std::back_inserter(generated.schedule.steps));
+  std::ranges::copy(annotations.unmatched, std::back_inserter(generated.unmatched));
+  for (const auto& [line, text] : annotations.serial_loops) generated.report.remarks.push_back({"threads", line, text});
+
+  ir::Kernel scheduled = kernel;
+  scheduled.schedule = generated.schedule;
+  std::optional<Lowering> afresh;
+  try {
+    afresh.emplace(std::move(scheduled), settings, Advice::None, std::string_view{});
+  } catch (const ir::SourceError& error) {
+    // A proof that rested on a dropped trial's assumption. The copy is as right, and only not reproducible.
+    generated.report.remarks.push_back(
+        {"schedule", 0, "the printed schedule does not give this code: " + error.cause()});
+  }
+  emit(afresh ? *afresh : chosen, settings, entry, generated);
+  return generated;
 }
 
 }  // namespace
 
-Generated generate(const ir::Kernel& kernel, const heuristics::Settings& settings, std::string_view entry) {
-  Generated generated;
-  ir::Workspace workspace(*kernel.context, pass_options(settings));
-  const ir::Kernel optimized = optimize(workspace, kernel, settings, kPasses.back(), generated.report);
-  const heuristics::Plan plan = choose_plan(workspace.facts, optimized.body, settings);
-  for (const auto& [line, text] : plan.serial_loops) generated.report.remarks.push_back({"threads", line, text});
-  generated.cpp = Emitter(workspace.facts, plan, settings, generated.report).emit_file(optimized, entry);
-  return generated;
+Generated generate(const ir::Kernel& kernel, const Settings& settings, std::string_view entry) {
+  const Advice advice = advice_for(kernel, settings);
+  if (advice == Advice::None) {
+    Lowering lowered(kernel, settings, Advice::None, {});
+    Generated generated{.report = {.remarks = lowered.remarks}, .schedule = kernel.schedule};
+    if (!settings.nests.empty()) generated.unmatched.emplace_back("the kernel's schedule is exact");
+    emit(lowered, settings, entry, generated);
+    return generated;
+  }
+  try {
+    return choose_and_emit(kernel, settings, advice, entry);
+  } catch (const ir::SourceError&) {
+    // It may be a heuristic's step that made the user's annotation illegal.
+    return choose_and_emit(kernel, settings, Advice::Record, entry);
+  }
 }
 
-ir::Kernel optimize_through(const ir::Kernel& kernel, const heuristics::Settings& settings, std::string_view pass) {
-  Report unused;
-  ir::Workspace workspace(*kernel.context, pass_options(settings));
-  ir::Kernel optimized = optimize(workspace, kernel, settings, find_pass(pass), unused);
-  optimized.body = ir::guard_speculation(workspace, optimized.body);
-  optimized.assumptions = workspace.assumptions.conditions(*kernel.context);
+ir::Kernel optimize_through(const ir::Kernel& kernel, const Settings& settings, std::string_view pass) {
+  Lowering lowered(kernel, settings, advice_for(kernel, settings), pass);
+  ir::Kernel optimized = lowered.kernel;
+  optimized.schedule = {};
+  optimized.body = ir::guard_speculation(lowered.workspace, optimized.body);
+  optimized.assumptions = lowered.workspace.assumptions.conditions(*kernel.context);
   return optimized;
 }
 
 std::vector<std::string_view> pass_names() {
-  std::vector<std::string_view> names(kPasses.size());
-  std::ranges::transform(kPasses, names.begin(), &NamedPass::name);
+  std::vector<std::string_view> names;
+  std::ranges::transform(kOpeningPasses, std::back_inserter(names), &NamedPass::name);
+  std::ranges::transform(heuristics::all_heuristics(), std::back_inserter(names), &heuristics::NamedHeuristic::name);
+  std::ranges::transform(kClosingPasses, std::back_inserter(names), &NamedPass::name);
   return names;
 }
 
 std::vector<std::string_view> switch_names() {
   std::vector<std::string_view> names;
-  for (const NamedPass& pass : kPasses) {
-    if (pass.runs != Runs::Always) names.push_back(pass.name);
-  }
+  std::ranges::transform(heuristics::all_heuristics(), std::back_inserter(names), &heuristics::NamedHeuristic::name);
   using namespace heuristics::technique;  // NOLINT(google-build-using-namespace)
   names.insert(names.end(), {kRanges, kShuffles, kPermutes, kNarrowing, kMultiplyToDivide, kOuterDimensions, kUnrolling,
                              kOverlappedTails});

@@ -14,6 +14,8 @@ struct Generated {
   /// Includes "vec/kernel.h" alone, and defines the `extern "C"` function `entry`, a `vec::Entry`.
   std::string cpp;
   Report report;
+  ir::Schedule schedule;               ///< Exact: with it, the kernel gives the same C++.
+  std::vector<std::string> unmatched;  ///< What a tuning record asked for in vain, and why.
 };
 
 /// From a verified kernel to C++. It adds to the kernel's `Context`. Files generated with different `entry` names

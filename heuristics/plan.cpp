@@ -1,19 +1,17 @@
+// Chooses the vector dimension, the lanes and the threads of each nest, where the schedule does not give them.
+
 #include "heuristics/plan.h"
 
 #include <fmt/format.h>
 
 #include <bit>
-#include <numeric>
 
-#include "heuristics/functions.h"
+#include "heuristics/follow.h"
 #include "heuristics/nests.h"
 #include "heuristics/rules.h"
 #include "heuristics/threads.h"
 #include "heuristics/unrolling.h"
-#include "ir/analysis/independence.h"
-#include "ir/analysis/steering.h"
-#include "ir/analysis/transposition.h"
-#include "ir/analysis/work.h"
+#include "heuristics/vector_loops.h"
 
 namespace lanewise::heuristics {
 namespace {
@@ -46,16 +44,48 @@ NestOverrides admissible(NestOverrides wish, const Settings& settings) {
 
 class Planner {
  public:
-  Planner(Facts& facts, const ir::Block& body, const Settings& settings)
-      : facts_(facts), settings_(settings), target_(describe_target(settings)) {
-    if (settings.nests.empty()) return;
-    for (const Nest& nest : find_nests(body)) {
-      if (const auto wish = settings.nests.find(nest.name); wish != settings.nests.end())
-        overrides_[nest.loop] = admissible(wish->second, settings);
+  Planner(ir::Workspace& workspace, const Followed& given, const Settings& settings)
+      : workspace_(workspace),
+        facts_(workspace.facts),
+        given_(given),
+        settings_(settings),
+        target_(describe_target(settings)) {}
+
+  Annotations run(const ir::Block& body) {
+    result_.unmatched = given_.unmatched;
+    const std::vector<Nest> nests = settings_.nests.empty() ? std::vector<Nest>{} : find_nests(body);
+    for (const auto& [name, wish] : settings_.nests) {
+      if (const auto nest = std::ranges::find(nests, name, &Nest::name); nest != nests.end()) {
+        overrides_[nest->loop] = admissible(wish, settings_);
+      } else {
+        result_.unmatched.push_back("there is no nest " + name);
+      }
     }
+    plan_block(body);
+    result_.steps = annotations_of(plan_, body);
+    for (const ir::Step* step : given_.prefetches) result_.steps.push_back(*step);
+    return std::move(result_);
   }
 
-  Plan take() { return std::move(plan_); }
+ private:
+  const Wishes& given(const For& loop) const { return given_.wishes.at(&loop); }
+
+  static bool is(const ir::Step* step, std::string_view verb) { return step != nullptr && step->verb == verb; }
+
+  /// Whether the schedule has a loop inside this one run as vectors, or on threads.
+  bool holds(const For& loop, std::string_view verb) const {
+    return any_stmt(loop.body, [&](const ir::Stmt& stmt) {
+      const auto* inner = stmt.as<For>();
+      return inner != nullptr && (is(given(*inner).vectors, verb) || is(given(*inner).threads, verb));
+    });
+  }
+
+  /// Whether the schedule leaves it open to vectorize this outer loop.
+  bool is_open(const For& loop) const {
+    const ir::Step* threads = given(loop).threads;
+    return given(loop).vectors == nullptr && (threads == nullptr || threads->number("depth").value_or(1) == 1) &&
+           !holds(loop, "vectorize") && !holds(loop, "transpose") && !holds(loop, "parallel");
+  }
 
   Estimate plan_block(const ir::Block& block) {
     const Facts::Scope scope(facts_);
@@ -81,13 +111,12 @@ class Planner {
     return total;
   }
 
- private:
   Estimate plan_nest(const For& loop, const ir::Place& place) {
     wish_ = overrides_[&loop];
     const Estimate estimate = plan_loop(loop);
     const std::string obstacle = share(loop, estimate.cost, ir::kTaskCost * wish_.grain.value_or(1));
     if (!obstacle.empty() && !loop.is_brief) {
-      plan_.serial_loops.push_back(
+      result_.serial_loops.push_back(
           {place.line, fmt::format("{}the loop over {} stays on one thread: {}",
                                    facts_.is_conditional() ? "in one branch, " : "", loop.variable->name, obstacle)});
     }
@@ -107,6 +136,15 @@ class Planner {
     constexpr double kFew = 8;
     const double trips = typical_trips(facts_, loop);
     const For* inner = sole_loop(loop.body);
+    if (const ir::Step* step = given(loop).threads; is(step, "parallel")) {
+      plan_.threads.emplace(&loop, complete_threads(facts_, loop, *step, cost, task_cost, plan_, settings_));
+      return "";
+    }
+    if (inner != nullptr && holds(loop, "parallel")) {
+      const Facts::Scope scope(facts_, loop);
+      return share(*inner, cost / trips, task_cost);
+    }
+    if (given(loop).threads != nullptr) return "";
     const auto [threads, obstacle] = plan_threads(facts_, loop, cost, task_cost, plan_, settings_);
     if (inner != nullptr && !plan_.loops.contains(&loop) && (!threads || threads->depth == 1) &&
         loop.end->op == ir::Op::Constant && trips < kFew && cost / trips > 4 * task_cost) {
@@ -121,14 +159,15 @@ class Planner {
 
   Estimate plan_loop(const For& loop) {
     if (!ir::contains<For>(loop.body)) return plan_innermost(loop);
-    const bool may_vectorize = settings_.vectorize != Vectorize::Never && wish_.dimension != Dimension::Scalar;
-    if (const auto copy = may_vectorize ? as_transposing_copy(facts_, loop) : std::nullopt) {
-      const int lanes = tile_side(copy->load->type, target_.prices.rules.register_bytes);
-      plan_.loops[&loop] = {
-          .lanes = lanes, .transposes = true, .reason = fmt::format("a copy in transposed tiles of {0} by {0}", lanes)};
+    const bool may_vectorize =
+        settings_.vectorize != Vectorize::Never && wish_.dimension != Dimension::Scalar && is_open(loop);
+    const bool may_transpose =
+        (may_vectorize && !is(given(loop).threads, "parallel")) || is(given(loop).vectors, "transpose");
+    if (const auto tiles = may_transpose ? transposing_loop(facts_, loop, settings_) : std::nullopt) {
+      plan_.loops[&loop] = *tiles;
       const double rows = typical_trips(facts_, loop);
       const Facts::Scope scope(facts_, loop);
-      return {rows * typical_trips(facts_, *copy->columns) * 5 / lanes, true, 2};
+      return {rows * typical_trips(facts_, *sole_loop(loop.body)) * 5 / tiles->lanes, true, 2};
     }
     Estimate inside;
     {
@@ -141,7 +180,10 @@ class Planner {
     constexpr int kMaxHeight = 3;
     const bool is_candidate = wish_.dimension ? inside.height == static_cast<int>(*wish_.dimension)
                                               : !inside.is_ideal && inside.height <= kMaxHeight;
-    return is_candidate && can_be_outer_dimension(loop) ? plan_outer(loop, inside) : inside;
+    const bool is_due =
+        is(given(loop).vectors, "vectorize") || (is_candidate && is_enabled(settings_, technique::kOuterDimensions) &&
+                                                 is_open(loop) && obstacle_to_vectors(workspace_, loop).empty());
+    return is_due ? plan_outer(loop, inside) : inside;
   }
 
   /// Makes `loop` the vector dimension if that beats the plan for the loops `inside` it.
@@ -150,7 +192,8 @@ class Planner {
     const double cost = estimate_loop(facts_, loop, candidate.lanes, candidate.vector_turn);
     // An outer dimension walks memory out of order, which the estimate does not see.
     constexpr double kRequiredGain = 0.8;
-    if (!wish_.dimension && (cost > kRequiredGain * inside.cost || object_to(candidate, settings_, target_)))
+    if (!wish_.dimension && given(loop).vectors == nullptr &&
+        (cost > kRequiredGain * inside.cost || object_to(candidate, settings_, target_)))
       return inside;
     for_each_stmt(loop.body, [&](const ir::Stmt& stmt) { plan_.loops.erase(stmt.as<For>()); });
     plan_.loops[&loop] =
@@ -179,87 +222,65 @@ class Planner {
 
   std::optional<Objection> object_to_innermost(const For& loop, const Candidate& candidate) const {
     if (settings_.vectorize == Vectorize::Never) return Objection{Rule::Disabled, "vectorization is switched off"};
-    if (const ir::Buffer* local = large_local(loop))
-      return Objection{Rule::NonContiguous, fmt::format("each lane would need its own copy of {}", local->name)};
+    if (std::string obstacle = obstacle_to_vectors(workspace_, loop); !obstacle.empty())
+      return Objection{Rule::NonContiguous, std::move(obstacle)};
+    if (is(given(loop).vectors, "vectorize")) return std::nullopt;
+    if (given(loop).vectors != nullptr) return Objection{Rule::Disabled, "the schedule asks for it"};
     if (settings_.vectorize == Vectorize::Always) return std::nullopt;
     if (wish_.dimension == Dimension::Scalar) return Objection{Rule::Disabled, fmt::format("scalar, {}", kFromRecord)};
     if (loop.is_brief) return Objection{Rule::ShortDimension, "it only merges a few partial results"};
     return wish_.dimension == Dimension::Inner ? std::nullopt : object_to(candidate, settings_, target_);
   }
 
-  /// Copies of it could pass the limit on scratch memory where the scalar loop stays within it.
-  const ir::Buffer* large_local(const For& loop) const {
-    constexpr std::int64_t kMaxElementsPerLane = 1 << 12;
-    const ir::Buffer* found = nullptr;
-    for_each_stmt(loop.body, [&](const ir::Stmt& stmt) {
-      const auto* local = stmt.as<ir::Local>();
-      if (local != nullptr && facts_.range(facts_.algebra().length(*local->buffer)).high > kMaxElementsPerLane)
-        found = local->buffer;
-    });
-    return found;
-  }
-
-  bool can_be_outer_dimension(const For& loop) {
-    if (!is_enabled(settings_, technique::kOuterDimensions) || ir::contains<ir::Local>(loop.body)) return false;
-    if (settings_.deterministic && !contended_buffers(facts_, loop, true).empty()) return false;
-    const ir::LaneShapes shapes(facts_, loop);
-    bool lanes_agree = true;
-    for_each_stmt(loop.body, [&](const ir::Stmt& stmt) {
-      if (const auto* inner = stmt.as<For>())
-        lanes_agree = lanes_agree && !shapes.varies(inner->begin) && !shapes.varies(inner->end);
-    });
-    return lanes_agree;
-  }
-
   Candidate measure(const For& loop) {
-    const int lanes = wish_.lanes.value_or(natural_lanes(loop, target_.prices.rules.register_bytes));
+    int lanes = wish_.lanes.value_or(natural_lanes(loop, target_.prices.rules.register_bytes));
+    if (const ir::Step* step = binding_step(loop)) lanes = static_cast<int>(step->number("lanes").value_or(lanes));
     return {lanes, trip_range(facts_, loop).high, estimate_turn(facts_, loop, lanes, target_.prices),
             estimate_turn(facts_, loop, 1, target_.prices)};
   }
 
+  /// The loop's `vectorize` step, unless a heuristic chose it and a record has lanes or unrolling for the nest.
+  const ir::Step* binding_step(const For& loop) const {
+    const ir::Step* step = given(loop).vectors;
+    const bool yields = step != nullptr && !step->reason.empty() && (wish_.lanes || wish_.unroll);
+    return is(step, "vectorize") && !yields ? step : nullptr;
+  }
+
   LoopPlan shape(const For& loop, const Candidate& candidate, std::string reason) {
     const int lanes = candidate.lanes;
-    const int period = loop_period(facts_, loop, lanes);
-    const ir::Polynomial trips = facts_.algebra().trips(loop);
-    const auto is_multiple_of = [&](int divisor) {
-      return trips.content() % divisor == 0 && trips.constant() % divisor == 0;
-    };
-    LoopPlan plan{
-        .lanes = lanes, .copies = std::lcm(lanes, period) / lanes, .tail = Tail::Masked, .reason = std::move(reason)};
-    if (plan.copies == 1 && is_enabled(settings_, technique::kUnrolling))
-      plan.unroll = unroll_factor(facts_, loop, candidate, period);
-    if (wish_.lanes) plan.reason += fmt::format("; {} lanes {}", lanes, kFromRecord);
-    if (wish_.unroll && plan.copies == 1) {
-      plan.unroll = std::min(*wish_.unroll, kMaxLanes / lanes);
-      plan.reason += fmt::format("; unrolling by {} {}", plan.unroll, kFromRecord);
+    const ir::Step* step = binding_step(loop);
+    int unroll =
+        wish_.unroll ? *wish_.unroll : unroll_factor(facts_, loop, candidate, loop_period(facts_, loop, lanes));
+    if (step != nullptr && (step->number("unroll") || step->number("lanes")))
+      unroll = static_cast<int>(step->number("unroll").value_or(1));
+    LoopPlan plan = vector_loop(facts_, loop, lanes, unroll, settings_);
+    if (step != nullptr) {
+      plan.reason = given_.plan.loops.at(&loop).reason;
+      return plan;
     }
-    const bool may_overlap =
-        is_enabled(settings_, technique::kOverlappedTails) && plan.copies == 1 && is_multiple_of(period);
-    if (may_overlap && candidate.most_trips >= lanes && is_repeatable(loop)) plan.tail = Tail::Overlapped;
-    if (is_multiple_of(lanes) && (plan.copies == 1 || trips.is_constant())) plan.tail = Tail::None;
-    plan.tests_length = settings_.vectorize == Vectorize::Auto && plan.tail != Tail::None &&
-                        is_fixed_at_entry(loop.begin) && is_fixed_at_entry(loop.end) &&
-                        trip_range(facts_, loop).low < lanes / 2;
+    plan.reason = std::move(reason);
+    if (wish_.lanes) plan.reason += fmt::format("; {} lanes {}", lanes, kFromRecord);
+    if (wish_.unroll && plan.copies == 1) plan.reason += fmt::format("; unrolling by {} {}", plan.unroll, kFromRecord);
     return plan;
   }
 
+  ir::Workspace& workspace_;
   Facts& facts_;
+  const Followed& given_;
   const Settings& settings_;
   Target target_;
   std::unordered_map<const For*, NestOverrides> overrides_;
   NestOverrides wish_;  ///< For the nest at hand.
   Plan plan_;
+  Annotations result_;
 };
 
 }  // namespace
 
-Plan choose_plan(Facts& facts, const ir::Block& body, const Settings& settings) {
-  Planner planner(facts, body, settings);
-  planner.plan_block(body);
-  Plan plan = planner.take();
-  plan.functions = choose_functions(body, settings);
-  plan.forbids_fusing = settings.contract && ir::is_steered_by_a_float_sum(body);
-  return plan;
+Annotations choose_annotations(ir::Workspace& workspace, const ir::Block& body, const std::vector<ir::Step>& steps,
+                               const Settings& settings) {
+  const Followed given = follow(workspace, body, steps, settings);
+  return Planner(workspace, given, settings).run(body);
 }
 
 }  // namespace lanewise::heuristics

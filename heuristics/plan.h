@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "heuristics/settings.h"
-#include "ir/analysis/facts.h"
+#include "ir/transform/workspace.h"
 
 namespace lanewise::heuristics {
 
@@ -37,8 +37,9 @@ struct LoopPlan {
 
 /// For a loop whose iterations are shared among threads.
 struct ThreadPlan {
-  int depth = 1;   ///< How many perfectly nested loops are taken as one.
-  ir::Expr grain;  ///< The fewest iterations, or turns of a vector loop, that are worth a task.
+  int depth = 1;          ///< How many perfectly nested loops are taken as one.
+  ir::Expr grain;         ///< The fewest iterations, or turns of a vector loop, that are worth a task.
+  std::int64_t work = 1;  ///< `grain`, times the lengths of the inner loops that depend on sizes.
 };
 
 /// An outermost loop that may have enough work for threads, and gets none.
@@ -47,15 +48,34 @@ struct SerialLoop {
   std::string text;  ///< Names the loop and the reason.
 };
 
+struct Prefetch {
+  const ir::Buffer* buffer;
+  std::int64_t distance;  ///< In elements, ahead of the buffer's accesses in the loop.
+};
+
 /// Every decision about one kernel, which it points into.
 struct Plan {
   std::unordered_map<const ir::For*, LoopPlan> loops;
   std::unordered_map<const ir::For*, ThreadPlan> threads;
-  std::vector<SerialLoop> serial_loops;
+  std::unordered_map<const ir::For*, std::vector<Prefetch>> prefetches;
   std::unordered_set<const ir::Stmt*> functions;  ///< The statements that get a C++ function of their own.
   bool forbids_fusing = false;  ///< The kernel's sums are not contracted, although the settings allow it.
 };
 
-Plan choose_plan(ir::Facts& facts, const ir::Block& body, const Settings& settings);
+/// The annotations of a schedule: `vectorize`, `parallel` and the like, for all the final loops.
+struct Annotations {
+  std::vector<ir::Step> steps;
+  std::vector<SerialLoop> serial_loops;
+  std::vector<std::string> unmatched;  ///< What a tuning record asked for in vain.
+};
+
+/// Completes the annotations among `steps`. One that a user wrote and that is illegal is a source error; any other
+/// such is left out.
+Annotations choose_annotations(ir::Workspace& workspace, const ir::Block& body, const std::vector<ir::Step>& steps,
+                               const Settings& settings);
+
+/// Follows the annotations among `steps`, with the same errors. What they leave out is scalar, and on one thread.
+Plan follow_annotations(ir::Workspace& workspace, const ir::Block& body, const std::vector<ir::Step>& steps,
+                        const Settings& settings);
 
 }  // namespace lanewise::heuristics

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "heuristics/overrides.h"
+#include "ir/schedule.h"
 
 namespace lanewise::heuristics {
 
@@ -31,6 +32,8 @@ struct Settings {
   std::vector<std::string> disabled_passes;
   /// By `Nest::name`. The options above outrank them.
   std::map<std::string, NestOverrides, std::less<>> nests;
+  /// From a tuning record. They follow the kernel's own steps, and one that does not apply is left out.
+  std::vector<ir::Step> steps;
 };
 
 }  // namespace lanewise::heuristics

@@ -14,11 +14,14 @@ Target describe_target(const Settings& settings) {
   } else if (settings.isa == Isa::Avx512) {
     target.name = "AVX-512";
     target.prices.rules.register_bytes = 64;
+    target.registers = 32;
+    target.l2_bytes = 1 << 20;
     target.prices.masked_store = 2;
     target.prices.has_wide_integer_instructions = true;
   } else if (settings.isa == Isa::Neon) {
     // Not measured. Like SSE4.2, it has no gather, no masked access and no 64-bit multiplication.
     target.name = "NEON";
+    target.registers = 32;
     target.prices.rules.register_bytes = 16;
   }
   if (settings.fast_gather && (settings.isa == Isa::Avx2 || settings.isa == Isa::Avx512)) {

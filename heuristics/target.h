@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "heuristics/cost.h"
 #include "heuristics/settings.h"
-#include "ir/analysis/work.h"
 
 namespace lanewise::heuristics {
 
@@ -13,6 +13,10 @@ struct Target {
   ir::Prices prices;
   /// The default threshold of the non-contiguous rule.
   int non_contiguous_limit;
+  int registers = 16;  ///< Vector registers.
+  /// The data caches of one core, in the smaller CPUs that run this instruction set.
+  std::int64_t l1_bytes = 32 << 10;
+  std::int64_t l2_bytes = 256 << 10;
 };
 
 Target describe_target(const Settings& settings);

@@ -44,19 +44,29 @@ double most_shared_steps(ir::Facts& facts, const For& loop, int depth, const Pla
   return overlaps ? std::ceil(trips / own->second.step()) : std::floor(trips / own->second.step());
 }
 
-/// The number of loops, from this one inward, that are taken as one. `count` is the iterations down to this one.
-int shared_depth(ir::Facts& facts, const For& loop, const ir::Polynomial& count, double iterations, const Plan& plan,
-                 const Settings& settings) {
-  iterations *= typical_trips(facts, loop);
+/// How many loops from this one inward can be taken as one, while `wants_more` holds of the last. `count` is the
+/// iterations down to this one.
+template <class WantsMore>
+int joint_depth(ir::Facts& facts, const For& loop, const ir::Polynomial& count, const Plan& plan,
+                const Settings& settings, WantsMore wants_more) {
   const For* inner = sole_loop(loop.body);
-  const bool has_enough = has_constant_bounds(loop) && iterations >= kEnoughIterations;
-  if (has_enough || inner == nullptr || plan.loops.contains(&loop) || plan.loops.contains(inner)) return 1;
+  if (!wants_more(loop) || inner == nullptr || plan.loops.contains(&loop) || plan.loops.contains(inner)) return 1;
   if (!has_fixed_bounds(loop) || !has_fixed_bounds(*inner)) return 1;
   const ir::Facts::Scope scope(facts, loop);
   const ir::Polynomial joint_count = count * facts.algebra().trips(*inner);
   if (!obstacle_to_sharing(facts, *inner, settings).empty() || !facts.is_exact(joint_count)) return 1;
-  return 1 + shared_depth(facts, *inner, joint_count, has_constant_bounds(loop) ? iterations : 1, plan, settings);
+  return 1 + joint_depth(facts, *inner, joint_count, plan, settings, wants_more);
 }
+
+int choose_depth(ir::Facts& facts, const For& loop, const Plan& plan, const Settings& settings) {
+  return joint_depth(facts, loop, facts.algebra().trips(loop), plan, settings,
+                     [&, iterations = 1.0](const For& last) mutable {
+                       iterations = has_constant_bounds(last) ? iterations * typical_trips(facts, last) : 1;
+                       return iterations < kEnoughIterations;
+                     });
+}
+
+const For& last_of(const For& loop, int depth) { return depth > 1 ? last_of(*sole_loop(loop.body), depth - 1) : loop; }
 
 /// The longest chain of nested loops in `block` whose lengths depend on sizes.
 std::vector<const For*> sized_loops(const ir::Block& block) {
@@ -109,43 +119,66 @@ std::vector<Scale> scales_of(ir::Facts& facts, const For& last) {
   return scales;
 }
 
+/// The `ThreadPlan::work` that makes a task cost `task_cost`.
+std::int64_t choose_work(ir::Facts& facts, const For& loop, int depth, double cost, double task_cost,
+                         const Plan& plan) {
+  double iterations = 1;
+  for (int level = 1; level <= depth; ++level) iterations *= typical_trips(facts, last_of(loop, level));
+  if (const auto own = plan.loops.find(&loop); own != plan.loops.end()) iterations /= own->second.step();
+  // The estimate is for typical sizes; the real ones scale it.
+  double work = task_cost * iterations / std::max(cost, 1.0);
+  for (const Scale& scale : scales_of(facts, last_of(loop, depth))) work *= scale.typical;
+  constexpr double kMaxWork = 0x1p40;
+  // In a very deep nest the estimates are infinite, and their ratio is no number.
+  return static_cast<std::int64_t>(std::fmin(std::fmax(work, 1), kMaxWork));
+}
+
 }  // namespace
+
+std::string obstacle_to_threads(ir::Facts& facts, const For& loop, int depth, const Plan& plan,
+                                const Settings& settings) {
+  if (const auto own = plan.loops.find(&loop); own != plan.loops.end() && own->second.transposes)
+    return "it is a single transposing copy";
+  if (std::string obstacle = obstacle_to_sharing(facts, loop, settings); !obstacle.empty()) return obstacle;
+  const auto wants_more = [left = depth](const For& /*last*/) mutable { return --left > 0; };
+  if (joint_depth(facts, loop, facts.algebra().trips(loop), plan, settings, wants_more) == depth) return "";
+  return "the loops that count as one must be outer loops with nothing between them, with independent iterations, and "
+         "with bounds that depend on sizes alone";
+}
+
+ThreadPlan shared_loop(ir::Facts& facts, const For& loop, int depth, std::int64_t work) {
+  ir::Context& context = facts.context();
+  const auto at_least_one = [&](Expr value) { return context.make(Op::Max, {value, context.integer(1)}); };
+  const std::vector<Scale> scales = scales_of(facts, last_of(loop, depth));
+  Expr grain = context.integer(work);
+  for (const Scale& scale : scales) grain = context.make(Op::FloorDiv, {grain, at_least_one(scale.actual)});
+  return {depth, scales.empty() ? grain : at_least_one(grain), work};
+}
 
 Sharing plan_threads(ir::Facts& facts, const For& loop, double cost, double task_cost, const Plan& plan,
                      const Settings& settings) {
   const std::vector<const For*> all_sized = sized_loops(loop.body);
   if (has_constant_bounds(loop) && all_sized.empty() && cost < 2 * task_cost) return {};
-  if (const auto own = plan.loops.find(&loop); own != plan.loops.end() && own->second.transposes)
-    return {.obstacle = "it is a single transposing copy"};
-  if (std::string obstacle = obstacle_to_sharing(facts, loop, settings); !obstacle.empty())
+  if (std::string obstacle = obstacle_to_threads(facts, loop, 1, plan, settings); !obstacle.empty())
     return {.obstacle = std::move(obstacle)};
 
-  const int depth = shared_depth(facts, loop, facts.algebra().trips(loop), 1, plan, settings);
-  const For* last = &loop;
-  double iterations = typical_trips(facts, loop);
-  for (int level = 1; level < depth; ++level) {
-    last = sole_loop(last->body);
-    iterations *= typical_trips(facts, *last);
-  }
-  if (const auto own = plan.loops.find(&loop); own != plan.loops.end()) iterations /= own->second.step();
-
-  // The estimate is for typical sizes; the real ones scale it.
-  double grain = task_cost * iterations / std::max(cost, 1.0);
-  const std::vector<Scale> scales = scales_of(facts, *last);
-  for (const Scale& scale : scales) grain *= scale.typical;
-  ir::Context& context = facts.context();
-  constexpr double kMaxGrain = 0x1p40;
-  // In a very deep nest the estimates are infinite, and their ratio is no number.
-  Expr result = context.integer(static_cast<std::int64_t>(std::fmin(std::fmax(grain, 1), kMaxGrain)));
+  const int depth = choose_depth(facts, loop, plan, settings);
+  const ThreadPlan threads = shared_loop(facts, loop, depth, choose_work(facts, loop, depth, cost, task_cost, plan));
   // A range of less than two grains never leaves the calling thread.
-  const double least_grain = scales.empty() ? std::floor(std::fmin(std::fmax(grain, 1), kMaxGrain)) : 1;
-  if (most_shared_steps(facts, loop, depth, plan) < 2 * least_grain) {
+  if (most_shared_steps(facts, loop, depth, plan) < 2 * static_cast<double>(as_integer(threads.grain).value_or(1))) {
     const bool is_large = !all_sized.empty() || cost >= 2 * task_cost;
     return {.obstacle = is_large ? "it has too few iterations for two tasks" : ""};
   }
-  const auto at_least_one = [&](Expr value) { return context.make(Op::Max, {value, context.integer(1)}); };
-  for (const Scale& scale : scales) result = context.make(Op::FloorDiv, {result, at_least_one(scale.actual)});
-  return {.threads = ThreadPlan{depth, scales.empty() ? result : at_least_one(result)}};
+  return {.threads = threads};
+}
+
+ThreadPlan complete_threads(ir::Facts& facts, const For& loop, const ir::Step& step, double cost, double task_cost,
+                            const Plan& plan, const Settings& settings) {
+  int depth = static_cast<int>(step.number("depth").value_or(1));
+  // A vector dimension that was chosen meanwhile cannot be one of several shared loops.
+  while (depth > 1 && !obstacle_to_threads(facts, loop, depth, plan, settings).empty()) --depth;
+  return shared_loop(facts, loop, depth,
+                     step.number("grain").value_or(choose_work(facts, loop, depth, cost, task_cost, plan)));
 }
 
 }  // namespace lanewise::heuristics

@@ -17,4 +17,14 @@ struct Sharing {
 Sharing plan_threads(ir::Facts& facts, const ir::For& loop, double cost, double task_cost, const Plan& plan,
                      const Settings& settings);
 
+/// The same for a loop that a legal `parallel` step names: only what the step leaves out is chosen.
+ThreadPlan complete_threads(ir::Facts& facts, const ir::For& loop, const ir::Step& step, double cost, double task_cost,
+                            const Plan& plan, const Settings& settings);
+
+/// Why threads cannot share `depth` loops from this one as one loop; empty if they can.
+std::string obstacle_to_threads(ir::Facts& facts, const ir::For& loop, int depth, const Plan& plan,
+                                const Settings& settings);
+
+ThreadPlan shared_loop(ir::Facts& facts, const ir::For& loop, int depth, std::int64_t work);
+
 }  // namespace lanewise::heuristics

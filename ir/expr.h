@@ -28,6 +28,7 @@ struct Buffer {
   std::vector<Expr> extents;  ///< `i64` expressions of sizes. A negative extent counts as 0.
   /// For a table of offsets, about how far apart neighbouring entries are. A hint that only speed depends on.
   std::optional<double> slope;
+  bool is_window = false;  ///< It carries values from one iteration of a loop to the next, which orders that loop.
 };
 
 /// What binds a variable: a parameter (`Size`, `Scalar`), a `For`, or a `Let`, `If` or `Fold` (`Value`).
@@ -52,6 +53,9 @@ struct Node {
   // For people only, and no part of a node's identity. Two variables may share a name.
   mutable std::string name;
   mutable int line = 0;
+
+  mutable std::string label;      ///< Of a loop's variable: the loop's identity in a schedule.
+  mutable std::int64_t hint = 0;  ///< Of a size: its likely value, or 0. Only speed depends on it.
 
   std::span<const Expr> operands() const { return {slots.data(), arity}; }
   Expr operand(std::size_t position) const { return slots[position]; }

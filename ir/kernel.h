@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ir/expr.h"
+#include "ir/schedule.h"
 #include "ir/stmt.h"
 
 namespace lanewise::ir {
@@ -27,6 +28,7 @@ struct Kernel {
   Place place;
   /// Conditions on the sizes under which `body` was optimized. A call that breaks one needs a version without them.
   std::vector<Expr> assumptions;
+  Schedule schedule;  ///< As its author gave it; mostly empty.
 };
 
 /// The most that a size, or the length of a buffer, may be.

@@ -8,6 +8,7 @@
 #include "ir/limits.h"
 #include "ir/suggest.h"
 #include "ir/text/kernel_parser.h"
+#include "ir/text/parse_schedule.h"
 
 namespace lanewise::ir {
 namespace {
@@ -56,6 +57,10 @@ std::vector<Kernel> parse(std::string_view text, std::string_view file_name) {
   std::vector<Kernel> kernels;
   std::unordered_set<std::string_view> names;
   for (tokens.skip_separators(); kernels.empty() || tokens.peek().kind != TokenKind::End; tokens.skip_separators()) {
+    if (tokens.at("schedule")) {
+      text::parse_schedule_block(tokens, kernels);
+      continue;
+    }
     std::string label = tokens.skip("@") ? tokens.take_string() : "";
     const int line = tokens.expect("kernel").line;
     const text::Token& name = tokens.expect_name();
@@ -65,6 +70,21 @@ std::vector<Kernel> parse(std::string_view text, std::string_view file_name) {
     kernels.push_back(text::KernelParser(tokens, name, {line, std::move(label)}).parse());
   }
   return kernels;
+}
+
+Schedule parse_schedule(std::string_view text, std::string_view file_name) {
+  text::Tokens tokens(text, file_name, /*is_schedule=*/true);
+  tokens.skip_separators();
+  if (!tokens.skip("schedule")) return {text::parse_steps(tokens)};
+  Schedule schedule;
+  if (tokens.peek().kind == TokenKind::Name && (!tokens.at("exactly") || tokens.at("exactly", 1))) tokens.take();
+  schedule.is_exact = tokens.skip("exactly");
+  tokens.expect("{");
+  schedule.steps = text::parse_steps(tokens);
+  tokens.expect("}");
+  tokens.skip_separators();
+  if (tokens.peek().kind != TokenKind::End) tokens.fail_expecting("the end of the schedule");
+  return schedule;
 }
 
 int last_line_of(std::string_view text, std::string_view kernel_name) {

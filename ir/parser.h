@@ -12,6 +12,9 @@ namespace lanewise::ir {
 /// Throws `SourceError`, whose message names `file_name`.
 std::vector<Kernel> parse(std::string_view text, std::string_view file_name);
 
+/// A schedule apart from its kernel: bare steps, or one `schedule` block, whose kernel name is not looked at.
+Schedule parse_schedule(std::string_view text, std::string_view file_name);
+
 /// The line of the brace that closes a kernel of `text`.
 int last_line_of(std::string_view text, std::string_view kernel_name);
 

@@ -286,7 +286,10 @@ class KernelPrinter {
 
 std::string print(const Kernel& kernel) { return KernelPrinter(kernel, false).print(); }
 
-std::string print_with_places(const Kernel& kernel) { return KernelPrinter(kernel, true).print(); }
+std::string print_with_places(const Kernel& kernel) {
+  const std::string text = KernelPrinter(kernel, true).print();
+  return kernel.schedule == Schedule{} ? text : text + print(kernel.schedule, kernel.name);
+}
 
 std::string print(Expr expr) {
   constexpr std::size_t kLongest = 400;

@@ -11,7 +11,8 @@ namespace lanewise::ir {
 std::string print(const Kernel& kernel);
 
 /// The same with comments that give all else that can reach a message: source lines, and names that were changed.
-/// Kernels with the same text here can share their compiled code, so this is the key for a cache.
+/// It ends with the schedule. Kernels with the same text here can share their compiled code, so this is the key for a
+/// cache.
 std::string print_with_places(const Kernel& kernel);
 
 /// One line for a message. A very large expression is cut short with "...".

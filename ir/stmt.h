@@ -16,6 +16,8 @@ using Block = std::vector<Stmt>;
 struct Let {
   Expr variable;
   Expr value;
+
+  bool operator==(const Let&) const = default;
 };
 
 struct Store {
@@ -23,6 +25,8 @@ struct Store {
   Expr offset;
   Expr value;
   bool adds = false;
+
+  bool operator==(const Store&) const = default;
 };
 
 /// Why a check exists. A source has `User` checks only; the others make its implicit failures explicit.
@@ -34,11 +38,15 @@ struct Check {
   std::string subject;   ///< The user's message, or the name of the buffer or size.
   Expr value = nullptr;  ///< The offending `i64`, for the message; may be null.
   Expr limit = nullptr;  ///< The `i64` that it was held against; may be null.
+
+  bool operator==(const Check&) const = default;
 };
 
 /// Declares scratch memory for the rest of the block.
 struct Local {
   const Buffer* buffer;
+
+  bool operator==(const Local&) const = default;
 };
 
 /// Ends, ahead of its block's end, a local that the same block declares. Later locals may take its memory.
@@ -51,6 +59,8 @@ struct For {
   Expr end;
   Block body;
   bool is_brief = false;  ///< A hint that the loop takes too little time to be worth vector code.
+
+  bool operator==(const For&) const = default;
 };
 
 /// With a `result`, it binds that variable after itself to the value of the side taken, evaluated at that side's end.
@@ -61,6 +71,8 @@ struct If {
   Expr result = nullptr;
   Expr then_value = nullptr;
   Expr else_value = nullptr;
+
+  bool operator==(const If&) const = default;
 };
 
 enum class ReduceKind : std::uint8_t { Sum, Prod, Min, Max, Any, Xor, ArgMin, ArgMax, Welford };
@@ -68,6 +80,8 @@ enum class ReduceKind : std::uint8_t { Sum, Prod, Min, Max, Any, Xor, ArgMin, Ar
 struct Reduction {
   ReduceKind kind;
   std::vector<Expr> results;  ///< Variables: (value), (best, position) or (mean, m2, count). The first identifies it.
+
+  bool operator==(const Reduction&) const = default;
 };
 
 /// Starts its reductions at their identities, runs `body`, and binds their results after itself.
@@ -75,23 +89,31 @@ struct Reduction {
 struct Fold {
   std::vector<Reduction> reductions;
   Block body;
+
+  bool operator==(const Fold&) const = default;
 };
 
 /// Feeds the reduction, of any `Fold` around it, whose first result is `target`. Several may feed one reduction.
 struct Accumulate {
   Expr target;
   std::vector<Expr> operands;  ///< (v), (v, position) or (mean, m2, count).
+
+  bool operator==(const Accumulate&) const = default;
 };
 
 /// Where a statement came from: a line of text, or the label given to the builder.
 struct Place {
   int line = 0;
   std::string label;
+
+  bool operator==(const Place&) const = default;
 };
 
 struct Stmt {
   std::variant<Let, Store, Check, Local, Release, For, If, Fold, Accumulate> node;
   Place place;
+
+  bool operator==(const Stmt&) const = default;
 
   template <class Kind>
   const Kind* as() const {

@@ -4,13 +4,13 @@
 #include <sstream>
 #include <unordered_set>
 
-#include "api/clone.h"
 #include "api/compile.h"
 #include "api/errors.h"
 #include "api/kernel.h"
 #include "heuristics/nests.h"
 #include "heuristics/target.h"
-#include "ir/transform/pass.h"
+#include "ir/clone.h"
+#include "ir/transform/workspace.h"
 
 namespace lanewise::tuning {
 namespace {
@@ -23,7 +23,7 @@ using heuristics::Overrides;
 /// The nests that the passes leave, the costliest first.
 std::vector<std::string> nests_by_cost(const Kernel& kernel, const heuristics::Settings& settings) {
   const ir::Kernel optimized = api::with_public_errors(
-      [&] { return codegen::optimize_through(api::clone(kernel.state().ir), settings, pass_names().back()); });
+      [&] { return codegen::optimize_through(ir::clone(kernel.state().ir), settings, pass_names().back()); });
   ir::Workspace workspace(*optimized.context, {describe_target(settings).prices});
   std::multimap<double, std::string, std::greater<>> by_cost;
   for (const auto& [loop, name] : heuristics::find_nests(optimized.body))

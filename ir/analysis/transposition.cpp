@@ -1,7 +1,7 @@
 #include "ir/analysis/transposition.h"
 
+#include "ir/analysis/trips.h"
 #include "ir/analysis/walk.h"
-#include "ir/analysis/work.h"
 
 namespace lanewise::ir {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "ir/analysis/access.h"
 #include "ir/analysis/facts.h"
+#include "ir/analysis/trips.h"
 
 namespace lanewise::ir {
 
@@ -29,17 +30,6 @@ struct Work {
   int irregular = 0;       ///< Those, and the accesses that need shuffles or masks.
   int math_calls = 0;      ///< Approximate functions, each a long chain of instructions.
 };
-
-/// A guess at an `i64` expression's value: sizes are of a usual size, and the loops around are halfway.
-std::int64_t typical_value(const Facts& facts, Expr expr);
-double typical_trips(const Facts& facts, const For& loop);
-/// Proved bounds on `end - begin`.
-Interval trip_range(Facts& facts, const For& loop);
-
-/// The lanes that fill a register with the narrowest type that the loop computes in.
-int natural_lanes(const For& loop, int register_bytes);
-/// After how many iterations the patterns of the loop's loads repeat, of those that repeat within a few vectors.
-int loop_period(Facts& facts, const For& loop, int lanes);
 
 /// With `loop` running `lanes` iterations at a time. The facts are those outside it.
 Work estimate_turn(Facts& facts, const For& loop, int lanes, const Prices& prices);

@@ -61,7 +61,8 @@ std::string describe(const Token& token) {
 
 }  // namespace
 
-Tokens::Tokens(std::string_view source, std::string_view file_name) : source_(source), file_name_(file_name) {
+Tokens::Tokens(std::string_view source, std::string_view file_name, bool is_schedule)
+    : source_(source), file_name_(file_name), in_schedule_(is_schedule) {
   if (source_.starts_with(kByteOrderMark)) source_.remove_prefix(kByteOrderMark.size());
   const Token start{source_.substr(0, 0), TokenKind::End, 1};
   if (source.size() > kMaxSourceBytes) fail(start, fmt::format("the source is over {} MiB", kMaxSourceBytes >> 20U));
@@ -87,6 +88,9 @@ void Tokens::split() {
       ++line;
     } else if (first != ' ' && first != '\t' && first != '\f') {
       length = tokens_.emplace_back(scan(rest, line)).text.size();
+      if (open.empty() && tokens_.back().text == "kernel") in_schedule_ = false;
+      if (open.empty() && tokens_.back().text == "schedule" && before(tokens_.back()).text != "kernel")
+        in_schedule_ = true;
       match_bracket(open);
       round_or_square += int{first == '(' || first == '['} - int{first == ')' || first == ']'};
     }
@@ -103,7 +107,8 @@ Token Tokens::scan(std::string_view rest, int line) const {
     return token(TokenKind::Number, number_length(rest));
   }
   if (is_word_character(first)) {
-    const auto length = static_cast<std::size_t>(std::ranges::find_if_not(rest, is_word_character) - rest.begin());
+    const auto continues = [&](char c) { return is_word_character(c) || (in_schedule_ && c == '.'); };
+    const auto length = static_cast<std::size_t>(std::ranges::find_if_not(rest, continues) - rest.begin());
     if (length > kMaxTextBytes)
       fail(token(TokenKind::Name, length), fmt::format("the name has more than {} bytes", kMaxTextBytes));
     return token(is_reserved(rest.substr(0, length)) ? TokenKind::Keyword : TokenKind::Name, length);
@@ -231,12 +236,17 @@ std::string Tokens::take_string() {
   return result;
 }
 
-void Tokens::fail(const Token& token, std::string cause) const {
+StepOrigin Tokens::origin_of(const Token& token) const {
   const auto offset = static_cast<std::size_t>(token.text.data() - source_.data());
   const std::size_t begin = source_.substr(0, offset).find_last_of(kLineEnds) + 1;
   const std::string_view line = source_.substr(begin, kMaxSourceBytes);
-  throw SourceError(std::string(file_name_), token.line, static_cast<int>(offset - begin + 1),
-                    std::string(line.substr(0, line.find_first_of(kLineEnds))), std::move(cause));
+  return {std::string(file_name_), token.line, static_cast<int>(offset - begin + 1),
+          std::string(line.substr(0, line.find_first_of(kLineEnds)))};
+}
+
+void Tokens::fail(const Token& token, std::string cause) const {
+  StepOrigin origin = origin_of(token);
+  throw SourceError(std::move(origin.file), origin.line, origin.column, std::move(origin.line_text), std::move(cause));
 }
 
 void Tokens::fail_expecting(std::string_view wanted) const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/operand.h"
+#include "ir/schedule.h"
 
 namespace lanewise::ir::text {
 
@@ -24,7 +25,8 @@ inline bool is_line_end(const Token& token) { return token.kind == TokenKind::Se
 /// The tokens of a file, and a position among them. Every error is a `SourceError`.
 class Tokens {
  public:
-  Tokens(std::string_view source, std::string_view file_name);
+  /// Within a `schedule` block, or with `is_schedule` throughout, a name may hold dots.
+  Tokens(std::string_view source, std::string_view file_name, bool is_schedule = false);
 
   const Token& peek(std::size_t ahead = 0) const;
   const Token& previous() const { return before(peek()); }
@@ -53,6 +55,7 @@ class Tokens {
   std::string take_string();
   const std::vector<Token>& comments() const { return comments_; }
 
+  StepOrigin origin_of(const Token& token) const;
   [[noreturn]] void fail(const Token& token, std::string cause) const;
   [[noreturn]] void fail_expecting(std::string_view wanted) const;
 
@@ -67,6 +70,7 @@ class Tokens {
   std::vector<Token> tokens_;
   std::vector<Token> comments_;
   std::size_t next_ = 0;
+  bool in_schedule_;
 };
 
 }  // namespace lanewise::ir::text

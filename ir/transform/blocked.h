@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/transform/rewrite.h"
+#include "ir/transform/verb.h"
 
 namespace lanewise::ir {
 
@@ -11,6 +12,11 @@ inline bool can_be_blocked(Facts& facts, const For& loop) {
   });
 }
 
+inline void require_blockable(Facts& facts, const For& loop) {
+  if (!can_be_blocked(facts, loop))
+    throw IllegalStep("the bounds of " + label_of(loop) + " must depend on sizes alone, and be far from overflowing");
+}
+
 /// One loop cut into blocks, within which its iterations have places from 0.
 class Blocked {
  public:
@@ -18,7 +24,7 @@ class Blocked {
       : context_(workspace.context),
         source_(source),
         variable_(loop.variable),
-        block_(context_.variable(loop.variable->name + "_block", Type::I64, Role::Loop)),
+        block_(workspace.labels.derive(context_, loop.variable, "block")),
         place_(variable_like(context_, loop.variable)),
         zero_(context_.integer(0)) {
     Algebra& algebra = workspace.algebra;

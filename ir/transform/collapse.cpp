@@ -1,27 +1,18 @@
+// collapse i, j
+//
+//   for i < n, j < m { y[i * m + j] = ... }    =>    for i_j < n * m { y[i_j] = ... }
+//
+// With `using division`, i and j may also be used apart, and become i_j // m and i_j % m.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "ir/transform/rewrite.h"
+#include "ir/transform/verb.h"
 
 namespace lanewise::ir {
 namespace {
-
-/// An inner loop this short wastes lanes, and its pattern repeats within a few vectors.
-constexpr std::int64_t kMaxShortTrips = 28;
-
-/// A quick test before the real one: in every offset, a step of `outer` is a whole run of `inner`.
-bool offsets_run_on(Facts& facts, const For& outer, const For& inner, bool stores_only) {
-  bool run_on = true;
-  const auto examine = [&](Expr offset) {
-    const Polynomial& sum = facts.polynomial(offset);
-    run_on = run_on && sum.split(outer.variable).first == sum.split(inner.variable).first * facts.polynomial(inner.end);
-  };
-  for_each_stmt(inner.body, [&](const Stmt& stmt) {
-    if (const auto* store = stmt.as<Store>()) examine(store->offset);
-  });
-  if (stores_only) return run_on;
-  for_each_node(inner.body, [&](Expr node) {
-    if (node->op == Op::Load) examine(node->operand(0));
-  });
-  return run_on;
-}
 
 class Collapser {
  public:
@@ -75,29 +66,32 @@ class Collapser {
   For joint_;
 };
 
+Block collapsed(Workspace& workspace, const For& outer, const Place& place, const Step& step) {
+  const For* inner = sole_loop(outer.body);
+  if (inner == nullptr || !names(step.subjects[1], label_of(*inner)))
+    throw IllegalStep(fmt::format("{} is not all that {} holds", step.subjects[1], label_of(outer)));
+  if (as_integer(outer.begin) != 0 || as_integer(inner->begin) != 0 || !is_fixed_at_entry(inner->end))
+    throw IllegalStep("both loops must start at 0, and the length of the inner one must depend on sizes alone");
+  Collapser collapser(workspace, outer, *inner);
+  if (!collapser.is_countable()) throw IllegalStep("the product of their lengths may overflow");
+  const std::optional<For> joint = step.name("using") ? collapser.by_division() : collapser.exactly();
+  if (!joint) throw IllegalStep("their variables are also used apart; add 'using division'");
+  return simplify(workspace, {{*joint, place}});
+}
+
+void carry_out(Workspace& workspace, Block& region, const Step& step) {
+  if (step.name("using").value_or("division") != "division") throw IllegalStep("only 'division' can follow 'using'");
+  require_loops(workspace, region, step.subjects[1]);
+  rewrite_loop(workspace, region, step.subjects[0],
+               [&](const For& outer, const Place& place) { return collapsed(workspace, outer, place, step); });
+}
+
 }  // namespace
 
-Block collapse(Workspace& workspace, const Block& body) {
-  return rewrite_loops_upward(workspace, body, [&](const For& outer, const Place& place) -> std::optional<Block> {
-    const For* inner = sole_loop(outer.body);
-    if (inner == nullptr || as_integer(outer.begin) != 0 || as_integer(inner->begin) != 0 ||
-        !is_fixed_at_entry(inner->end))
-      return std::nullopt;
-    if (contains<For>(inner->body) || !offsets_run_on(workspace.facts, outer, *inner, true)) return std::nullopt;
-    const bool may_be_exact = offsets_run_on(workspace.facts, outer, *inner, false);
-    const std::int64_t trips = as_integer(inner->end).value_or(0);
-    const bool is_short = trips > 0 && trips <= kMaxShortTrips && trips % workspace.lanes(*inner) != 0;
-    if (!may_be_exact && !is_short) return std::nullopt;
-    Collapser collapser(workspace, outer, *inner);
-    if (!collapser.is_countable()) return std::nullopt;
-
-    auto exact = may_be_exact ? collapser.exactly() : std::nullopt;
-    if (!exact && !is_short) return std::nullopt;
-    Block result = simplify(workspace, {{exact ? *exact : collapser.by_division(), place}});
-    if (!exact && !is_cheaper(workspace, result, {{outer, place}}, 0.9)) return std::nullopt;
-    workspace.remark(place, "the loops over " + outer.variable->name + " and " + inner->variable->name + " became one");
-    return result;
-  });
+const Verb& collapse_verb() {
+  static const auto& verb =
+      *new Verb{"collapse", "collapse i, j", {{"", Argument::Loop, 2, 2}, {"using", Argument::Word, 0}}, carry_out};
+  return verb;
 }
 
 }  // namespace lanewise::ir

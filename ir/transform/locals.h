@@ -3,7 +3,7 @@
 // What the passes that save scratch memory share.
 
 #include "ir/analysis/liveness.h"
-#include "ir/transform/pass.h"
+#include "ir/transform/workspace.h"
 
 namespace lanewise::ir {
 

@@ -1,19 +1,22 @@
-#include <fmt/format.h>
+// partition j
+//
+//   for j < n { y[j] = if j >= 2 { x[j - 2] } else { 0 } }    =>    for j < min(2, n) { y[j] = 0 }
+//                                                                   for 2 <= j < n { y[j] = x[j - 2] }
+//
+// It cuts where a condition, clamp or `abs` changes regime. A part of under `shortest` iterations is not cut again.
+
+#include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "ir/analysis/independence.h"
 #include "ir/transform/rewrite.h"
 #include "ir/transform/simplifier.h"
+#include "ir/transform/verb.h"
 
 namespace lanewise::ir {
 namespace {
 
 constexpr int kMaxSplits = 5;
-/// Bounds the code of one loop's parts, and so the time to compile them.
-constexpr std::size_t kMaxNodes = 900;
-
 /// Polynomials whose sign decides the node.
 std::vector<Polynomial> switches_of(Facts& facts, Expr node) {
   const bool switches = is_comparison(node->op) || node->op == Op::Min || node->op == Op::Max || node->op == Op::Abs;
@@ -28,16 +31,10 @@ std::vector<Polynomial> switches_of(Facts& facts, Expr node) {
 /// Splits one loop.
 class LoopSplitter {
  public:
-  LoopSplitter(Workspace& workspace, const For& loop, const Place& place)
-      : workspace_(workspace),
-        facts_(workspace.facts),
-        place_(place),
-        shortest_vector_(contains<For>(loop.body) ? 0 : workspace.lanes(loop) / 2) {}
+  LoopSplitter(Workspace& workspace, const Place& place, std::int64_t shortest)
+      : workspace_(workspace), facts_(workspace.facts), place_(place), shortest_vector_(shortest) {}
 
   int splits() const { return splits_; }
-  /// Whether a loop of the result was inside the one that was split, and so is no part of it.
-  bool was_inside(const For& loop) const { return inner_variables_.contains(loop.variable); }
-
   Block split(const For& loop) {
     Expr point = splits_ < kMaxSplits && !is_tiny(loop.begin, loop.end) ? choose_point(loop) : nullptr;
     if (point == nullptr) return {{loop, place_}};
@@ -51,9 +48,6 @@ class LoopSplitter {
  private:
   Block part(const For& loop, Expr begin, Expr end) {
     const Stmt copy = copy_loop(workspace_.context, loop, begin, end, place_);
-    for_each_stmt(copy.as<For>()->body, [&](const Stmt& stmt) {
-      if (const auto* inner = stmt.as<For>()) inner_variables_.insert(inner->variable);
-    });
     Block simplified = simplify(workspace_, {copy});
     const For* still_a_loop = sole_loop(simplified);
     return still_a_loop != nullptr && still_a_loop->variable == copy.as<For>()->variable ? split(*still_a_loop)
@@ -113,61 +107,30 @@ class LoopSplitter {
   Workspace& workspace_;
   Facts& facts_;
   const Place& place_;
-  int shortest_vector_;
+  std::int64_t shortest_vector_;
   int splits_ = 0;
   std::vector<Expr> used_;
-  std::unordered_set<Expr> inner_variables_;
 };
 
-/// Splits the loops of a kernel, where that pays.
-class Partitioner {
- public:
-  Partitioner(Workspace& workspace, const Block& body)
-      : workspace_(workspace), nodes_left_(static_cast<std::int64_t>((2 * kMaxNodes) + node_count(body))) {}
-
-  Block run(const Block& block) {
-    return rewrite_loops_downward(workspace_, block,
-                                  [&](const For& loop, const Place& place) { return in_parts(loop, place); });
-  }
-
- private:
-  std::optional<Block> in_parts(const For& loop, const Place& place) {
-    if (stores_in_order(loop)) return std::nullopt;
-    const std::size_t size = node_count(loop.body);
-    if (2 * size > kMaxNodes || nodes_left_ <= 0) return std::nullopt;
-    LoopSplitter splitter(workspace_, loop, place);
-    const Block parts = splitter.split(loop);
-    if (splitter.splits() == 0 || node_count(parts) > kMaxNodes) return std::nullopt;
-    if (!is_cheaper(workspace_, parts, {{loop, place}}, contains<For>(loop.body) ? 0.7 : 0.9)) return std::nullopt;
-    nodes_left_ -= static_cast<std::int64_t>(node_count(parts)) - static_cast<std::int64_t>(size);
-    workspace_.remark(place, fmt::format("the loop over {} was split into {} parts where its conditions change",
-                                         loop.variable->name, splitter.splits() + 1));
-    // A part of one iteration is no longer a loop, so the loops that were inside it are offered here.
-    Block result;
-    for (const Stmt& stmt : parts) {
-      const auto* inner = stmt.as<For>();
-      append(result, inner != nullptr && splitter.was_inside(*inner) ? run({stmt}) : Block{stmt});
-    }
-    return result;
-  }
-
-  /// Short parts become copies of a store, whose order the vectors of an outer loop would not keep.
-  bool stores_in_order(const For& loop) {
-    if (workspace_.options.deterministic && contains<For>(loop.body)) {
-      for (const Buffer* buffer : contended_buffers(workspace_.facts, loop, true)) in_order_.insert(buffer);
-    }
-    const auto is_in_order = [&](const Buffer* buffer) { return in_order_.contains(buffer); };
-    return !in_order_.empty() && std::ranges::any_of(buffers_written(loop.body), is_in_order);
-  }
-
-  Workspace& workspace_;
-  /// Parts of an outer loop are split again inside, so the whole kernel has a budget too.
-  std::int64_t nodes_left_;
-  BufferSet in_order_;
-};
+void carry_out(Workspace& workspace, Block& region, const Step& step) {
+  require_copies_keep_order(workspace, region, step.subjects[0]);
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
+    if (contains<For>(loop.body)) require_any_order(workspace, loop);
+    LoopSplitter splitter(workspace, place, step.number("shortest").value_or(0));
+    Block parts = splitter.split(loop);
+    if (splitter.splits() == 0)
+      throw IllegalStep(fmt::format("no condition changes at a known iteration of {}", label_of(loop)));
+    workspace.remark(place, fmt::format("the loop over {} was split into {} parts where its conditions change",
+                                        loop.variable->name, splitter.splits() + 1));
+    return parts;
+  });
+}
 
 }  // namespace
 
-Block partition(Workspace& workspace, const Block& body) { return Partitioner(workspace, body).run(body); }
+const Verb& partition_verb() {
+  static const auto& verb = *new Verb{"partition", "partition j", {{""}, {"shortest", Argument::Number, 0}}, carry_out};
+  return verb;
+}
 
 }  // namespace lanewise::ir

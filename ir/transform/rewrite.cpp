@@ -95,7 +95,9 @@ Expr inherit(Expr replacement, Expr original) {
 }
 
 Expr variable_like(Context& context, Expr variable) {
-  return context.variable(variable->name, variable->type, variable->role);
+  Expr copy = context.variable(variable->name, variable->type, variable->role);
+  copy->label = variable->label;
+  return copy;
 }
 
 Stmt copy_loop(Context& context, const For& loop, Expr begin, Expr end, const Place& place) {

@@ -1,3 +1,10 @@
+// split_for_threads i least 4096
+//
+//   for i < n { s = reduce_sum(x[i]) }    =>    for part < parts { for i in its range { own = ... }; s_parts[part] =
+//   own }
+//                                               for part < parts { s = reduce_sum(s_parts[part]) }
+//
+// A part has at least `least` iterations, and its own copy of each buffer that the loop adds to.
 // The parts depend on the sizes alone, never on the thread count, so neither do the results.
 
 #include <fmt/format.h>
@@ -6,6 +13,7 @@
 
 #include "ir/analysis/independence.h"
 #include "ir/printer.h"
+#include "ir/transform/blocked.h"
 #include "ir/transform/rewrite.h"
 #include "ir/transform/simplifier.h"
 
@@ -30,22 +38,15 @@ struct Split {
 /// For one use.
 class Splitter {
  public:
-  Splitter(Workspace& workspace, const For& loop, const Place& place)
+  Splitter(Workspace& workspace, const For& loop, std::int64_t least, const Place& place)
       : workspace_(workspace),
         context_(workspace.context),
         algebra_(workspace.algebra),
         loop_(loop),
+        least_(least),
         place_(place),
         trips_(algebra_.trips(loop)),
         part_(context_.variable("part", Type::I64, Role::Loop)) {}
-
-  bool is_large() {
-    Facts& facts = workspace_.facts;
-    if (!is_fixed_at_entry(loop_.begin) || !is_fixed_at_entry(loop_.end)) return false;
-    if (!facts.is_small(facts.polynomial(loop_.begin)) || !facts.is_small(facts.polynomial(loop_.end))) return false;
-    cost_ = estimate_block(facts, {{loop_, place_}}, workspace_.options.prices);
-    return !trips_.is_constant() || (cost_ >= 4 * kTaskCost && trips_.constant() > 1);
-  }
 
   /// The condition on the sizes under which copies of `buffers` pay.
   Expr copies_pay(const Buffers& buffers) {
@@ -188,8 +189,7 @@ class Splitter {
   /// Chooses the parts' length: whole vectors, and enough work for a task.
   void cut(std::int64_t most_parts) {
     const std::int64_t unit = contains<For>(loop_.body) ? 1 : 64;
-    const double per_unit = cost_ / typical_trips(workspace_.facts, loop_) * static_cast<double>(unit);
-    const auto least_units = static_cast<std::int64_t>(std::fmax(std::ceil(kTaskCost / per_unit), 1));
+    const std::int64_t least_units = ceil_div(least_, unit);
     Simplifier simplifier(workspace_.facts);
     Expr units =
         context_.make(Op::Max, {algebra_.apply(Op::FloorDiv, trips_ + ((most_parts * unit) - 1), most_parts * unit),
@@ -229,10 +229,10 @@ class Splitter {
   Context& context_;
   Algebra& algebra_;
   const For& loop_;
+  std::int64_t least_;
   const Place& place_;
   Polynomial trips_;
   Expr part_;
-  double cost_ = 0;
   Polynomial length_;
   Expr count_ = nullptr;
 };
@@ -254,17 +254,20 @@ std::string names_of(const Buffers& buffers) {
 /// Finds what stands for one outermost loop, which may feed `reductions`.
 class Sharer {
  public:
-  Sharer(Workspace& workspace, const For& loop, std::vector<Reduction> reductions, const Place& place)
+  Sharer(Workspace& workspace, const For& loop, std::vector<Reduction> reductions, std::int64_t least,
+         const Place& place)
       : workspace_(workspace),
         facts_(workspace.facts),
         loop_(loop),
         reductions_(std::move(reductions)),
+        least_(least),
         place_(place) {}
 
   std::optional<Block> run() {
     const Buffers contended = contended_buffers(facts_, loop_, workspace_.options.deterministic);
-    if (contended.empty() && reductions_.empty()) return std::nullopt;
-    if (!Splitter(workspace_, loop_, place_).is_large()) return std::nullopt;
+    if (contended.empty() && reductions_.empty())
+      throw IllegalStep("threads can share " + label_of(loop_) + " as it is");
+    require_blockable(facts_, loop_);
     if (contended.empty()) {
       auto split = cut({});
       if (!split) return std::nullopt;
@@ -284,14 +287,13 @@ class Sharer {
       "the loop was cut into parts that threads can take, and their results are merged in order";
 
   std::optional<Split> cut(const Buffers& copied) {
-    Splitter splitter(workspace_, loop_, place_);
-    return splitter.is_large() ? splitter.split(reductions_, copied) : std::nullopt;
+    return Splitter(workspace_, loop_, least_, place_).split(reductions_, copied);
   }
 
   std::optional<Block> with_copies(const Buffers& contended) {
     if (!std::ranges::all_of(contended, [&](const Buffer* buffer) { return is_only_added_to(loop_.body, buffer); }))
       return std::nullopt;
-    Expr pays = Splitter(workspace_, loop_, place_).copies_pay(contended);
+    Expr pays = Splitter(workspace_, loop_, least_, place_).copies_pay(contended);
     auto split = is_false(pays) ? std::nullopt : cut(contended);
     if (!split) return std::nullopt;
     workspace_.remark(place_, is_true(pays)
@@ -323,36 +325,56 @@ class Sharer {
   Facts& facts_;
   const For& loop_;
   std::vector<Reduction> reductions_;
+  std::int64_t least_;
   const Place& place_;
 };
 
-std::optional<Block> split(Workspace& workspace, const Stmt& stmt) {
-  const auto* fold = stmt.as<Fold>();
-  const For* loop = fold != nullptr ? sole_loop(fold->body) : stmt.as<For>();
-  if (loop == nullptr) return std::nullopt;
-  return Sharer(workspace, *loop, fold != nullptr ? fold->reductions : std::vector<Reduction>{}, stmt.place).run();
+/// Replaces the statements outside all loops that are one of `loops`, or a `Fold` of just that. Gives their number.
+std::size_t split_in(Workspace& workspace, Block& block, const std::vector<const For*>& loops, std::int64_t least) {
+  const Facts::Scope scope(workspace.facts);
+  std::size_t count = 0;
+  Block result;
+  for (Stmt& stmt : block) {
+    workspace.facts.learn(stmt);
+    if (auto* branch = stmt.as<If>()) {
+      for (const bool truth : {true, false}) {
+        const Facts::Scope side(workspace.facts, branch->condition, truth);
+        count += split_in(workspace, truth ? branch->then_body : branch->else_body, loops, least);
+      }
+    }
+    const auto* fold = stmt.as<Fold>();
+    const For* loop = fold != nullptr ? sole_loop(fold->body) : stmt.as<For>();
+    if (std::ranges::count(loops, loop) == 0) {
+      result.push_back(std::move(stmt));
+      continue;
+    }
+    auto parts =
+        Sharer(workspace, *loop, fold != nullptr ? fold->reductions : std::vector<Reduction>{}, least, stmt.place)
+            .run();
+    if (!parts)
+      throw IllegalStep(label_of(*loop) +
+                        " has too few iterations, or its parts cannot each have a copy of what it writes");
+    append(result, std::move(*parts));
+    ++count;
+  }
+  block = std::move(result);
+  return count;
+}
+
+void carry_out(Workspace& workspace, Block& region, const Step& step) {
+  const std::vector<const For*> loops = require_loops(workspace, region, step.subjects[0]);
+  if (split_in(workspace, region, loops, step.number("least").value_or(1)) != loops.size())
+    throw IllegalStep(step.subjects[0] + " must be inside no other loop, and be all that its reductions run over");
 }
 
 }  // namespace
 
-Block split_for_threads(Workspace& workspace, const Block& body) {
-  const Facts::Scope block_scope(workspace.facts);
-  Block result;
-  for (const Stmt& stmt : body) {
-    workspace.facts.learn(stmt);
-    if (const auto* branch = stmt.as<If>()) {
-      const auto side = [&](const Block& block, bool truth) {
-        const Facts::Scope scope(workspace.facts, branch->condition, truth);
-        return split_for_threads(workspace, block);
-      };
-      result.push_back(
-          {If{branch->condition, side(branch->then_body, true), side(branch->else_body, false)}, stmt.place});
-      continue;
-    }
-    auto parts = split(workspace, stmt);
-    append(result, parts ? std::move(*parts) : Block{stmt});
-  }
-  return result;
+const Verb& split_for_threads_verb() {
+  static const auto& verb = *new Verb{"split_for_threads",
+                                      "split_for_threads i least 4096",
+                                      {{""}, {"least", Argument::Number, 0, 1, 1, 1 << 30}},
+                                      carry_out};
+  return verb;
 }
 
 }  // namespace lanewise::ir

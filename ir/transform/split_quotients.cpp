@@ -1,5 +1,14 @@
+// split_quotients j
+//
+//   for j < 4 * m { f(j // m, j % m) }    =>    for j_run < 4, j < m { f(j_run, j) }
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "ir/printer.h"
 #include "ir/transform/rewrite.h"
+#include "ir/transform/verb.h"
 
 namespace lanewise::ir {
 namespace {
@@ -12,11 +21,10 @@ struct Quotient {
   Expr divisor;
 };
 
-/// The quotient with the shortest runs, of those whose runs are long enough for vectors.
-std::optional<Quotient> find_quotient(Workspace& workspace, const For& loop) {
+/// The quotient with the shortest runs, of those whose runs are likely to have `shortest` iterations.
+std::optional<Quotient> find_quotient(Workspace& workspace, const For& loop, std::int64_t shortest) {
   Facts& facts = workspace.facts;
   const Dependence changes = Dependence::on_loop(loop);
-  const int shortest = 2 * workspace.lanes(loop);
   std::optional<Quotient> best;
   for_each_node(loop.body, [&](Expr node) {
     if ((node->op != Op::FloorDiv && node->op != Op::FloorMod) || node->type != Type::I64 || !is_index_like(node))
@@ -39,8 +47,9 @@ std::optional<Quotient> find_quotient(Workspace& workspace, const For& loop) {
 Block over_runs(Workspace& workspace, const For& loop, const Quotient& found, const Place& place) {
   Context& context = workspace.context;
   Algebra& algebra = workspace.algebra;
-  Expr quotient = context.variable(loop.variable->name + "_run", Type::I64, Role::Loop);
+  Expr quotient = workspace.labels.derive(context, loop.variable, "run");
   Expr remainder = context.variable(loop.variable->name + "_in_run", Type::I64, Role::Loop);
+  remainder->label = label_of(loop);
   const Polynomial& divisor = algebra.polynomial(found.divisor);
   const Polynomial first = algebra.polynomial(loop.begin) + found.shift;
   const Polynomial stop = algebra.polynomial(loop.end) + found.shift;
@@ -63,7 +72,7 @@ Block split_up_to(Workspace& workspace, const Block& body, int splits) {
   return rewrite_loops_upward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
     if (splits == 0 || contains<For>(loop.body) || typical_trips(workspace.facts, loop) < 2 * workspace.lanes(loop))
       return std::nullopt;
-    const auto found = find_quotient(workspace, loop);
+    const auto found = find_quotient(workspace, loop, 2 * workspace.lanes(loop));
     if (!found) return std::nullopt;
     workspace.remark(place, "the loop over " + loop.variable->name + " was split into runs with one quotient by " +
                                 print(found->divisor));
@@ -71,8 +80,26 @@ Block split_up_to(Workspace& workspace, const Block& body, int splits) {
   });
 }
 
+void carry_out(Workspace& workspace, Block& region, const Step& step) {
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
+    const auto found = find_quotient(workspace, loop, step.number("shortest").value_or(2));
+    if (!found)
+      throw IllegalStep(
+          fmt::format("nothing divides {} by a positive value that the loop leaves as it is", label_of(loop)));
+    workspace.remark(place, "the loop over " + loop.variable->name + " was split into runs with one quotient by " +
+                                print(found->divisor));
+    return over_runs(workspace, loop, *found, place);
+  });
+}
+
 }  // namespace
 
 Block split_quotients(Workspace& workspace, const Block& body) { return split_up_to(workspace, body, kMaxSplits); }
+
+const Verb& split_quotients_verb() {
+  static const auto& verb =
+      *new Verb{"split_quotients", "split_quotients j", {{""}, {"shortest", Argument::Number, 0}}, carry_out};
+  return verb;
+}
 
 }  // namespace lanewise::ir

@@ -210,11 +210,11 @@ CompiledKernel compile(const Kernel& kernel, const Options& options = {});
 
 // ---- Inspecting; these work for any target ----
 
-enum class Format : std::uint8_t { Cpp, Ir, Llvm, Assembly, Header, Object };
+enum class Format : std::uint8_t { Cpp, Ir, Llvm, Assembly, Header, Object, Schedule };
 
 /// One stage of compiling; `Ir` is the IR after the last pass. A lone kernel's entry point is `lanewise_entry`; among
 /// several, each has `lanewise_entry_` and its name. `Header` and `Object` (bytes) give each kernel a C entry point:
-/// see docs/aot.md.
+/// see docs/aot.md. `Schedule` is the one that was chosen: see docs/schedules.md.
 std::string emit(std::span<const Kernel> kernels, Format format, const Options& options = {});
 /// The IR after `pass`, one of `pass_names()`.
 std::string emit_ir_after(std::span<const Kernel> kernels, std::string_view pass, const Options& options = {});

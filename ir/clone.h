@@ -2,10 +2,10 @@
 
 #include "ir/kernel.h"
 
-namespace lanewise::api {
+namespace lanewise::ir {
 
 /// `kernel` in a `Context` of its own. Passes that start from a clone disturb no other thread, and give the same
 /// result however often the kernel has been compiled before.
-ir::Kernel clone(const ir::Kernel& kernel);
+Kernel clone(const Kernel& kernel);
 
-}  // namespace lanewise::api
+}  // namespace lanewise::ir

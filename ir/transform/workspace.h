@@ -8,6 +8,7 @@
 #include "ir/analysis/independence.h"
 #include "ir/analysis/work.h"
 #include "ir/kernel.h"
+#include "ir/transform/labels.h"
 
 namespace lanewise::ir {
 
@@ -17,6 +18,7 @@ using Pass = Block (*)(Workspace&, const Block&);
 
 struct PassOptions {
   Prices prices;
+  AccessRules rules;
   bool trust_bounds = false;
   bool deterministic = false;
   bool contract = false;
@@ -53,7 +55,9 @@ struct Workspace {
   Algebra algebra;
   Assumptions assumptions;
   Facts facts;
-  std::vector<Note> notes;
+  Labels labels;
+  std::vector<Param> params;
+  std::vector<Note> notes;  ///< For `explain` alone.
 };
 
 /// Brings a source's body into the form that the other passes take and keep:
@@ -77,32 +81,18 @@ Block hoist(Workspace& workspace, const Block& body);
 Block fuse_loops(Workspace& workspace, const Block& body);
 /// Computes a large local's elements where they are read, so that it need not be stored.
 Block inline_temporaries(Workspace& workspace, const Block& body);
-/// Replaces inner loops of very few iterations by copies of their bodies.
-Block unroll_short_loops(Workspace& workspace, const Block& body);
-/// Moves the loop that vectorizes best to the inside of its nest.
-Block interchange(Workspace& workspace, const Block& body);
-/// Makes one loop of two whose variables are only used together.
-Block collapse(Workspace& workspace, const Block& body);
 /// Computes in advance what depends on the sum or difference of two loop variables.
 Block tabulate_diagonals(Workspace& workspace, const Block& body);
 /// Computes in advance, for each row of a source, the irregular work that a nest repeats along that row.
 Block tabulate_rows(Workspace& workspace, const Block& body);
-/// Splits a loop where a condition, clamp or `abs` changes regime.
-Block partition(Workspace& workspace, const Block& body);
 /// Splits a loop into the runs in which a quotient by a large divisor is constant.
 Block split_quotients(Workspace& workspace, const Block& body);
 /// Computes in advance what does not depend on an outer loop.
 Block tabulate(Workspace& workspace, const Block& body);
 /// Reads what a nest would read down columns from a small transposed copy instead.
 Block tile_transposes(Workspace& workspace, const Block& body);
-/// Sums a wide matrix's columns a few rows at a time, so that it is read in the order of its memory.
-Block sum_in_memory_order(Workspace& workspace, const Block& body);
 /// Keeps a costly value of each element of a row for a later loop that would compute it again.
 Block reuse_values(Workspace& workspace, const Block& body);
-/// Runs each pass over a short row for a block of rows, before the next pass.
-Block stagger_rows(Workspace& workspace, const Block& body);
-/// Cuts a reduction or scatter-add over an outermost loop into parts that threads can take.
-Block split_for_threads(Workspace& workspace, const Block& body);
 
 /// Shrinks locals that only one loop touches to the elements of one iteration.
 Block shrink_locals(Workspace& workspace, const Block& body);

@@ -1,63 +1,44 @@
-// A row's passes wait on each other: each needs the reduction before it, which ends in a long chain of dependent
-// instructions. Over a block of rows, one pass at a time, the processor overlaps those chains.
+// distribute i by 8
+//
+//   for i < n {                                 for i_block < n // 8 {
+//     for j < m { s = reduce_sum(x[i, j]) }       local s_rows: f32[8]
+//     for j < m { y[i, j] = x[i, j] / s }   =>    for i < 8 { for j < m { s = ... }; s_rows[i] = s }
+//   }                                             for i < 8 { for j < m { ... / s_rows[i] } }
+//                                               }
+
+#include <fmt/core.h>
+
+#include <algorithm>
 
 #include "ir/transform/blocked.h"
+#include "ir/transform/rewrite.h"
+#include "ir/transform/verb.h"
 
 namespace lanewise::ir {
 namespace {
 
-constexpr std::int64_t kBlockRows = 8;
-/// In a longer row the waiting hardly counts, and a block would leave the first cache.
-constexpr std::int64_t kLongestRow = 256;
-/// With a single reduction, overlapping one row's loads with another's arithmetic is soon worth more.
-constexpr std::int64_t kLongestRowOfOneFold = 128;
 /// Each stage copies the statements after it, so the time to compile grows with the square of this.
 constexpr std::int64_t kMostFolds = 16;
 
 bool is_fold(const Stmt& stmt) { return stmt.as<Fold>() != nullptr; }
-
-const For* pass_of(const Stmt& stmt) {
-  const auto* fold = stmt.as<Fold>();
-  return fold != nullptr ? sole_loop(fold->body) : stmt.as<For>();
+bool holds_a_loop(const Stmt& stmt) {
+  return stmt.as<For>() != nullptr || (is_fold(stmt) && contains<For>(stmt.as<Fold>()->body));
 }
 
-/// Whether the body is a series of short vector passes, with a reduction ahead of another pass.
-bool has_short_passes(Workspace& workspace, const For& rows) {
-  const std::int64_t folds = std::ranges::count_if(rows.body, is_fold);
-  if (folds > kMostFolds) return false;
-  const std::int64_t longest = folds == 1 ? kLongestRowOfOneFold : kLongestRow;
-  Facts& facts = workspace.facts;
-  const Facts::Scope scope(facts, rows);
-  bool after_fold = false;
-  bool waits = false;
-  for (const Stmt& stmt : rows.body) {
-    if (stmt.as<Let>() != nullptr || stmt.as<Store>() != nullptr) continue;
-    const For* pass = pass_of(stmt);
-    if (pass == nullptr || contains<For>(pass->body)) return false;
-    const int lanes = workspace.lanes(*pass);
-    const Interval trips = trip_range(facts, *pass);
-    if (!trips.is_point() || trips.low < lanes || trips.high > longest ||
-        estimate_turn(facts, *pass, lanes, workspace.options.prices).non_contiguous > 0)
-      return false;
-    waits = waits || after_fold;
-    after_fold = after_fold || is_fold(stmt);
-  }
-  return waits;
-}
-
-class Staggerer {
+class Distributor {
  public:
-  Staggerer(Workspace& workspace, const For& rows, const Place& place)
+  Distributor(Workspace& workspace, const For& rows, std::int64_t block_rows, const Place& place)
       : context_(workspace.context),
         place_(place),
-        row_(workspace, rows, kBlockRows, place),
+        block_rows_(block_rows),
+        row_(workspace, rows, block_rows, place),
         rest_(row_.at_place(rows.body)) {}
 
   Block blocks() {
     while (!rest_.empty()) {
       // A stage ends with a reduction that another pass waits for.
       const auto fold = std::ranges::find_if(rest_, is_fold);
-      const auto end = std::count_if(fold, rest_.end(), pass_of) > 1 ? std::next(fold) : rest_.end();
+      const auto end = std::count_if(fold, rest_.end(), holds_a_loop) > 1 ? std::next(fold) : rest_.end();
       Block stage(rest_.begin(), end);
       rest_.erase(rest_.begin(), end);
       add_stage(std::move(stage));
@@ -83,7 +64,7 @@ class Staggerer {
     for (Expr value : kept) {
       const std::string name = value->name.empty() ? "value" : value->name;
       const Buffer* buffer =
-          context_.buffer({name + "_rows", value->type, BufferKind::Local, {context_.integer(kBlockRows)}});
+          context_.buffer({name + "_rows", value->type, BufferKind::Local, {context_.integer(block_rows_)}});
       locals_.push_back({Local{buffer}, place_});
       body.push_back({Store{buffer, row_.place(), value}, place_});
       Expr read = context_.variable(name, value->type, Role::Value);
@@ -115,6 +96,7 @@ class Staggerer {
 
   Context& context_;
   const Place& place_;
+  std::int64_t block_rows_;
   Blocked row_;
   Block rest_;
   Block locals_;
@@ -122,18 +104,27 @@ class Staggerer {
   Block reads_;
 };
 
+void carry_out(Workspace& workspace, Block& region, const Step& step) {
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& rows, const Place& place) {
+    const std::int64_t folds = std::ranges::count_if(rows.body, is_fold);
+    if (folds == 0 || folds > kMostFolds)
+      throw IllegalStep(fmt::format("{} must hold from 1 to {} loops with reductions", label_of(rows), kMostFolds));
+    for (const Stmt& stmt : rows.body) {
+      if (const auto* local = stmt.as<Local>())
+        throw IllegalStep(fmt::format("each iteration of {} has its own {}", label_of(rows), local->buffer->name));
+    }
+    require_blockable(workspace.facts, rows);
+    require_any_order(workspace, rows);
+    return simplify(workspace, Distributor(workspace, rows, step.number("by").value_or(1), place).blocks());
+  });
+}
+
 }  // namespace
 
-Block stagger_rows(Workspace& workspace, const Block& body) {
-  Facts& facts = workspace.facts;
-  return rewrite_loops_upward(workspace, body, [&](const For& rows, const Place& place) -> std::optional<Block> {
-    if (!can_be_blocked(facts, rows) || typical_trips(facts, rows) < 2 * kBlockRows ||
-        !has_short_passes(workspace, rows))
-      return std::nullopt;
-    if (workspace.must_keep_order(rows)) return std::nullopt;
-    workspace.remark(place, "the rows over " + rows.variable->name + " are short, so each pass takes several in turn");
-    return simplify(workspace, Staggerer(workspace, rows, place).blocks());
-  });
+const Verb& distribute_verb() {
+  static const auto& verb =
+      *new Verb{"distribute", "distribute i by 8", {{""}, {"by", Argument::Number, 1, 1, 2, 256}}, carry_out};
+  return verb;
 }
 
 }  // namespace lanewise::ir

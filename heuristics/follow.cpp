@@ -1,0 +1,245 @@
+// Turns a schedule's annotations into a plan. It checks that each is legal, and chooses nothing.
+
+#include "heuristics/follow.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+
+#include "heuristics/functions.h"
+#include "heuristics/target.h"
+#include "heuristics/threads.h"
+#include "heuristics/vector_loops.h"
+#include "ir/analysis/steering.h"
+#include "ir/suggest.h"
+#include "ir/transform/verb.h"
+
+namespace lanewise::heuristics {
+namespace {
+
+using ir::Facts;
+using ir::For;
+using ir::IllegalStep;
+using ir::Step;
+
+/// In the order of `Rule`.
+constexpr auto kRuleNames = std::to_array<std::string_view>({"", "non_contiguous", "short_dimension", "disabled"});
+
+std::string reason_of(const Step& step) { return step.reason.empty() ? "the schedule asks for it" : step.reason; }
+
+class Follower {
+ public:
+  Follower(ir::Workspace& workspace, const Settings& settings)
+      : workspace_(workspace), facts_(workspace.facts), settings_(settings) {}
+
+  Followed run(const ir::Block& body, const std::vector<Step>& steps) {
+    for_each_stmt(body, [&](const ir::Stmt& stmt) {
+      if (const auto* loop = stmt.as<For>()) by_label_.emplace(label_of(*loop), loop);
+    });
+    for (const Step& step : steps) {
+      if (is_annotation(step)) is_legal(step, [&] { assign(body, step); });
+    }
+    visit(body, {});
+    return std::move(result_);
+  }
+
+ private:
+  /// What the loops around a statement do.
+  struct Surroundings {
+    const For* vector = nullptr;
+    const For* shared = nullptr;
+    bool is_perfect = true;  ///< Each holds the next and nothing else.
+  };
+
+  template <class Action>
+  bool is_legal(const Step& step, const Action& action) {
+    try {
+      action();
+      return true;
+    } catch (const IllegalStep& cause) {
+      if (step.origin.line > 0) throw refusal(step, cause);
+      if (step.reason.empty()) result_.unmatched.emplace_back(refusal(step, cause).cause());
+      return false;
+    }
+  }
+
+  std::vector<const For*> named(const ir::Block& body, const std::string& label) const {
+    const auto exact = by_label_.find(label);
+    return exact != by_label_.end() ? std::vector{exact->second} : require_loops(workspace_, body, label);
+  }
+
+  void assign(const ir::Block& body, const Step& step) {
+    if (step.verb == "prefetch") return prefetch(named(body, step.values("at").front()), step);
+    const bool is_about_threads = step.verb == "parallel" || step.verb == "serial";
+    for (const std::string& label : step.subjects) {
+      for (const For* loop : named(body, label)) {
+        Wishes& wishes = result_.wishes[loop];
+        const Step*& wish = is_about_threads ? wishes.threads : wishes.vectors;
+        if (wish != nullptr && step.origin.line > 0)
+          throw IllegalStep(fmt::format("'{}' already says how {} runs", print(*wish), label_of(*loop)));
+        if (wish == nullptr) wish = &step;
+      }
+    }
+  }
+
+  void prefetch(const std::vector<const For*>& loops, const Step& step) {
+    bool is_read = false;
+    for (const For* loop : loops) {
+      const ir::Buffer* found = nullptr;
+      for_each_node(loop->body, [&](ir::Expr node) {
+        if (node->op == ir::Op::Load && ir::schedule_name(node->buffer->name) == step.subjects[0]) found = node->buffer;
+      });
+      if (found != nullptr) result_.plan.prefetches[loop].push_back({found, step.number("ahead").value_or(1)});
+      is_read = is_read || found != nullptr;
+    }
+    if (!is_read) throw IllegalStep("the loop reads no buffer " + ir::quoted(step.subjects[0]));
+    result_.prefetches.push_back(&step);
+  }
+
+  void visit(const ir::Block& block, Surroundings around) {
+    const Facts::Scope scope(facts_);
+    const bool is_outermost = facts_.loops().empty();
+    around.is_perfect = around.is_perfect && (is_outermost || block.size() == 1);
+    for (const ir::Stmt& stmt : block) {
+      if (const auto* loop = stmt.as<For>()) {
+        visit_loop(*loop, around);
+        continue;
+      }
+      if (is_outermost) facts_.learn(stmt);
+      const auto* branch = is_outermost ? stmt.as<ir::If>() : nullptr;
+      for (const ir::Block* inner : blocks_of(stmt)) {
+        // A test of the sizes may be what makes a loop's iterations independent.
+        std::optional<Facts::Scope> side;
+        if (branch != nullptr) side.emplace(facts_, branch->condition, inner == &branch->then_body);
+        visit(*inner, {around.vector, around.shared, is_outermost});
+      }
+    }
+  }
+
+  void visit_loop(const For& loop, Surroundings around) {
+    const Surroundings outside = around;
+    auto& [vectors, threads] = result_.wishes[&loop];
+    const bool is_innermost = !ir::contains<For>(loop.body);
+    if (vectors != nullptr &&
+        (is_overruled(*vectors, is_innermost) || !is_legal(*vectors, [&] { plan_vectors(loop, *vectors, outside); })))
+      vectors = nullptr;
+    if (vectors != nullptr && vectors->verb != "scalar") around.vector = &loop;
+    if (is_innermost && around.vector == nullptr) {
+      result_.plan.loops.try_emplace(
+          &loop, LoopPlan{.rule = Rule::Disabled,
+                          .reason = settings_.vectorize == Vectorize::Never ? "vectorization is switched off"
+                                                                            : "the schedule leaves it scalar"});
+    }
+
+    const bool is_shared = threads != nullptr && threads->verb == "parallel";
+    if (is_shared) around.shared = &loop;
+    if (!is_innermost) {
+      const Facts::Scope scope(facts_, loop);
+      visit(loop.body, around);
+    }
+    if (is_shared && !is_legal(*threads, [&] { plan_sharing(loop, *threads, outside); })) threads = nullptr;
+  }
+
+  /// The options outrank a schedule.
+  bool is_overruled(const Step& step, bool is_innermost) const {
+    if (step.verb == "scalar") return settings_.vectorize == Vectorize::Always && !step.name("rule");
+    return settings_.vectorize == Vectorize::Never ||
+           (step.verb == "vectorize" && !is_innermost && !is_enabled(settings_, technique::kOuterDimensions));
+  }
+
+  void plan_vectors(const For& loop, const Step& step, const Surroundings& around) {
+    if (step.verb == "scalar") {
+      const auto* name = std::ranges::find(kRuleNames, step.name("rule").value_or("disabled"));
+      if (name == kRuleNames.end()) throw IllegalStep("the rules are non_contiguous, short_dimension and disabled");
+      if (around.vector == nullptr && !ir::contains<For>(loop.body))
+        result_.plan.loops[&loop] = {.rule = static_cast<Rule>(name - kRuleNames.begin()), .reason = reason_of(step)};
+      return;
+    }
+    if (around.vector != nullptr)
+      throw IllegalStep(fmt::format("it is inside the vector loop {}", label_of(*around.vector)));
+    if (step.verb == "transpose") {
+      const auto plan = transposing_loop(facts_, loop, settings_);
+      if (!plan) throw IllegalStep("it and the loop inside must do nothing but copy columns into rows");
+      result_.plan.loops[&loop] = *plan;
+      return;
+    }
+    if (const std::string obstacle = obstacle_to_vectors(workspace_, loop); !obstacle.empty())
+      throw IllegalStep(obstacle);
+    const auto lanes = static_cast<unsigned>(
+        step.number("lanes").value_or(natural_lanes(loop, describe_target(settings_).prices.rules.register_bytes)));
+    const auto unroll = static_cast<unsigned>(step.number("unroll").value_or(1));
+    if (!std::has_single_bit(lanes) || !std::has_single_bit(unroll) || lanes * unroll > kMaxLanes)
+      throw IllegalStep(
+          fmt::format("the lanes and the unrolling must be powers of two, with a product of at most {}", kMaxLanes));
+    LoopPlan& plan = result_.plan.loops[&loop] =
+        vector_loop(facts_, loop, static_cast<int>(lanes), static_cast<int>(unroll), settings_);
+    plan.reason = reason_of(step);
+  }
+
+  void plan_sharing(const For& loop, const Step& step, const Surroundings& around) {
+    if (around.vector != nullptr)
+      throw IllegalStep(fmt::format("it is inside the vector loop {}", label_of(*around.vector)));
+    if (around.shared != nullptr)
+      throw IllegalStep(fmt::format("it is inside the parallel loop {}", label_of(*around.shared)));
+    if (!around.is_perfect) throw IllegalStep("the loops around it must hold nothing else");
+    const int depth = static_cast<int>(step.number("depth").value_or(1));
+    if (const std::string obstacle = obstacle_to_threads(facts_, loop, depth, result_.plan, settings_);
+        !obstacle.empty())
+      throw IllegalStep(obstacle);
+    result_.plan.threads[&loop] = shared_loop(facts_, loop, depth, step.number("grain").value_or(1));
+  }
+
+  ir::Workspace& workspace_;
+  Facts& facts_;
+  const Settings& settings_;
+  std::unordered_map<std::string_view, const For*> by_label_;
+  Followed result_;
+};
+
+Step annotation_of(const For& loop, const LoopPlan& plan) {
+  Step step{.verb = "vectorize", .subjects = {label_of(loop)}, .reason = plan.reason};
+  if (plan.transposes) {
+    step.verb = "transpose";
+  } else if (plan.lanes == 1) {
+    step.verb = "scalar";
+    if (plan.rule != Rule::Disabled)
+      step.with("rule", {std::string(kRuleNames.at(static_cast<std::size_t>(plan.rule)))});
+  } else {
+    step.with("lanes", plan.lanes);
+    if (plan.unroll > 1) step.with("unroll", plan.unroll);
+  }
+  return step;
+}
+
+}  // namespace
+
+Followed follow(ir::Workspace& workspace, const ir::Block& body, const std::vector<Step>& steps,
+                const Settings& settings) {
+  return Follower(workspace, settings).run(body, steps);
+}
+
+std::vector<Step> annotations_of(const Plan& plan, const ir::Block& body) {
+  std::vector<Step> steps;
+  for_each_stmt(body, [&](const ir::Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    if (const auto own = plan.threads.find(loop); own != plan.threads.end()) {
+      Step& step = steps.emplace_back(Step{"parallel", {label_of(*loop)}});
+      if (own->second.depth > 1) step.with("depth", own->second.depth);
+      step.with("grain", own->second.work);
+    }
+    if (const auto own = plan.loops.find(loop); own != plan.loops.end())
+      steps.push_back(annotation_of(*loop, own->second));
+  });
+  return steps;
+}
+
+Plan follow_annotations(ir::Workspace& workspace, const ir::Block& body, const std::vector<Step>& steps,
+                        const Settings& settings) {
+  Plan plan = follow(workspace, body, steps, settings).plan;
+  plan.functions = choose_functions(body, settings);
+  plan.forbids_fusing = settings.contract && ir::is_steered_by_a_float_sum(body);
+  return plan;
+}
+
+}  // namespace lanewise::heuristics
