@@ -11,7 +11,7 @@ std::string literal(Type type, const Argument& number) {
   std::uint64_t memory = 0;
   if (!api::store_number(type, number, &memory)) throw Error("internal error: a drawn number does not fit its type");
   // An entry point takes a half as its bits.
-  const ir::Type passed = is_half(own_type) ? ir::Type::U16 : own_type;
+  const ir::Type passed = is_half(own_type) ? unsigned_twin(own_type) : own_type;
   return codegen::typed_literal(passed, ir::read_scalar(own_type, &memory)).text;
 }
 

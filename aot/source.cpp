@@ -49,8 +49,8 @@ constexpr std::string_view kUnoptimized = R"(#ifdef __clang__
 std::string passed_type(const Parameter& parameter) {
   if (parameter.is_buffer()) return "void*";
   if (parameter.type == Type::Bool) return "bool";
-  const bool is_half = parameter.type == Type::F16 || parameter.type == Type::BF16;
-  return fmt::format("vec::{}", name_of(is_half ? Type::U16 : parameter.type));
+  const auto type = static_cast<ir::Type>(parameter.type);
+  return fmt::format("vec::{}", name_of(is_half(type) ? unsigned_twin(type) : type));
 }
 
 std::string entry_point(const Signature& signature, const std::string& usual, const std::string& general) {

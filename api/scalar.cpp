@@ -23,7 +23,7 @@ std::optional<Wide> whole_value(const Argument& number) {
 
 /// Nothing if `type` cannot hold the number.
 std::optional<ir::Bits> encode(ir::Type type, const Argument& number) {
-  if (ir::is_float(type) || ir::is_half(type)) {
+  if (ir::is_real(type)) {
     // Not through `double`, which would round a large integer twice.
     if (const auto* value = std::get_if<std::int64_t>(&number)) return ir::convert(ir::Type::I64, type, *value);
     if (const auto* value = std::get_if<std::uint64_t>(&number)) return ir::convert(ir::Type::U64, type, *value);
@@ -44,6 +44,8 @@ std::optional<T> parse_all(std::string_view text, Base... base) {
 }
 
 }  // namespace
+
+bool is_floating(Type type) { return ir::is_real(static_cast<ir::Type>(type)); }
 
 bool store_number(Type type, const Argument& number, void* memory) {
   if (std::holds_alternative<Array>(number)) return false;

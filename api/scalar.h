@@ -8,8 +8,8 @@
 
 namespace lanewise::api {
 
-/// `f16`, `bf16`, `f32` or `f64`.
-constexpr bool is_floating(Type type) { return type >= Type::F16; }
+/// A float of any size.
+bool is_floating(Type type);
 
 /// Writes `number` as a `type`. False, with nothing written, for an array or a number that an integer cannot hold.
 [[nodiscard]] bool store_number(Type type, const Argument& number, void* memory);

@@ -7,10 +7,9 @@ namespace {
 
 constexpr TypeSet kBool = type_set(Type::Bool);
 constexpr TypeSet kI64 = type_set(Type::I64);
-constexpr TypeSet kIntegers = type_set(Type::I8) | type_set(Type::I16) | type_set(Type::I32) | kI64 |
-                              type_set(Type::U8) | type_set(Type::U16) | type_set(Type::U32) | type_set(Type::U64);
-constexpr TypeSet kFloats = type_set(Type::F32) | type_set(Type::F64);
-constexpr TypeSet kAnyType = kBool | kIntegers | kFloats | type_set(Type::F16) | type_set(Type::BF16);
+constexpr TypeSet kIntegers = type_set(TypeClass::Signed) | type_set(TypeClass::Unsigned);
+constexpr TypeSet kFloats = type_set(TypeClass::Float);
+constexpr TypeSet kAnyType = kBool | kIntegers | kFloats | type_set(TypeClass::StorageFloat);
 
 constexpr auto kOps = std::to_array<OpInfo>({
     {Op::Constant, "", 0, kAnyType, ResultRule::Special, 0, "", true},

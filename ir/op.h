@@ -19,10 +19,6 @@ enum class Op : std::uint8_t {
 };
 // clang-format on
 
-/// A set of types, a bit for each.
-using TypeSet = std::uint16_t;
-constexpr TypeSet type_set(Type type) { return static_cast<TypeSet>(1U << static_cast<unsigned>(type)); }
-
 /// The type of an operation's result. Except under `Special`, all operands have one type.
 enum class ResultRule : std::uint8_t { Same, Bool, I32, F32, Special };
 

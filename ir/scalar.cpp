@@ -81,7 +81,7 @@ Bits encode_float(Type type, double value) {
 
 Bits convert(Type from, Type to, Bits bits) {
   if (from == to) return bits;
-  if (is_float(from) || is_half(from)) {
+  if (is_real(from)) {
     const double value = decode_float(from, bits);
     if (to == Type::Bool) return value != 0 ? 1 : 0;
     return is_integer(to) ? truncate_to_integer(to, value) : encode_float(to, value);

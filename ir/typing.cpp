@@ -101,7 +101,7 @@ Expr typed(Context& context, const Operand& operand, Type type) {
   if (!operand.is_literal()) return operand.expr();
   const Literal& literal = operand.literal();
   if (operand.is_truth()) return context.boolean(literal.magnitude != 0);
-  if (is_float(type) || is_half(type)) return context.constant(type, encode_float(type, literal.value));
+  if (is_real(type)) return context.constant(type, encode_float(type, literal.value));
   if (!literal.is_integer) {
     throw Error(
         fmt::format("the literal {:#} is not an integer that {} can hold; write an integer, or compute in floats",
@@ -237,7 +237,7 @@ std::string suggest_function(std::string_view name) {
   for (const OpInfo& row : all_ops()) {
     if (row.name.size() > 2) known.push_back(row.name);
   }
-  for (int type = 0; type <= static_cast<int>(Type::F64); ++type) known.push_back(name_of(static_cast<Type>(type)));
+  for (const TypeInfo& row : kTypes) known.push_back(row.name);
   return suggest(name, known);
 }
 

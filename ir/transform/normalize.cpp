@@ -13,9 +13,8 @@ constexpr std::uint32_t kMaxDepth = 120;
 /// Whether two evaluations of a float could differ in the bits of a NaN or the sign of a zero, which the IR leaves
 /// open. A variable counts, since it may hold a load that a pass replaces by what was stored.
 bool has_open_bits(Expr value) {
-  const bool is_real = is_float(value->type) || is_half(value->type);
   const bool is_computed = value->arity > 0 && value->op != Op::Load && value->op != Op::Bitcast;
-  return is_real && (is_computed || value->role == Role::Value);
+  return is_real(value->type) && (is_computed || value->role == Role::Value);
 }
 
 /// Such an expression must be evaluated only once, or an access and its check could see different values.

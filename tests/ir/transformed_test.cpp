@@ -125,12 +125,11 @@ TEST_F(Transformed, FoldsHoldSiblingLoopsThatShareVariablesAndLocals) {
 TEST_F(Transformed, ConstantsKeepTheirBits) {
   std::mt19937_64 random(1);
   for (int round = 0; round < 3'000; ++round) {
-    const auto type = static_cast<Type>(round % 13);
+    const auto type = static_cast<Type>(round % std::ssize(kTypes));
     const Bits drawn = round % 3 == 0 ? ~Bits{0} << (random() % 64) : random();
     const Expr constant = context.constant(type, read_scalar(type, &drawn));
-    const Expr whole = is_float(type) || is_half(type)
-                           ? context.bitcast(*type_named("u" + std::to_string(8 * size_of(type))), constant)
-                           : constant;
+    const Expr whole =
+        is_real(type) ? context.bitcast(*type_named("u" + std::to_string(8 * size_of(type))), constant) : constant;
     kernel.body = {{Store{y, zero, context.cast(Type::I64, whole)}}};
     ASSERT_EQ(round_trip(), static_cast<std::int64_t>(constant->bits)) << text;
   }

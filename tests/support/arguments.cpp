@@ -28,7 +28,7 @@ class Drawer {
   }
 
   Bits draw() {
-    if (is_float(type_) || is_half(type_)) return encode_float(type_, has_range_ ? real_in_range() : any_real());
+    if (is_real(type_)) return encode_float(type_, has_range_ ? real_in_range() : any_real());
     return has_range_ ? integer_in_range() : any_integer();
   }
 

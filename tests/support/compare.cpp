@@ -89,7 +89,7 @@ double tolerance(Type type) {
 
 bool agree(Type type, Latitude latitude, Bits expected_bits, Bits actual_bits) {
   if (expected_bits == actual_bits) return true;
-  if (!is_float(type) && !is_half(type)) return false;
+  if (!is_real(type)) return false;
   const double expected = decode_float(type, expected_bits);
   const double actual = decode_float(type, actual_bits);
   if (std::isnan(expected) && std::isnan(actual)) return true;
@@ -101,7 +101,7 @@ bool agree(Type type, Latitude latitude, Bits expected_bits, Bits actual_bits) {
 Bits element(Type type, const std::byte& first) { return read_scalar(type == Type::Bool ? Type::U8 : type, &first); }
 
 std::string show(Type type, Bits bits) {
-  if (is_float(type) || is_half(type)) return fmt::format("{}", decode_float(type, bits));
+  if (is_real(type)) return fmt::format("{}", decode_float(type, bits));
   return is_signed(type) ? std::to_string(static_cast<std::int64_t>(bits)) : std::to_string(bits);
 }
 

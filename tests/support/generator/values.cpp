@@ -55,7 +55,7 @@ Type Generator::arithmetic_type() {
 std::string Generator::cast(const Value& value, Type type) {
   if (value.type == type) return value.text;
   // From a float, a `u64` of 2^63 or more is not defined.
-  const bool through_i64 = type == Type::U64 && (is_float(value.type) || is_half(value.type));
+  const bool through_i64 = type == Type::U64 && is_real(value.type);
   return fill(through_i64 ? "%1(i64(%2))" : "%1(%2)", {text_of(type), value.text});
 }
 
