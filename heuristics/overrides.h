@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/schedule.h"
+
 namespace lanewise::heuristics {
 
 /// The most lanes of a vector, after unrolling.
@@ -35,6 +37,7 @@ struct Overrides {
   std::vector<std::string> disabled;  ///< Passes and techniques.
   std::optional<Gather> gather;
   std::map<std::string, NestOverrides, std::less<>> nests;  ///< By `Nest::name`.
+  std::vector<ir::Step> steps;                              ///< They stand in for the heuristics that reshape loops.
 
   bool operator==(const Overrides&) const = default;
 };
