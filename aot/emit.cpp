@@ -1,4 +1,5 @@
 #include "aot/standalone.h"
+#include "aot/vector_ir.h"
 #include "api/compile.h"
 #include "api/enumerations.h"
 #include "api/errors.h"
@@ -25,6 +26,15 @@ std::string emit_ir_after(std::span<const Kernel> kernels, std::string_view pass
     return api::with_public_errors([&] {
       return ir::print(
           codegen::optimize_through(ir::clone(kernel.state().ir), api::for_kernel(recipe, kernel).settings, pass));
+    });
+  });
+}
+
+std::string aot::vector_ir(std::span<const Kernel> kernels, const Options& options) {
+  const api::Recipe recipe = api::resolve(options);
+  return join(kernels, [&](const Kernel& kernel) {
+    return api::with_public_errors([&] {
+      return codegen::print_vector_ir(ir::clone(kernel.state().ir), api::for_kernel(recipe, kernel).settings);
     });
   });
 }

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "aot/standalone.h"
+#include "aot/vector_ir.h"
 #include "cli/commands.h"
 #include "cli/emit_benchmark.h"
 #include "cli/files.h"
@@ -10,13 +11,13 @@
 namespace lanewise::cli {
 namespace {
 
-enum class Product : std::uint8_t { Cpp, Ir, Llvm, Assembly, Header, Object, Source, Benchmark, Schedule };
+enum class Product : std::uint8_t { Cpp, Ir, Llvm, Assembly, Header, Object, Source, Benchmark, Schedule, Vector };
 
-const Choices<Product> kProducts = {{"cpp", Product::Cpp},          {"ir", Product::Ir},
-                                    {"llvm", Product::Llvm},        {"asm", Product::Assembly},
-                                    {"header", Product::Header},    {"object", Product::Object},
-                                    {"source", Product::Source},    {"benchmark", Product::Benchmark},
-                                    {"schedule", Product::Schedule}};
+const Choices<Product> kProducts = {{"cpp", Product::Cpp},           {"ir", Product::Ir},
+                                    {"llvm", Product::Llvm},         {"asm", Product::Assembly},
+                                    {"header", Product::Header},     {"object", Product::Object},
+                                    {"source", Product::Source},     {"benchmark", Product::Benchmark},
+                                    {"schedule", Product::Schedule}, {"vector", Product::Vector}};
 
 class Emit : public Command {
  public:
@@ -62,6 +63,7 @@ class Emit : public Command {
       case Product::Cpp: return emit(kernels, Format::Cpp, options);
       case Product::Ir: return after_ ? emit_ir_after(kernels, *after_, options) : emit(kernels, Format::Ir, options);
       case Product::Schedule: return emit(kernels, Format::Schedule, options);
+      case Product::Vector: return aot::vector_ir(kernels, options);
       case Product::Llvm: return emit(kernels, Format::Llvm, options);
       case Product::Assembly: return emit(kernels, Format::Assembly, options);
       case Product::Header: return aot::c_header(signatures());

@@ -1,1 +1,1 @@
-lanewise_library(lanewise_codegen USES lanewise_heuristics lanewise_ir)
+lanewise_library(lanewise_codegen USES lanewise_vectorize lanewise_heuristics lanewise_ir)

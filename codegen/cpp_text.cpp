@@ -11,6 +11,9 @@ namespace {
 
 using ir::Type;
 
+/// From here on, a power of two is written by its exponent.
+constexpr ir::Bits kLargePower = ir::Bits{1} << 30;
+
 std::string at_least(Binding binding, const Text& operand) {
   return operand.binding >= binding ? operand.text : "(" + operand.text + ")";
 }
@@ -22,23 +25,11 @@ Text float_literal(Type type, Word word, std::string_view suffix) {
   if (word == std::bit_cast<Word>(std::numeric_limits<Float>::quiet_NaN()))
     return {fmt::format("kNan<{}>", name_of(type))};
   if (std::isnan(value)) return {fmt::format("bitcast<{}>(u{}({:#x}))", name_of(type), 8 * sizeof(Word), word)};
+  if (int exponent = 0; value >= static_cast<Float>(kLargePower) && std::frexp(value, &exponent) == Float{0.5})
+    return {fmt::format("0x1p{}{}", exponent - 1, suffix)};
   std::string digits = fmt::format("{}", value);
   if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
   return {digits.append(suffix), std::signbit(value) ? Binding::Prefix : Binding::Tight};
-}
-
-void render(const Lines& lines, std::size_t depth, std::string& output, std::vector<int>& origins) {
-  for (const Line& line : lines) {
-    const bool continues = (line.text == "else" || line.text.starts_with("else ")) && output.ends_with("}\n");
-    if (continues) output.back() = ' ';
-    if (!continues) origins.push_back(line.origin);
-    if (!continues && !line.text.empty()) output.append(2 * depth, ' ');
-    output.append(line.text).push_back('\n');
-    if (line.closing.empty()) continue;
-    render(line.body, depth + 1, output, origins);
-    origins.push_back(line.origin);
-    output.append(2 * depth, ' ').append(line.closing).push_back('\n');
-  }
 }
 
 }  // namespace
@@ -80,8 +71,6 @@ Text conditional(const Text& condition, const Text& chosen, const Text& otherwis
           Binding::Loose};
 }
 
-Text cast_to(Type type, const Text& operand) { return call(fmt::format("cast<{}>", name_of(type)), {operand}); }
-
 Text number(std::int64_t value) {
   if (value == std::numeric_limits<std::int64_t>::min()) return {fmt::format("{} - 1", value + 1), Binding::Sum};
   return {std::to_string(value), value < 0 ? Binding::Prefix : Binding::Tight};
@@ -92,6 +81,8 @@ Text plain_literal(Type type, ir::Bits bits) {
   if (type == Type::F32) return float_literal<float>(type, static_cast<std::uint32_t>(bits), "f");
   if (type == Type::F64) return float_literal<double>(type, bits, "");
   if (is_half(type)) return {fmt::format("bitcast<{}>(u16({:#x}))", name_of(type), bits)};
+  if (type == Type::I64 && static_cast<std::int64_t>(bits) > 0 && bits >= kLargePower && std::has_single_bit(bits))
+    return {fmt::format("i64(1) << {}", std::countr_zero(bits)), Binding::Loose};
   if (type == Type::U32 || type == Type::U64) return {fmt::format("{}u", bits)};
   if (type == Type::I32 && static_cast<std::int32_t>(bits) == std::numeric_limits<std::int32_t>::min())
     return {"-2147483647 - 1", Binding::Sum};
@@ -100,7 +91,8 @@ Text plain_literal(Type type, ir::Bits bits) {
 
 Text typed_literal(Type type, ir::Bits bits) {
   const Text plain = plain_literal(type, bits);
-  return is_integer(type) && type != Type::I32 && type != Type::U32 ? call(name_of(type), {plain}) : plain;
+  const bool needs_type = is_integer(type) && type != Type::I32 && type != Type::U32 && plain.binding != Binding::Loose;
+  return needs_type ? call(name_of(type), {plain}) : plain;
 }
 
 Text quoted(std::string_view bytes) {
@@ -123,12 +115,6 @@ std::string commented(std::string_view bytes) {
 std::string type_name(Type type, int lanes) {
   if (lanes == 1) return std::string(name_of(type));
   return type == Type::Bool ? fmt::format("Mask<{}>", lanes) : fmt::format("Vec<{}, {}>", name_of(type), lanes);
-}
-
-std::string render(const Lines& lines, std::vector<int>& origins) {
-  std::string output;
-  render(lines, 0, output, origins);
-  return output;
 }
 
 }  // namespace lanewise::codegen

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/expr.h"
+#include "ir/type.h"
 
 namespace lanewise::codegen {
 
@@ -25,7 +25,6 @@ Text subscript(const Text& object, const Text& position);
 Text infix(const Text& left, std::string_view symbol, const Text& right);
 Text prefix(std::string_view symbol, const Text& operand);
 Text conditional(const Text& condition, const Text& chosen, const Text& otherwise);
-Text cast_to(ir::Type type, const Text& operand);
 Text number(std::int64_t value);
 /// A constant of exactly its type.
 Text typed_literal(ir::Type type, ir::Bits bits);
@@ -38,23 +37,5 @@ std::string commented(std::string_view bytes);
 
 /// `f32`, `Vec<f32, 8>` or `Mask<8>`.
 std::string type_name(ir::Type type, int lanes);
-/// The type of a buffer's elements, where a `bool` is a byte.
-inline ir::Type storage_type(ir::Type type) { return type == ir::Type::Bool ? ir::Type::U8 : type; }
-
-/// A line, or with a `body` the head of a block.
-struct Line {
-  std::string text;
-  std::vector<Line> body;
-  std::string closing;  ///< What ends the block; empty for a plain line.
-  int origin = 0;       ///< The line of the source that it came from, or 0.
-};
-using Lines = std::vector<Line>;
-
-inline Line block(const std::string& head, Lines body, std::string closing = "}") {
-  return {head.empty() ? "{" : head + " {", std::move(body), std::move(closing)};
-}
-
-/// Appends to `origins` the `origin` of each line of the result.
-std::string render(const Lines& lines, std::vector<int>& origins);
 
 }  // namespace lanewise::codegen

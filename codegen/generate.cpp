@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
-#include "codegen/emitter.h"
+#include "codegen/print_cpp.h"
 #include "heuristics/choose.h"
 #include "ir/clone.h"
 #include "ir/transform/verb.h"
+#include "vectorize/printer.h"
+#include "vectorize/vectorize.h"
 
 namespace lanewise::codegen {
 namespace {
@@ -91,15 +94,18 @@ Advice advice_for(const ir::Kernel& kernel, const Settings& settings) {
   return settings.assume_usual_sizes && settings.steps.empty() ? Advice::None : Advice::Record;
 }
 
-void emit(Lowering& lowered, const Settings& settings, std::string_view entry, Generated& generated) {
+/// The last stage, which may add to `Generated`.
+using Print = std::function<void(const vectorize::Function&, Generated&)>;
+
+void emit(Lowering& lowered, const Settings& settings, const Print& print, Generated& generated) {
   const heuristics::Plan plan =
       follow_annotations(lowered.workspace, lowered.kernel.body, generated.schedule.steps, settings);
-  generated.cpp = Emitter(lowered.workspace.facts, plan, settings, generated.report).emit_file(lowered.kernel, entry);
+  print(vectorize::vectorize(lowered.kernel, plan, settings, lowered.workspace.facts, generated.report), generated);
 }
 
 /// Chooses on a copy, and then carries out the chosen steps afresh. So the heuristics' trials leave no trace in the
 /// code, which depends on the kernel and the schedule alone.
-Generated choose_and_emit(const ir::Kernel& kernel, const Settings& settings, Advice advice, std::string_view entry) {
+Generated choose_and_emit(const ir::Kernel& kernel, const Settings& settings, Advice advice, const Print& print) {
   Lowering chosen(ir::clone(kernel), settings, advice, {});
   const std::vector<ir::Step>& steps = chosen.scheduler.steps();
   const heuristics::Annotations annotations = choose_annotations(chosen.workspace, chosen.kernel.body, steps, settings);
@@ -121,27 +127,39 @@ Generated choose_and_emit(const ir::Kernel& kernel, const Settings& settings, Ad
     generated.report.remarks.push_back(
         {"schedule", 0, "the printed schedule does not give this code: " + error.cause()});
   }
-  emit(afresh ? *afresh : chosen, settings, entry, generated);
+  emit(afresh ? *afresh : chosen, settings, print, generated);
   return generated;
 }
 
-}  // namespace
-
-Generated generate(const ir::Kernel& kernel, const Settings& settings, std::string_view entry) {
+Generated lower(const ir::Kernel& kernel, const Settings& settings, const Print& print) {
   const Advice advice = advice_for(kernel, settings);
   if (advice == Advice::None) {
     Lowering lowered(kernel, settings, Advice::None, {});
     Generated generated{.report = {.remarks = lowered.remarks}, .schedule = kernel.schedule};
     if (!settings.nests.empty()) generated.unmatched.emplace_back("the kernel's schedule is exact");
-    emit(lowered, settings, entry, generated);
+    emit(lowered, settings, print, generated);
     return generated;
   }
   try {
-    return choose_and_emit(kernel, settings, advice, entry);
+    return choose_and_emit(kernel, settings, advice, print);
   } catch (const ir::SourceError&) {
     // It may be a heuristic's step that made the user's annotation illegal.
-    return choose_and_emit(kernel, settings, Advice::Record, entry);
+    return choose_and_emit(kernel, settings, Advice::Record, print);
   }
+}
+
+}  // namespace
+
+Generated generate(const ir::Kernel& kernel, const Settings& settings, std::string_view entry) {
+  return lower(kernel, settings, [&](const vectorize::Function& function, Generated& generated) {
+    generated.cpp = print_cpp(function, entry, generated.report.origins);
+  });
+}
+
+std::string print_vector_ir(const ir::Kernel& kernel, const Settings& settings) {
+  std::string text;
+  lower(kernel, settings, [&](const vectorize::Function& function, Generated&) { text = vectorize::print(function); });
+  return text;
 }
 
 ir::Kernel optimize_through(const ir::Kernel& kernel, const Settings& settings, std::string_view pass) {

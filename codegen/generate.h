@@ -23,12 +23,15 @@ struct Generated {
 Generated generate(const ir::Kernel& kernel, const heuristics::Settings& settings,
                    std::string_view entry = "lanewise_entry");
 
+/// The vector IR that `generate` prints as C++.
+std::string print_vector_ir(const ir::Kernel& kernel, const heuristics::Settings& settings);
+
 /// The kernel as it stands after `pass`, one of `pass_names()`.
 ir::Kernel optimize_through(const ir::Kernel& kernel, const heuristics::Settings& settings, std::string_view pass);
 
 /// The passes over the IR, in order.
 std::vector<std::string_view> pass_names();
-/// What `Settings::disabled_passes` may hold: the optional passes, and the optional techniques of the emitter.
+/// What `Settings::disabled_passes` may hold: the optional passes, and the optional techniques of the vectorizer.
 std::vector<std::string_view> switch_names();
 
 }  // namespace lanewise::codegen

@@ -17,7 +17,8 @@ constexpr std::string_view kReserved =
     "register reinterpret_cast requires restrict return short signed sizeof static static_assert static_cast struct "
     "switch template this thread_local throw true try typedef typeid typename typeof union unsigned using virtual "
     "void volatile wchar_t while xor xor_eq linux unix i386 errno assert "
-    "lanewise arguments runtime failure fail parallel_for any all first_lane last_lane shuffle permute transpose "
+    "lanewise unfused_sum arguments runtime failure fail parallel_for any all first_lane last_lane shuffle permute "
+    "transpose "
     "transpose_copy gather gather_near load_lanes load_strided store_strided scatter scatter_add "
     "Vec Mask Status Runtime Failure Scratch Divider Sum CascadedSum Prod Min Max Any Xor ArgMin ArgMax Welford "
     "Entry Task run_apart ScratchPool PooledScratch";
@@ -41,10 +42,10 @@ bool is_lower(char letter) { return letter >= 'a' && letter <= 'z'; }
 bool is_upper(char letter) { return letter >= 'A' && letter <= 'Z'; }
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-std::string as_identifier(std::string_view wish) {
+std::string as_identifier(std::string_view name_in_source) {
   constexpr std::size_t kMaxLength = 64;
   std::string name;
-  for (const char letter : wish.substr(0, kMaxLength)) {
+  for (const char letter : name_in_source.substr(0, kMaxLength)) {
     if (is_lower(letter) || is_upper(letter) || is_digit(letter)) {
       name += letter;
     } else if (!name.empty() && name.back() != '_') {
@@ -52,7 +53,8 @@ std::string as_identifier(std::string_view wish) {
     }
   }
   if (name.ends_with('_')) name.pop_back();
-  if (name.empty() || is_digit(name[0])) name.insert(0, "t");
+  if (name.empty()) return "value";
+  if (is_digit(name[0])) name.insert(0, "value_");
   const bool could_be_macro = name.size() > 2 && std::ranges::none_of(name, is_lower);
   const bool could_be_constant = name.size() > 1 && name[0] == 'k' && is_upper(name[1]);
   return could_be_macro || could_be_constant || name.starts_with("lanewise") ? "v_" + name : name;
@@ -60,15 +62,22 @@ std::string as_identifier(std::string_view wish) {
 
 }  // namespace
 
-std::string Names::take(std::string_view wish, bool never_used) {
-  const std::string stem = as_identifier(wish);
-  const auto& taken = never_used ? ever_used_ : in_use_;
+std::string Names::take(std::string_view name_in_source) {
+  const std::string stem = as_identifier(name_in_source);
+  int& suffix = last_suffix_[stem];
+  const int earlier_suffix = suffix;
   std::string name = stem;
-  while (taken.contains(name) || is_reserved(name)) name = stem + "_" + std::to_string(++last_suffix_[stem]);
-  ever_used_.insert(name);
-  return *in_use_.insert(name).first;
+  while (in_use_.contains(name) || is_reserved(name)) name = stem + "_" + std::to_string(++suffix);
+  in_use_.insert(name);
+  taken_.push_back({name, &suffix, earlier_suffix});
+  return name;
 }
 
-void Names::release(const std::string& name) { in_use_.erase(name); }
+void Names::release_since(std::size_t mark) {
+  for (; taken_.size() > mark; taken_.pop_back()) {
+    in_use_.erase(taken_.back().name);
+    *taken_.back().last_suffix = taken_.back().earlier_suffix;
+  }
+}
 
 }  // namespace lanewise::codegen

@@ -3,36 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "vectorize/report.h"
+
 namespace lanewise::codegen {
 
-struct AccessReport {
-  int line = 0;
-  std::string buffer;
-  std::string action;  ///< "load", "store" or "add".
-  std::string kind;    ///< "scalar", "uniform", "contiguous", "shuffled", "permuted", "gather" or "scatter".
-  bool masked = false;
-  std::string reason;  ///< Why it is no cheaper kind; may be empty.
-};
-
-struct CheckReport {
-  int line = 0;
-  std::string what;
-};
-
-/// What became of one innermost loop of the result.
-struct LoopReport {
-  int line = 0;
-  std::string variable;
-  std::string vector_variable;  ///< This loop's variable or an outer one; empty when scalar.
-  int lanes = 1;
-  int unroll = 1;
-  std::string rule;  ///< Empty, "non_contiguous", "short_dimension" or "disabled".
-  std::string reason;
-  std::string tail;  ///< "none", "masked" or "overlapped".
-  bool parallel = false;
-  std::vector<AccessReport> accesses;
-  std::vector<CheckReport> checks;
-};
+using vectorize::AccessReport;
+using vectorize::CheckReport;
+using vectorize::LoopReport;
 
 struct Remark {
   std::string pass;
@@ -41,11 +18,8 @@ struct Remark {
 };
 
 /// The content of `lanewise explain`.
-struct Report {
-  std::vector<LoopReport> loops;
-  std::vector<CheckReport> checks_outside_loops;
+struct Report : vectorize::Report {
   std::vector<Remark> remarks;
-  std::vector<std::string> assumptions;
   /// For each line of the C++, the line of the source that it came from, or 0.
   std::vector<int> origins;
 };

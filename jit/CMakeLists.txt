@@ -53,7 +53,7 @@ list(JOIN stems "," stems)
 
 # The build's identity, for the cache: all that stands between a kernel's text and its machine code.
 set(identity_files)
-foreach(folder ir heuristics codegen jit runtime api aot)
+foreach(folder ir heuristics vectorize codegen jit runtime api aot)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.h ${PROJECT_SOURCE_DIR}/${folder}/*.[ch]pp)
   list(APPEND identity_files ${files})
 endforeach()

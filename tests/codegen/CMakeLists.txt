@@ -1,6 +1,6 @@
 find_package(rapidcheck REQUIRED)
 
-# One program tests every stage from the analyses to the emitter, since they share their helpers.
+# One program tests every stage from the analyses to the C++ printer, since they share their helpers.
 lanewise_test(stages_test USES lanewise_api lanewise_bench lanewise_process lanewise_test_support rapidcheck)
 file(GLOB earlier_stages CONFIGURE_DEPENDS ../analysis/*.cpp ../transform/*.cpp ../heuristics/*.cpp)
 target_sources(stages_test PRIVATE ${earlier_stages} ../differential/trial.cpp)

@@ -82,7 +82,7 @@ BUGS = [
     ),
     Bug(
         "min, max and division are narrowed to 32 bits without a proof",
-        "codegen/narrow.cpp",
+        "vectorize/narrow.cpp",
         "return operands_fit(expr) ? on_low_bits() : nullptr;",
         "return on_low_bits();",
     ),
@@ -129,7 +129,7 @@ def main() -> None:
     parser.add_argument("numbers", nargs="*", type=int, help="the bugs to plant, from 1; by default all")
     parser.add_argument("--build", type=Path, default=ROOT / "build")
     parser.add_argument("--interpreted", type=int, default=10_000, help="kernels for a bug in a pass")
-    parser.add_argument("--compiled", type=int, default=2_000, help="kernels for a bug in the emitter")
+    parser.add_argument("--compiled", type=int, default=2_000, help="kernels for a bug in the vectorizer")
     options = parser.parse_args()
 
     caught = 0

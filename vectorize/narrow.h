@@ -2,7 +2,7 @@
 
 #include "ir/analysis/lane_shape.h"
 
-namespace lanewise::codegen {
+namespace lanewise::vectorize {
 
 /// Rewrites varying `i64` arithmetic to `i32`, which takes half the registers and has more instructions.
 class Narrower {
@@ -28,4 +28,4 @@ class Narrower {
   std::unordered_map<ir::Expr, ir::Expr> known_;
 };
 
-}  // namespace lanewise::codegen
+}  // namespace lanewise::vectorize

@@ -1,10 +1,10 @@
-#include "codegen/narrow.h"
+#include "vectorize/narrow.h"
 
 #include <algorithm>
 
 #include "ir/transform/rewrite.h"
 
-namespace lanewise::codegen {
+namespace lanewise::vectorize {
 
 using ir::Expr;
 using ir::Op;
@@ -120,4 +120,4 @@ Expr Narrower::rewrite(Expr expr) {
   return result == expr ? nullptr : result;
 }
 
-}  // namespace lanewise::codegen
+}  // namespace lanewise::vectorize

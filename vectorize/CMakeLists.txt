@@ -1,0 +1,1 @@
+lanewise_library(lanewise_vectorize USES lanewise_heuristics lanewise_ir)

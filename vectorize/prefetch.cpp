@@ -1,0 +1,110 @@
+// Puts the plan's prefetches ahead of the loads that they are for, one for each cache line. With a distance of 256:
+//
+//   for i in [0, n) by 32 { v = load(x, i) }    ->    for i in [0, n) by 32 {
+//                                                       prefetch(x, i + 256); prefetch(x, i + 272); v = load(x, i)
+//                                                     }
+
+#include <set>
+#include <utility>
+
+#include "vectorize/builder.h"
+#include "vectorize/passes.h"
+
+namespace lanewise::vectorize {
+namespace {
+
+constexpr std::int64_t kCacheLineBytes = 64;
+
+std::int64_t wrapping_sum(std::int64_t a, std::int64_t b) {
+  return static_cast<std::int64_t>(static_cast<ir::Bits>(a) + static_cast<ir::Bits>(b));
+}
+
+/// `{x, k}` for `x + k`, `x - -k`, or `x` and 0.
+std::pair<Value, std::int64_t> split_constant(Value offset) {
+  const bool is_sum = offset->scalar_op == ir::Op::Add || offset->scalar_op == ir::Op::Sub;
+  if (!is_sum || !is_scalar_constant(offset->operands[1])) return {offset, 0};
+  const ir::Bits bits = offset->operands[1]->constants[0];
+  return {offset->operands[0], static_cast<std::int64_t>(offset->scalar_op == ir::Op::Add ? bits : -bits)};
+}
+
+/// Serves one request in one loop.
+class Prefetcher {
+ public:
+  Prefetcher(Builder& make, const heuristics::Prefetch& request) : make_(make), request_(request) {}
+
+  void insert_into(Block& block) {
+    const auto outer_lines = lines_;
+    Block result;
+    for (Stmt& stmt : block) {
+      for (Value* operand : operands_of(stmt)) for_each_node(*operand, [&](Value node) { cover_load(node); });
+      for (const Prefetch& prefetch : std::exchange(pending_, {})) result.push_back({prefetch, stmt.line});
+      if (stmt.as<If>() != nullptr || stmt.as<Scope>() != nullptr) {
+        for (Block* inner : blocks_of(stmt)) insert_into(*inner);
+      }
+      result.push_back(std::move(stmt));
+    }
+    block = std::move(result);
+    lines_ = outer_lines;
+  }
+
+ private:
+  void cover_load(Value node) {
+    if (node->op == Op::LoadWindow) {
+      Value first = make_.cast(ir::Type::I64, make_.extract(node->operands[2], make_.index(0)));
+      cover(node->buffer, make_.offset(node->operands[1], first), nullptr, 1);
+    } else if (is_load(node->op)) {
+      cover(node->buffer, node->operands[0], node->op == Op::Load ? nullptr : node->operands[1], node->type.lanes);
+    }
+  }
+
+  /// `spacing` is a stride, the lanes' distances, or null for consecutive elements.
+  void cover(const Buffer* buffer, Value offset, Value spacing, int lanes) {
+    if (buffer->source != request_.buffer) return;
+    if (spacing != nullptr) {
+      for (int lane = 0; lane < lanes; ++lane) {
+        Value distance = spacing->type.is_vector() ? make_.extract(spacing, make_.index(lane))
+                                                   : make_.apply(ir::Op::Mul, {make_.index(lane), spacing});
+        add(buffer, make_.offset(offset, make_.cast(ir::Type::I64, distance)), 0);
+      }
+      return;
+    }
+    const auto [base, constant] = split_constant(offset);
+    const std::int64_t line = kCacheLineBytes / size_of(buffer->element);
+    for (std::int64_t lane = 0; lane < lanes; lane += line) {
+      const std::int64_t position = wrapping_sum(constant, lane);
+      if (lines_.emplace(base->id, position / line).second) add(buffer, base, position);
+    }
+  }
+
+  void add(const Buffer* buffer, Value base, std::int64_t constant) {
+    pending_.push_back({buffer, make_.offset(base, make_.index(wrapping_sum(constant, request_.distance)))});
+  }
+
+  Builder& make_;
+  const heuristics::Prefetch& request_;
+  std::vector<Prefetch> pending_;
+  std::set<std::pair<std::uint32_t, std::int64_t>> lines_;  ///< Those covered: a base's id, and a line from there.
+};
+
+void insert_in_loops(Builder& make, Block& block, const heuristics::Plan& plan) {
+  for (Stmt& stmt : block) {
+    const ir::For* source = nullptr;
+    if (const auto* loop = stmt.as<For>()) source = loop->source;
+    if (const auto* nest = stmt.as<CollapsedFor>()) source = nest->source;
+    for (Block* inner : blocks_of(stmt)) {
+      insert_in_loops(make, *inner, plan);
+      if (!plan.prefetches.contains(source)) continue;
+      for (const heuristics::Prefetch& request : plan.prefetches.at(source))
+        Prefetcher(make, request).insert_into(*inner);
+    }
+  }
+}
+
+}  // namespace
+
+void insert_prefetches(Function& function, const heuristics::Plan& plan) {
+  Builder make(function);
+  if (!plan.prefetches.empty()) insert_in_loops(make, function.body, plan);
+}
+
+}  // namespace lanewise::vectorize

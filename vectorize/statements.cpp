@@ -1,0 +1,88 @@
+// Blocks, bindings and branches. A branch whose condition varies becomes a mask:
+//
+//   if x[i] > 0.0 { y[i] = 1.0 }    ->    active = load(x, i) > broadcast(0.0)
+//                                         if any(active) { store(y, i, broadcast(1.0)) where active }
+
+#include "vectorize/vectorizer.h"
+
+namespace lanewise::vectorize {
+
+Block Vectorizer::in_scope(ScopeKind kind, const std::function<void()>& fill) {
+  scopes_.open(kind);
+  fill();
+  return scopes_.close();
+}
+
+void Vectorizer::lower_block(const ir::Block& block) {
+  const bool can_interleave =
+      lanes_ != nullptr && lanes_->group.is_whole() && lanes_->mask == nullptr && target_.prices.rules.shuffles;
+  const auto groups = can_interleave ? find_store_groups(lanes_->shapes, block) : ir::StoreGroups{};
+  for (const ir::Stmt& stmt : block) {
+    const Scopes::Origin origin(scopes_, stmt.place.line);
+    if (const auto* store = stmt.as<ir::Store>(); store != nullptr && groups.contains(store->buffer)) {
+      if (const ir::StoreGroup& group = groups.at(store->buffer); store == group.last)
+        lower_interleaved(group.stores, stmt.place);
+      continue;
+    }
+    if (lanes_ == nullptr && plan_.functions.contains(&stmt)) {
+      outline(stmt);
+    } else {
+      lower_statement(stmt);
+    }
+    // Under a mask, a check says nothing of the other lanes.
+    if (lanes_ == nullptr || lanes_->mask == nullptr) facts_.learn(stmt);
+  }
+}
+
+void Vectorizer::lower_statement(const ir::Stmt& stmt) {
+  std::visit([&](const auto& node) { lower(node, stmt.place); }, stmt.node);
+}
+
+/// Only the results of a `Fold` come back out of the function.
+void Vectorizer::outline(const ir::Stmt& stmt) {
+  const std::vector<ir::Expr> bound = variables_bound_by(stmt);
+  std::vector<Value> results;
+  Block body = in_scope(ScopeKind::Function, [&] {
+    lower_statement(stmt);
+    for (ir::Expr variable : bound)
+      scopes_.add({Yield{results.emplace_back(make_.variable(variable->name, {variable->type})), scalar(variable)}});
+  });
+  for (std::size_t position = 0; position < bound.size(); ++position)
+    scopes_.bind(bound[position], Form::Scalar, scopes_.declare(results[position], scopes_.innermost()));
+  scopes_.add({Outline{std::move(results), std::move(body)}});
+}
+
+void Vectorizer::lower(const ir::Let& let, const ir::Place& /*place*/) {
+  const Form form = form_of(let.variable);
+  // A load of a buffer that changes is neither moved nor shared.
+  Value computed = load_of(let) != nullptr ? load(let.value, form) : value(let.value, form);
+  scopes_.bind(let.variable, form, define(let.variable->name, computed));
+}
+
+void Vectorizer::lower(const ir::If& branch, const ir::Place& /*place*/) {
+  Value condition = natural(branch.condition);
+  if (varies(branch.condition)) {
+    lower_masked_side(branch.then_body, condition);
+    lower_masked_side(branch.else_body, make_.apply(ir::Op::Not, {condition}));
+    return;
+  }
+  const auto side = [&](const ir::Block& body, bool truth) {
+    const ir::Facts::Scope scope(facts_, branch.condition, truth);
+    scopes_.open(ScopeKind::Branch);
+    lower_block(body);
+    if (lanes_ != nullptr) lanes_->narrower.forget();
+    return scopes_.close();
+  };
+  scopes_.add({If{condition, side(branch.then_body, true),
+                  branch.else_body.empty() ? Block{} : side(branch.else_body, false)}});
+}
+
+void Vectorizer::lower_masked_side(const ir::Block& body, Value condition) {
+  if (body.empty()) return;
+  Value mask = define("active", and_active(condition));
+  Value outer_mask = std::exchange(lanes_->mask, mask);
+  scopes_.add({If{make_.query(Op::Any, mask), in_scope(ScopeKind::Branch, [&] { lower_block(body); })}});
+  lanes_->mask = outer_mask;
+}
+
+}  // namespace lanewise::vectorize
