@@ -5,12 +5,12 @@
 using namespace lanewise;
 using namespace lanewise::api::c;
 
-static_assert(LW_FORMAT_OBJECT == static_cast<int>(Format::Object), "C and C++ list these in one order");
+static_assert(LW_FORMAT_SCHEDULE == static_cast<int>(Format::Schedule), "C and C++ list these in one order");
 
 lw_status lw_emit(lw_kernel* const* kernels, size_t count, lw_format format, const lw_options* options,
                   lw_text** text) {
   return returning(text, [&] {
-    const Format stage = choice(format, Format::Object, "format");
+    const Format stage = choice(format, Format::Schedule, "format");
     return new lw_text{emit(kernels_of(kernels, count), stage, options_of(options))};
   });
 }

@@ -24,7 +24,7 @@ Buffer add_buffer(Builder::State& builder, const std::string& name, Type type, i
 }  // namespace
 
 std::string to_text(const Kernel& kernel) {
-  return api::with_public_errors([&] { return ir::print(kernel.state().ir); });
+  return api::with_public_errors([&] { return ir::print_with_schedule(kernel.state().ir); });
 }
 
 void Builder::State::refuse(const std::string& cause) const { throw SourceError(inner_.error(cause).what(), 0, 0); }
@@ -148,7 +148,9 @@ Value Builder::end_if(const Value& else_value) {
 }
 
 Kernel Builder::finish() {
-  return api::publish(state().run([](ir::Builder& inner) { return inner.finish(); }));
+  ir::Kernel kernel = state().run([](ir::Builder& inner) { return inner.finish(); });
+  ir::adopt_printed_names(kernel);
+  return api::publish(std::move(kernel));
 }
 
 }  // namespace lanewise

@@ -52,6 +52,12 @@ const std::string& Kernel::name() const { return state_->ir.name; }
 
 const std::vector<Parameter>& Kernel::parameters() const { return state_->parameters; }
 
+Kernel Kernel::with_schedule(std::string_view text, std::string_view file_name) const {
+  auto state = std::make_shared<State>(*state_);
+  state->ir.schedule = api::with_public_errors([&] { return ir::parse_schedule(text, file_name); });
+  return Kernel(std::move(state));
+}
+
 std::vector<Kernel> parse(std::string_view text, std::string_view file_name) {
   const auto source = std::make_shared<api::SourceText>(api::SourceText{std::string(file_name), std::string(text)});
   std::vector<Kernel> kernels;

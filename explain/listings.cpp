@@ -137,8 +137,10 @@ void add_notes(Listings& listings, const codegen::Report& report, int kernel_lin
 Listings make_listings(const Kernel& kernel, const api::Recipe& recipe) {
   const Kernel::State& state = kernel.state();
   if (state.source == nullptr) {
-    // A built kernel has no lines. Its printed IR is the same kernel, and has.
-    Listings listings = make_listings(parse(ir::print(state.ir), "printed IR").front(), recipe);
+    // A built kernel has no lines. Its printed IR is the same kernel, and has. But a fault in its schedule is to be
+    // shown where the user wrote it.
+    if (!state.ir.schedule.steps.empty()) api::generate(kernel, recipe);
+    Listings listings = make_listings(parse(ir::print_with_schedule(state.ir), "printed IR").front(), recipe);
     listings.kernel_name = kernel.name();
     return listings;
   }

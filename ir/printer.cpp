@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ir/analysis/walk.h"
 #include "ir/text/name_subterms.h"
 #include "ir/text/print_expressions.h"
 #include "ir/typing.h"
@@ -16,10 +17,18 @@ namespace {
 
 using text::Level;
 
-std::string valid_name(std::string name) {
-  std::ranges::replace_if(name, [](char c) { return !text::is_word_character(c); }, '_');
-  if (name.empty() || text::is_digit(name[0])) name.insert(0, "t");
-  return text::is_reserved(name) ? name + "_" : name;
+std::string schedule_of(const Kernel& kernel) {
+  return kernel.schedule == Schedule{} ? "" : print(kernel.schedule, kernel.name);
+}
+
+/// In the order of their statements.
+std::vector<const std::string*> names_of_loops_and_locals(const Block& body) {
+  std::vector<const std::string*> names;
+  for_each_stmt(body, [&](const Stmt& stmt) {
+    if (const auto* loop = stmt.as<For>()) names.push_back(&loop->variable->name);
+    if (const auto* local = stmt.as<Local>()) names.push_back(&local->buffer->name);
+  });
+  return names;
 }
 
 /// The targets of the `Accumulate`s in a block; with `in_loops`, also of those in its loops and folds.
@@ -57,7 +66,7 @@ class KernelPrinter {
     if (with_places_) out_ += "# named " + text::string_literal(kernel_.name) + "\n";
     for (const Param& param : kernel_.params) claim(param.name());
     begin_line(kernel_.place);
-    out_ += "kernel " + valid_name(kernel_.name) + "(";
+    out_ += "kernel " + schedule_name(kernel_.name) + "(";
     for (const Param& param : kernel_.params) {
       out_ += &param == kernel_.params.data() ? "" : ", ";
       if (param.buffer != nullptr) {
@@ -75,10 +84,13 @@ class KernelPrinter {
     return std::move(out_);
   }
 
+  /// After `print`, it has the printed names.
+  const Kernel& renamed() const { return kernel_; }
+
  private:
   /// Makes the name of a variable or buffer valid, and unlike any other in scope.
   const std::string& claim(const std::string& wish) {
-    const std::string base = valid_name(wish);
+    const std::string base = schedule_name(wish);
     std::string name = base;
     while (!taken_.insert(name).second) name = fmt::format("{}_{}", base, ++suffixes_[base]);
     if (with_places_ && name != wish) notes_ += fmt::format(" {} is {}", name, text::string_literal(wish));
@@ -286,9 +298,20 @@ class KernelPrinter {
 
 std::string print(const Kernel& kernel) { return KernelPrinter(kernel, false).print(); }
 
+std::string print_with_schedule(const Kernel& kernel) { return print(kernel) + schedule_of(kernel); }
+
+void adopt_printed_names(Kernel& kernel) {
+  KernelPrinter printer(kernel, false);
+  printer.print();
+  const std::vector<const std::string*> own = names_of_loops_and_locals(kernel.body);
+  const std::vector<const std::string*> printed = names_of_loops_and_locals(printer.renamed().body);
+  for (std::size_t next = 0; next < own.size(); ++next) {
+    if (schedule_name(*own[next]) != *printed.at(next)) const_cast<std::string&>(*own[next]) = *printed[next];
+  }
+}
+
 std::string print_with_places(const Kernel& kernel) {
-  const std::string text = KernelPrinter(kernel, true).print();
-  return kernel.schedule == Schedule{} ? text : text + print(kernel.schedule, kernel.name);
+  return KernelPrinter(kernel, true).print() + schedule_of(kernel);
 }
 
 std::string print(Expr expr) {

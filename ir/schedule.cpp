@@ -41,7 +41,8 @@ std::optional<std::int64_t> as_number(std::string_view value) {
 
 std::string schedule_name(std::string name) {
   std::ranges::replace_if(name, [](char c) { return !text::is_word_character(c); }, '_');
-  return name.empty() || text::is_digit(name[0]) ? "t" + name : name;
+  if (name.empty() || text::is_digit(name[0])) name.insert(0, "t");
+  return text::is_reserved(name) ? name + "_" : name;
 }
 
 std::string print(const Step& step) {

@@ -106,6 +106,14 @@ lw_status lw_kernel_text(const lw_kernel* kernel, lw_text** text) {
   return returning(text, [&] { return new lw_text{to_text(kernel_of(kernel))}; });
 }
 
+lw_status lw_kernel_with_schedule(const lw_kernel* kernel, const char* schedule, const char* file_name,
+                                  lw_kernel** scheduled) {
+  return returning(scheduled, [&] {
+    const char* name = file_name != nullptr ? file_name : "<schedule>";
+    return new lw_kernel{kernel_of(kernel).with_schedule(text_of(schedule, "schedule"), name)};
+  });
+}
+
 lw_status lw_kernel_infer_size(const lw_kernel* kernel, const char* name, const lw_arguments* arguments,
                                int64_t* size) {
   return returning(size, [&] {

@@ -82,8 +82,12 @@ void lw_kernel_free(lw_kernel* kernel);
 /// The name lasts as long as the handle.
 lw_status lw_kernel_name(const lw_kernel* kernel, const char** name);
 lw_status lw_kernel_parameters(lw_parameter* parameters, size_t capacity, const lw_kernel* kernel, size_t* count);
-/// `.loop` text that parses to a kernel with the same meaning.
+/// `.loop` text that parses to a kernel with the same meaning and schedule.
 lw_status lw_kernel_text(const lw_kernel* kernel, lw_text** text);
+/// A new kernel with another schedule: steps, or one `schedule` block. Bad syntax is an `LW_SOURCE_ERROR` here, and a
+/// step that cannot apply is one when the kernel is compiled, emitted or explained.
+lw_status lw_kernel_with_schedule(const lw_kernel* kernel, const char* schedule, const char* file_name,
+                                  lw_kernel** scheduled);
 
 // ---- Building a kernel without text ----
 
@@ -288,7 +292,15 @@ lw_status lw_call(void* const* arguments, const lw_compiled* compiled, const lw_
 // They only read the kernels, which threads may share. C would not convert `lw_kernel**` to an array of const handles.
 
 typedef int32_t lw_format;
-enum { LW_FORMAT_CPP, LW_FORMAT_IR, LW_FORMAT_LLVM, LW_FORMAT_ASSEMBLY, LW_FORMAT_HEADER, LW_FORMAT_OBJECT };
+enum {
+  LW_FORMAT_CPP,
+  LW_FORMAT_IR,
+  LW_FORMAT_LLVM,
+  LW_FORMAT_ASSEMBLY,
+  LW_FORMAT_HEADER,
+  LW_FORMAT_OBJECT,
+  LW_FORMAT_SCHEDULE
+};
 typedef int32_t lw_report;
 enum { LW_REPORT_TEXT, LW_REPORT_JSON, LW_REPORT_HTML };
 

@@ -17,11 +17,12 @@ _PICKLE_VERSION = 1
 class Kernel:
     """A compiled kernel, made by `compile`. Many threads may call it at once."""
 
-    def __init__(self, source: _native.Kernel, options: _native.Options) -> None:
-        self._load(source, options)
+    def __init__(self, source: _native.Kernel, options: _native.Options, given_schedule: str | None = None) -> None:
+        self._load(source, options, given_schedule)
 
-    def _load(self, source: _native.Kernel, options: _native.Options) -> None:
+    def _load(self, source: _native.Kernel, options: _native.Options, given_schedule: str | None) -> None:
         self._source = source
+        self._given_schedule = given_schedule
         self._options = options
         self._compiled = source.compile(options)
         self._positional = [parameter.name for parameter in source.parameters if not parameter.is_size]
@@ -53,7 +54,7 @@ class Kernel:
         if record is not None:
             _native.add_to_record(record, result.record)
         options.plan = result.record
-        tuned = Kernel(self._source, options)
+        tuned = Kernel(self._source, options, self._given_schedule)
         return Tuning(tuned, result.choices, result.default_ns, result.tuned_ns, result.candidates, result.rejected)
 
     @property
@@ -64,6 +65,11 @@ class Kernel:
     def is_tuned(self) -> bool:
         """Whether its plan is from a tuning record."""
         return self._source.is_tuned(self._options)
+
+    @property
+    def schedule(self) -> str:
+        """The whole schedule that it was compiled with, which `compile` takes back."""
+        return self._listing(_native.Format.schedule)
 
     @property
     def cpp(self) -> str:
@@ -95,6 +101,7 @@ class Kernel:
             "version": _PICKLE_VERSION,
             "text": self._source.text,
             "kernel": self.name,
+            "schedule": self._given_schedule,
             "options": plain_options(self._options),
             "plan": self._options.plan.to_json(),
         }
@@ -106,7 +113,8 @@ class Kernel:
             )
         options = native_options(state["options"])
         options.plan = _native.TuningRecord.from_json(state["plan"], "the pickled kernel's plan")
-        self._load(parse(state["text"], state["kernel"])[0], options)
+        schedule = state.get("schedule")
+        self._load(parse(state["text"], state["kernel"], schedule)[0], options, schedule)
 
     def _listing(self, format: _native.Format) -> str:
         # Python 3.11's `cached_property` holds a lock as it computes, which a forked child could inherit.
@@ -139,9 +147,12 @@ class Tuning:
     rejected: int
 
 
-def compile(text: str, *, kernel: str | None = None, **options: Unpack[Options]) -> Kernel:
-    """Compile `.loop` text. If it holds several kernels, `kernel` names the one to take."""
-    sources = parse(text, kernel)
+def compile(text: str, *, kernel: str | None = None, schedule: str | None = None, **options: Unpack[Options]) -> Kernel:
+    """Compile `.loop` text. If it holds several kernels, `kernel` names the one to take.
+
+    `schedule` holds steps, or one `schedule` block, and replaces any that the text has for the kernel.
+    """
+    sources = parse(text, kernel, schedule)
     if len(sources) > 1:
         raise UsageError(f"the text has several kernels; {how_to_choose(sources)}")
-    return Kernel(sources[0], native_options(options))
+    return Kernel(sources[0], native_options(options), schedule)

@@ -82,6 +82,7 @@ void bind_kernel(nb::module_& module) {
       .def_prop_ro("parameters", &Kernel::parameters)
       // Python has no kernel but what it has parsed.
       .def_prop_ro("text", [](const Kernel& self) { return self.state().source->text; })
+      .def("with_schedule", &Kernel::with_schedule)
       .def("compile", &compile, nb::call_guard<GilRelease>())
       .def("is_tuned", &is_tuned);
 
@@ -97,7 +98,8 @@ void bind_inspection(nb::module_& module) {
       .value("llvm", Format::Llvm)
       .value("asm", Format::Assembly)
       .value("header", Format::Header)
-      .value("object", Format::Object);
+      .value("object", Format::Object)
+      .value("schedule", Format::Schedule);
   module.def("emit", [](const std::vector<Kernel>& kernels, Format format, const Options& options) {
     return write_without_gil([&] { return emit(kernels, format, options); });
   });

@@ -360,6 +360,27 @@ static void test_tuning(void) {
   lw_arguments_free(arguments), lw_kernel_free(kernel);
 }
 
+static void test_schedules(void) {
+  lw_kernel* plain = parsed(kAxpy);
+  lw_kernel* kernel;
+  lw_compiled* compiled;
+  lw_text* text;
+  FAILS(lw_kernel_with_schedule(plain, "\n splat i", NULL, &kernel), LW_SOURCE_ERROR, "<schedule>:2:2: error");
+  OK(lw_kernel_with_schedule(plain, "split j by 4", "mine", &kernel));
+  FAILS(lw_compile(kernel, NULL, &compiled), LW_SOURCE_ERROR, "mine:1:1: error");
+  lw_kernel_free(kernel);
+
+  OK(lw_kernel_with_schedule(plain, "split i by 48", NULL, &kernel));
+  OK(lw_emit(&plain, 1, LW_FORMAT_SCHEDULE, NULL, &text));
+  EXPECT(!has(text, "split i by 48"));
+  lw_kernel_free(plain);
+  OK(lw_emit(&kernel, 1, LW_FORMAT_SCHEDULE, NULL, &text));
+  EXPECT(has(text, "split i by 48"));
+  OK(lw_kernel_text(kernel, &text));
+  EXPECT(has(text, "split i by 48"));
+  lw_compiled_free(compiled_from(kernel));
+}
+
 int main(void) {
   EXPECT(strchr(lw_version(), '.') != NULL && lw_last_error()[0] == '\0');
   test_parsing();
@@ -371,5 +392,6 @@ int main(void) {
   test_running_out_of_scratch_memory();
   test_building();
   test_tuning();
+  test_schedules();
   return 0;
 }

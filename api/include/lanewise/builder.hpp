@@ -28,7 +28,7 @@
 
 namespace lanewise {
 
-/// `.loop` text that parses to a kernel with the same meaning, parameters and labels.
+/// `.loop` text that parses to a kernel with the same meaning, parameters, labels and schedule.
 std::string to_text(const Kernel& kernel);
 
 // ---- Values ----

@@ -27,7 +27,7 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Text that is not a valid kernel. The message has the file, line, column, cause and the line itself.
+/// Text that is not a valid kernel or schedule. The message has the file, line, column, cause and the line itself.
 class SourceError : public Error {
  public:
   SourceError(const std::string& message, int line, int column) : Error(message), line_(line), column_(column) {}
@@ -99,6 +99,10 @@ class Kernel {
   Sizes infer_sizes(const Arguments& arguments) const;
   /// The shape that `buffer` has with these sizes.
   Shape shape_of(std::string_view buffer, const Sizes& sizes) const;
+
+  /// This kernel with another schedule: steps, or one `schedule` block (see docs/schedules.md). Bad syntax is a
+  /// `SourceError` here, and a step that cannot apply is one when the kernel is compiled, emitted or explained.
+  [[nodiscard]] Kernel with_schedule(std::string_view text, std::string_view file_name = "<schedule>") const;
 
   /// For lanewise's own use.
   const State& state() const { return *state_; }
