@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <sstream>
 
 #include "api/arguments.h"
 #include "api/errors.h"
@@ -103,8 +105,23 @@ codegen::Generated api::generate(const Kernel& kernel, const Recipe& recipe, std
     const std::string choices = describe(*plan);
     generated.report.remarks.push_back(
         {"record", 0, "the tuning record asks for: " + (choices.empty() ? "the default plan" : choices)});
+    for (const std::string& name : plan->disabled) {
+      if (std::ranges::count(optimization_names(), name) == 0)
+        generated.unmatched.push_back("there is no optimization " + name);
+    }
+    for (const std::string& why : generated.unmatched)
+      generated.report.remarks.push_back({"record", 0, "a part of the tuning record matches nothing: " + why});
   }
   return generated;
+}
+
+std::string api::without_comments(const std::string& cpp) {
+  std::istringstream lines(cpp);
+  std::string code;
+  for (std::string line; std::getline(lines >> std::ws, line);) {
+    if (!line.starts_with("//")) code += line + "\n";
+  }
+  return code;
 }
 
 CompiledKernel api::compile(const Kernel& kernel, const Recipe& recipe) {

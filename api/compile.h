@@ -12,6 +12,9 @@ std::string cache_folder();
 /// The C++ for `kernel`, and the report on it.
 codegen::Generated generate(const Kernel& kernel, const Recipe& recipe, std::string_view entry = "lanewise_entry");
 
+/// Generated C++ without the comments that say how it was chosen, and without indentation.
+std::string without_comments(const std::string& cpp);
+
 /// `lanewise::compile`, for any recipe.
 CompiledKernel compile(const Kernel& kernel, const Recipe& recipe);
 

@@ -67,6 +67,7 @@ Recipe overridden(Recipe recipe, const heuristics::Overrides& overrides) {
   }
   if (overrides.gather) settings.fast_gather = overrides.gather == heuristics::Gather::Hardware;
   settings.nests = overrides.nests;
+  settings.steps = overrides.steps;
   recipe.plan = {};
   return recipe;
 }

@@ -36,11 +36,21 @@ std::string as_flags(const heuristics::Settings& settings) {
   return fmt::to_string(fmt::join(flags, " "));
 }
 
+/// Steps hold what the heuristics chose under the other flags, and would carry that over to a compile without them.
+std::string flags_that_steer(std::string flags) {
+  for (const std::string_view neutral : {"--bounds trusted", "--contract"}) {
+    if (const std::size_t found = flags.find(neutral); found != std::string::npos) flags.erase(found, neutral.size());
+  }
+  std::erase(flags, ' ');
+  return flags;
+}
+
 }  // namespace
 
 api::RecordKey api::record_key(const Kernel& kernel, const Recipe& recipe) {
-  return {digest(ir::print(kernel.state().ir)), jit::host_cpu().name, std::string(jit::name(recipe.machine.isa)),
-          runtime::built_in_pool(recipe.threads).threads(), as_flags(recipe.settings)};
+  return {digest(ir::print_with_schedule(kernel.state().ir)), jit::host_cpu().name,
+          std::string(jit::name(recipe.machine.isa)), runtime::built_in_pool(recipe.threads).threads(),
+          as_flags(recipe.settings)};
 }
 
 const heuristics::Overrides* api::find_plan(const Kernel& kernel, const Recipe& recipe) {
@@ -53,6 +63,7 @@ const heuristics::Overrides* api::find_plan(const Kernel& kernel, const Recipe& 
   const RecordEntry* best = nullptr;
   for (const RecordEntry& entry : entries) {
     if (entry.key.kernel != wanted.kernel || entry.key.cpu != wanted.cpu || entry.key.target != wanted.target) continue;
+    if (!entry.plan.steps.empty() && flags_that_steer(entry.key.options) != flags_that_steer(wanted.options)) continue;
     if (best == nullptr || distance(entry.key) < distance(best->key)) best = &entry;
   }
   return best != nullptr ? &best->plan : nullptr;

@@ -39,7 +39,8 @@ RecordKey record_key(const Kernel& kernel, const Recipe& recipe);
 TuningRecord record_of(const RecordKey& key, const heuristics::Overrides& plan, const RecordNotes& notes);
 
 /// The plan in `recipe.plan` for this kernel, CPU and target, or null. Of several, one with the same options is
-/// preferred, then the nearest number of threads. There is none in deterministic mode.
+/// preferred, then the nearest number of threads. One with steps must have the same options, but for bounds and
+/// contraction. There is none in deterministic mode.
 const heuristics::Overrides* find_plan(const Kernel& kernel, const Recipe& recipe);
 
 }  // namespace api

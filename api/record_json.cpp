@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
 #include "api/record.h"
 #include "api/stored_json.h"
+#include "ir/error.h"
+#include "ir/parser.h"
 
 namespace lanewise {
 namespace {
@@ -17,7 +20,7 @@ using api::json_text;
 using heuristics::Dimension;
 using heuristics::Gather;
 
-constexpr api::StoredFormat kRecord = {"tuning record", 1};
+constexpr api::StoredFormat kRecord = {"tuning record", 2};
 
 int power_of_two(const Field& field, int low, int high) {
   field.require(field.is_within(low, high) && std::has_single_bit(field.json().get<unsigned>()),
@@ -52,6 +55,17 @@ heuristics::NestOverrides read_nest(const Field& field) {
   return nest;
 }
 
+ir::Step read_step(const Field& field) {
+  try {
+    const ir::Schedule schedule = ir::parse_schedule(field.text(), "");
+    field.require(schedule.steps.size() == 1, "one step of a schedule");
+    const ir::Step& step = schedule.steps.front();
+    return {step.verb, step.subjects, step.clauses};
+  } catch (const ir::SourceError& error) {
+    field.refuse(fmt::format("a step of a schedule ({})", error.cause()));
+  }
+}
+
 heuristics::Overrides read_plan(const Field& field) {
   heuristics::Overrides plan;
   if (const auto names = field.find("disable")) {
@@ -60,6 +74,9 @@ heuristics::Overrides read_plan(const Field& field) {
   if (const auto gather = field.find("gather")) plan.gather = one_of(*gather, {Gather::Lanes, Gather::Hardware});
   if (const auto nests = field.find("nests")) {
     for (const Field& nest : nests->elements()) plan.nests[nest.at("loops").text()] = read_nest(nest);
+  }
+  if (const auto steps = field.find("steps")) {
+    for (const Field& step : steps->elements()) plan.steps.push_back(read_step(step));
   }
   return plan;
 }
@@ -83,6 +100,7 @@ Json plan_json(const heuristics::Overrides& plan) {
     if (nest.grain) choices["grain"] = *nest.grain;
     if (choices.size() > 1) json["nests"].push_back(choices);
   }
+  for (const ir::Step& step : plan.steps) json["steps"].push_back(print(step));
   return json;
 }
 
@@ -100,6 +118,9 @@ TuningRecord TuningRecord::from_json(std::string_view text, std::string_view fil
 
 std::string TuningRecord::to_json() const {
   Json document = kRecord.document(Json::array());
+  // Only steps need version 2, and an older release can go on reading a record without them.
+  if (std::ranges::all_of(state().entries, [](const api::RecordEntry& entry) { return entry.plan.steps.empty(); }))
+    document["version"] = 1;
   for (const api::RecordEntry& entry : state().entries) document["kernels"].push_back(Json::parse(entry.json));
   document.update(Json::parse(state().other_keys));
   return json_text(document, 2) + "\n";

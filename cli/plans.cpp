@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "api/compile.h"
 #include "api/record.h"
 #include "cli/files.h"
 
@@ -15,6 +16,8 @@ std::string why_no_plan(const Kernel& kernel, const Options& options) {
   const api::RecordKey wanted = api::record_key(kernel, api::resolve(options));
   for (const api::RecordEntry& entry : options.plan.state().entries) {
     if (entry.key.kernel != wanted.kernel) continue;
+    if (entry.key.cpu == wanted.cpu && entry.key.target == wanted.target)
+      return fmt::format("was tuned with the options '{}', not '{}'", entry.key.options, wanted.options);
     return fmt::format("was tuned for {} on the CPU {}, not for {} on {}", entry.key.target, entry.key.cpu,
                        wanted.target, wanted.cpu);
   }
@@ -35,11 +38,23 @@ void add_to_record(const fs::path& path, const TuningRecord& entries) {
   write_whole(path, {open_record(path).merged(entries).to_json()});
 }
 
+void note_unmatched_parts(const Kernel& kernel, const Options& options) {
+  const api::Recipe recipe = api::resolve(options);
+  const heuristics::Overrides* plan = api::find_plan(kernel, recipe);
+  if (plan == nullptr || *plan == heuristics::Overrides{}) return;
+  for (const std::string& why : api::generate(kernel, recipe).unmatched)
+    print_note(fmt::format("kernel '{}': a part of its tuning record matches nothing: {}", kernel.name(), why));
+}
+
 void note_missing_plans(const Request& request, std::span<const Kernel> kernels) {
+  if (!request.plan_file) return;
   for (const Kernel& kernel : kernels) {
-    if (!request.plan_file || is_tuned(kernel, request.options)) continue;
-    print_note(fmt::format("kernel '{}' gets the default plan: {} {}", kernel.name(), *request.plan_file,
-                           why_no_plan(kernel, request.options)));
+    if (is_tuned(kernel, request.options)) {
+      note_unmatched_parts(kernel, request.options);
+    } else {
+      print_note(fmt::format("kernel '{}' gets the default plan: {} {}", kernel.name(), *request.plan_file,
+                             why_no_plan(kernel, request.options)));
+    }
   }
 }
 

@@ -64,6 +64,7 @@ class Tune : public Command {
       for (const Kernel& kernel : source.kernels) {
         TuneResult result;
         try {
+          if (!request.plan_file) note_unmatched_parts(kernel, options);
           result = search(source, kernel, options);
         } catch (const std::exception&) {
           status = std::max(status, report_failure());

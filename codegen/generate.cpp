@@ -90,7 +90,7 @@ struct Lowering {
 };
 
 Advice advice_for(const ir::Kernel& kernel, const Settings& settings) {
-  if (!kernel.schedule.is_exact) return Advice::RecordAndHeuristics;
+  if (!kernel.schedule.is_exact && settings.steps.empty()) return Advice::RecordAndHeuristics;
   return settings.assume_usual_sizes && settings.steps.empty() ? Advice::None : Advice::Record;
 }
 

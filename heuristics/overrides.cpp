@@ -32,6 +32,7 @@ std::string describe(const Overrides& overrides) {
   for (const auto& [name, nest] : overrides.nests) {
     if (nest != NestOverrides{}) parts.push_back(fmt::format("nest {}: {}", name, describe(nest)));
   }
+  for (const ir::Step& step : overrides.steps) parts.push_back(print(step));
   return fmt::to_string(fmt::join(parts, "; "));
 }
 

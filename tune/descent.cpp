@@ -1,99 +1,67 @@
 #include "tune/descent.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
-#include <sstream>
 #include <unordered_set>
 
 #include "api/compile.h"
-#include "api/errors.h"
-#include "api/kernel.h"
-#include "heuristics/nests.h"
 #include "heuristics/target.h"
-#include "ir/clone.h"
-#include "ir/transform/workspace.h"
+#include "tune/variations.h"
 
 namespace lanewise::tuning {
 namespace {
 
-using heuristics::Dimension;
 using heuristics::Gather;
-using heuristics::NestOverrides;
 using heuristics::Overrides;
-
-/// The nests that the passes leave, the costliest first.
-std::vector<std::string> nests_by_cost(const Kernel& kernel, const heuristics::Settings& settings) {
-  const ir::Kernel optimized = api::with_public_errors(
-      [&] { return codegen::optimize_through(ir::clone(kernel.state().ir), settings, pass_names().back()); });
-  ir::Workspace workspace(*optimized.context, {describe_target(settings).prices});
-  std::multimap<double, std::string, std::greater<>> by_cost;
-  for (const auto& [loop, name] : heuristics::find_nests(optimized.body))
-    by_cost.emplace(estimate_block(workspace.facts, {{*loop}}, workspace.options.prices), name);
-  std::vector<std::string> names;
-  for (const auto& [cost, name] : by_cost) names.push_back(name);
-  return names;
-}
 
 class Descent {
  public:
   Descent(const Kernel& kernel, const api::Recipe& recipe, int threads, Overrides start, Referee& referee)
       : kernel_(kernel), recipe_(recipe), threads_(threads), referee_(referee), best_(std::move(start)) {
-    is_new({});
-    is_new(best_);
+    for (Overrides plan : {Overrides{}, best_}) is_new(plan, {});
   }
 
-  /// The choices most likely to matter come first, since time may run out.
+  /// The switches come first: once a plan has steps, the heuristics that they switch off no longer run.
   Overrides run() {
     for (Overrides before; referee_.has_time();) {
       before = best_;
-      if (const std::vector<std::string> names = nests(); !names.empty()) vary_nest(names.front());
-      vary_kernel();
-      for (const std::string& name : nests()) vary_nest(name);
+      vary_switches();
+      vary_steps();
       if (best_ == before) break;
     }
     return best_;
   }
 
  private:
-  /// Also forgets the choices for nests that the passes no longer leave.
-  std::vector<std::string> nests() {
-    std::vector<std::string> names = nests_by_cost(kernel_, api::overridden(recipe_, best_).settings);
-    std::erase_if(best_.nests, [&](const auto& nest) { return std::ranges::count(names, nest.first) == 0; });
-    return names;
-  }
-
-  void vary_nest(const std::string& name) {
-    const int bytes = describe_target(recipe_.settings).prices.rules.register_bytes;
-    vary(name, &NestOverrides::unroll, {2, 4, 1, heuristics::kMaxUnroll});
-    vary(name, &NestOverrides::dimension,
-         {Dimension::Inner, Dimension::Outer, Dimension::SecondOuter, Dimension::Scalar});
-    vary(name, &NestOverrides::lanes, {bytes / 2, bytes / 8, bytes / 4, bytes});
-    if (threads_ > 1) vary(name, &NestOverrides::grain, {0.25, 4.0, 0.0625, 16.0, 256.0});
-  }
-
-  /// Tries the heuristics' own choice, and then each of `values`.
-  template <class Value>
-  void vary(const std::string& name, std::optional<Value> NestOverrides::* choice, const std::vector<Value>& values) {
-    const auto try_value = [&](std::optional<Value> value) {
-      Overrides plan = best_;
-      plan.nests[name].*choice = value;
-      if (plan.nests[name] == NestOverrides{}) plan.nests.erase(name);
-      try_plan(plan);
+  void vary_steps() {
+    std::optional<Variations> space;
+    const auto around_best = [&](std::size_t rank) {
+      if (!space) space.emplace(kernel_, api::overridden(recipe_, best_), threads_);
+      return space->of_step(rank);
     };
-    try_value(std::nullopt);
-    for (const Value value : values) try_value(value);
+    for (std::size_t rank = 0; referee_.has_time() && (!space || rank < space->step_count()); ++rank) {
+      std::vector<Variation> variations = around_best(rank);
+      for (std::size_t next = 0; next < variations.size(); ++next) {
+        const auto& [steps, changed] = variations[next];
+        if (!try_plan({.disabled = best_.disabled, .gather = best_.gather, .steps = steps}, changed)) continue;
+        space.reset();
+        variations = around_best(rank);
+      }
+    }
   }
 
-  void vary_kernel() {
+  void vary_switches() {
     for (const std::optional<Gather> gather : {std::optional<Gather>(), {Gather::Lanes}, {Gather::Hardware}}) {
       Overrides plan = best_;
       plan.gather = gather;
-      try_plan(plan);
+      try_plan(plan, {});
     }
     for (const std::string_view name : optimization_names()) {
       if (!is_worth_switching(name)) continue;
       Overrides plan = best_;
       if (std::erase(plan.disabled, name) == 0) plan.disabled.emplace_back(name);
-      try_plan(plan);
+      try_plan(plan, {});
     }
   }
 
@@ -101,18 +69,27 @@ class Descent {
     namespace technique = heuristics::technique;
     // On one thread the split can only cost, but the plan may later serve more.
     if (name == "split_for_threads") return threads_ > 1;
-    // The first trades nothing off, and each nest has its own choice in place of the others.
+    // The first trades nothing off, and each loop has its own steps in place of the others.
     return name != technique::kRanges && name != technique::kUnrolling && name != technique::kOuterDimensions;
   }
 
-  void try_plan(const Overrides& plan) {
-    if (referee_.has_time() && is_new(plan) && referee_.accepts(plan)) best_ = plan;
+  bool try_plan(Overrides plan, const Steps& changed) {
+    if (!referee_.has_time() || !is_new(plan, changed) || !referee_.accepts(plan)) return false;
+    best_ = std::move(plan);
+    return true;
   }
 
-  bool is_new(const Overrides& plan) {
+  /// Also makes the plan's steps whole: without those that no longer apply, and with what the planner filled in.
+  bool is_new(Overrides& plan, const Steps& changed) {
     if (!plans_seen_.insert(describe(plan)).second) return false;
     try {
-      return code_seen_.insert(code_of(kernel_, recipe_, plan)).second;
+      const codegen::Generated generated = api::generate(kernel_, api::overridden(recipe_, plan));
+      if (std::ranges::any_of(changed, [&](const ir::Step& step) { return leaves_out(generated, step); })) return false;
+      if (!plan.steps.empty()) plan.steps = added_steps(generated, plan.steps);
+      return code_seen_.insert(api::without_comments(generated.cpp)).second;
+    } catch (const SourceError&) {
+      // It is at odds with the kernel's own schedule.
+      return false;
     } catch (const Error&) {
       // The referee will meet the same failure, and count it.
       return true;
@@ -135,12 +112,25 @@ Overrides descend(const Kernel& kernel, const api::Recipe& recipe, int threads, 
 }
 
 std::string code_of(const Kernel& kernel, const api::Recipe& recipe, const Overrides& plan) {
-  std::istringstream lines(api::generate(kernel, api::overridden(recipe, plan)).cpp);
-  std::string code;
-  for (std::string line; std::getline(lines >> std::ws, line);) {
-    if (!line.starts_with("//")) code += line + "\n";
+  return api::without_comments(api::generate(kernel, api::overridden(recipe, plan)).cpp);
+}
+
+std::string describe_change(const Kernel& kernel, const api::Recipe& recipe, Overrides plan) {
+  if (plan.steps.empty()) return describe(plan);
+  const Steps tuned = std::exchange(plan.steps, {});
+  const Steps usual = added_steps(api::generate(kernel, api::overridden(recipe, plan)), {});
+  std::vector<std::string> parts;
+  if (plan != Overrides{}) parts.push_back(describe(plan));
+  for (const ir::Step& step : tuned) {
+    if (std::ranges::count(usual, step) == 0) parts.push_back(ir::print(step));
   }
-  return code;
+  for (const ir::Step& step : usual) {
+    const auto stands_for_it = [&](const ir::Step& other) {
+      return other.verb == step.verb && other.subjects == step.subjects;
+    };
+    if (std::ranges::none_of(tuned, stands_for_it)) parts.push_back("without " + ir::print(step));
+  }
+  return parts.empty() ? "the same steps, in another order" : fmt::to_string(fmt::join(parts, "; "));
 }
 
 }  // namespace lanewise::tuning

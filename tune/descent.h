@@ -22,4 +22,7 @@ heuristics::Overrides descend(const Kernel& kernel, const api::Recipe& recipe, i
 /// The C++ of a plan, without the comments that say how it was chosen.
 std::string code_of(const Kernel& kernel, const api::Recipe& recipe, const heuristics::Overrides& plan);
 
+/// How a plan differs from the default, for people. Empty for the default.
+std::string describe_change(const Kernel& kernel, const api::Recipe& recipe, heuristics::Overrides plan);
+
 }  // namespace lanewise::tuning

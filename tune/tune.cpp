@@ -64,7 +64,7 @@ class Tuner final : public Referee {
     if (winner == Overrides{}) return result;
     const Confirmation confirmation = arena_.confirm(best_, time_to_confirm());
     if (!confirmation.holds()) winner = {};
-    result.choices = describe(winner);
+    result.choices = describe_change(kernel_, recipe_, winner);
     result.default_ns = confirmation.default_ns;
     result.tuned_ns = confirmation.holds() ? confirmation.tuned_ns() : confirmation.default_ns;
     return result;

@@ -80,8 +80,10 @@ TEST(Record, LosesNothingButTheEntryThatIsReplaced) {
 }
 
 TEST(Record, KeepsEveryChoiceThroughItsText) {
-  const heuristics::Overrides plan{
-      {"tile", "fuse"}, heuristics::Gather::Lanes, {{"i,j#2", {heuristics::Dimension::SecondOuter, 16, 2, 0.0625}}}};
+  const heuristics::Overrides plan{{"tile", "fuse"},
+                                   heuristics::Gather::Lanes,
+                                   {{"i,j#2", {heuristics::Dimension::SecondOuter, 16, 2, 0.0625}}},
+                                   {ir::Step{"split", {"j.1"}}.with("by", 8), {"reorder", {"j.1.block", "i"}}}};
   const api::RecordKey key{"0123", "cpu", "avx2", 3, "--contract"};
   const TuningRecord read = TuningRecord::from_json(api::record_of(key, plan, {}).to_json());
   EXPECT_EQ(read.state().entries.at(0).key, key);
@@ -97,11 +99,14 @@ TEST(Record, NamesThePlaceOfAFault) {
       {"[1]", "it lacks \"format\""},
       {"1e999", "is not a tuning record"},
       {std::string(9999, '['), "nests too deeply"},
-      {R"({"format": "lanewise tuning record", "version": 2})", "of version 2"},
+      {R"({"format": "lanewise tuning record", "version": 3})", "of version 3"},
       {R"({"format": "lanewise tuning record", "version": 1})", "plans.json: .kernels is missing"},
       {record_text("{}", "cpu", 0), ".kernels[0].threads must be a positive integer, not 0"},
       {record_text("7"), ".plan must be an object"},
       {record_text(R"({"disable": [3]})"), ".plan.disable[0] must be a string"},
+      {record_text(R"({"steps": ["splat i"]})"),
+       ".plan.steps[0] must be a step of a schedule (there is no step 'splat'"},
+      {record_text(R"({"steps": ["hoist; fuse"]})"), ".plan.steps[0] must be one step"},
       {nest(R"("lanes": 12)"), ".plan.nests[0].lanes must be a power of two from 2 to 64, not 12"},
       {nest(R"("lanes": 18446744073709551615)"), "lanes must be a power of two"},
       {nest(R"("unroll": -2)"), "unroll must be a power of two"},
@@ -148,12 +153,45 @@ TEST(Overrides, ThatNoLongerApplyChangeNothing) {
   EXPECT_EQ(emit(rows(), Format::Cpp, stale), emit(rows(), Format::Cpp, {.target = Target::Avx2}));
 }
 
+TEST(Record, HasVersion2OnlyWithSteps) {
+  EXPECT_THAT(with_nest(R"("lanes": 4)").plan.to_json(), HasSubstr(R"("version": 1)"));
+  EXPECT_THAT(with_plan(R"({"steps": ["hoist"]})").plan.to_json(), HasSubstr(R"("version": 2)"));
+}
+
+TEST(Record, IsForOneGivenSchedule) { EXPECT_FALSE(is_tuned(rows().with_schedule("split j by 64"), with_plan("{}"))); }
+
+TEST(Steps, AreFollowedAndCompleted) {
+  const Options options = with_plan(R"({"steps": ["split j by 64", "vectorize j lanes 4 unroll 2"]})");
+  EXPECT_THAT(emit(rows(), Format::Schedule, options),
+              AllOf(HasSubstr("split j by 64"), HasSubstr("vectorize j lanes 4 unroll 2"), HasSubstr(" k")));
+  EXPECT_THAT(explain(rows(), options), Not(HasSubstr("matches nothing")));
+}
+
+TEST(Steps, HoldOnlyUnderTheOptionsThatChoseThem) {
+  Options options = with_plan(R"({"steps": ["scalar j"]})");
+  options.contract = true;
+  options.bounds = Bounds::Trusted;
+  EXPECT_TRUE(is_tuned(rows(), options));
+  options.disable = {"unroll"};
+  EXPECT_FALSE(is_tuned(rows(), options));
+}
+
+TEST(Steps, ThatMatchNothingAreLeftOutAndReported) {
+  const Options stale = with_plan(R"({"steps": ["split q by 8", "reorder j, i", "vectorize z", "vectorize j lanes 4"],
+                                      "disable": ["gone"], "nests": [{"loops": "a,b", "lanes": 2}]})");
+  EXPECT_EQ(loops_of(stale)[0].lanes, 4);
+  for (const char* part : {"cannot split q by 8: there is no loop 'q'", "cannot reorder j, i: ", "cannot vectorize z: ",
+                           "there is no optimization gone", "there is no nest a,b"})
+    EXPECT_THAT(explain(rows(), stale), HasSubstr(std::string("matches nothing: ") + part));
+}
+
 TEST(Overrides, EnterTheCacheKey) {
   std::set<std::string> keys;
   const std::vector<Options> all = {
       with_plan("{}"),
       with_plan(R"({"gather": "hardware"})"),
       with_plan(R"({"disable": ["tile"]})"),
+      with_plan(R"({"steps": ["split j by 64"]})"),
       with_nest(R"("lanes": 4)"),
       with_nest(R"("unroll": 4)"),
       with_nest(R"("grain": 4)"),

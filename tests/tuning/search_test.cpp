@@ -8,6 +8,7 @@
 #include <thread>
 
 #include <lanewise/tune.hpp>
+#include "api/compile.h"
 #include "api/record.h"
 #include "cli/commands.h"
 #include "cli/plans.h"
@@ -43,44 +44,80 @@ kernel advance(size n, inout ids: i64[n], out y: i64[n]) {
   }
 })";
 
-/// Judges by a score in place of a clock.
+/// Judges by a score in place of a clock: how many of the `goals` a plan has, from the first on.
 class ScoringReferee final : public Referee {
  public:
+  explicit ScoringReferee(std::vector<std::string> goals = {}) : goals_(std::move(goals)) {}
+
   bool has_time() const override { return tried.size() < most_tries; }
   bool accepts(const Overrides& plan) override {
-    tried.push_back(plan);
-    const heuristics::NestOverrides nest =
-        plan.nests.contains("i,j") ? plan.nests.at("i,j") : heuristics::NestOverrides{};
-    // Scalar code pays only with this grain, which is tried after it.
-    const int score = nest.grain == 0.0625 ? (nest.dimension == heuristics::Dimension::Scalar ? 2 : 1) : 0;
-    if (score <= best_) return false;
-    best_ = score;
-    return true;
+    const std::string text = describe(tried.emplace_back(plan));
+    const auto is_met = [&](const std::string& goal) { return text.find(goal) != std::string::npos; };
+    const auto score = std::ranges::find_if_not(goals_, is_met) - goals_.begin();
+    return score > std::exchange(best_, std::max(best_, score));
   }
 
   std::vector<Overrides> tried;
   std::size_t most_tries = SIZE_MAX;
 
  private:
-  int best_ = 0;
+  std::vector<std::string> goals_;
+  std::ptrdiff_t best_ = 0;
 };
+
+auto has_a_plan_with(const std::string& part) {
+  return Contains(testing::ResultOf(heuristics::describe, HasSubstr(part)));
+}
+
+constexpr const char* kOuterProduct = R"(kernel outer(in a: f32[96], in b: f32[4096], out y: f32[96, 4096]) {
+  for i < 96, j < 4096 { y[i, j] = a[i] * b[j] }
+})";
 
 TEST(Descent, SweepsUntilNothingHelpsAndTriesNoCodeTwice) {
   const Kernel kernel = parse(kTotals)[0];
   const api::Recipe recipe = api::resolve({.target = Target::Avx2});
-  ScoringReferee referee;
-  EXPECT_EQ(describe(descend(kernel, recipe, 4, {}, referee)), "nest i,j: dimension scalar, grain 0.0625");
+  // The lanes of an outer loop can be varied only after it has become the vector loop.
+  ScoringReferee referee({"vectorize i", "vectorize i lanes 4"});
+  const Overrides best = descend(kernel, recipe, 4, {}, referee);
+  EXPECT_THAT(describe_change(kernel, recipe, best),
+              testing::AllOf(HasSubstr("vectorize i lanes 4"), HasSubstr("without vectorize j")));
   std::set<std::string> code{code_of(kernel, recipe, {})};
   for (const Overrides& plan : referee.tried) {
     EXPECT_TRUE(code.insert(code_of(kernel, recipe, plan)).second) << describe(plan);
+    EXPECT_THAT(api::generate(kernel, api::overridden(recipe, plan)).unmatched, testing::IsEmpty());
   }
 }
 
-TEST(Descent, LeavesTheGrainOfOneThreadAndStopsInTime) {
-  const Kernel kernel = parse(kTotals)[0];
+TEST(Descent, FindsAnOrderAndATileSize) {
+  const Kernel kernel = parse(kOuterProduct)[0];
+  ScoringReferee referee({"reorder j.block, i", "split j by 256"});
+  EXPECT_THAT(describe(descend(kernel, api::resolve({.target = Target::Avx2}), 1, {}, referee)),
+              HasSubstr("split j by 256; reorder j.block, i"));
+  EXPECT_THAT(referee.tried, has_a_plan_with("reorder j, i"));
+}
+
+TEST(Descent, LeavesTheKernelsOwnStepsAlone) {
+  const api::Recipe recipe = api::resolve({.target = Target::Avx2});
   ScoringReferee referee;
-  descend(kernel, api::resolve({.target = Target::Avx2}), 1, {}, referee);
-  EXPECT_THAT(referee.tried, Not(Contains(testing::ResultOf(heuristics::describe, HasSubstr("grain")))));
+  descend(parse(kOuterProduct)[0].with_schedule("split j by 128"), recipe, 1, {}, referee);
+  EXPECT_THAT(referee.tried, testing::AllOf(has_a_plan_with("scalar j"), Not(has_a_plan_with("split j "))));
+  ScoringReferee idle;
+  descend(parse(kOuterProduct)[0].with_schedule("schedule exactly { scalar j }"), recipe, 1, {}, idle);
+  EXPECT_THAT(idle.tried, Not(has_a_plan_with("vectorize")));
+}
+
+TEST(Descent, LeavesTheThreadsOfOneThreadAndStopsInTime) {
+  const Kernel kernel = parse(kOuterProduct)[0];
+  for (const int threads : {1, 4}) {
+    ScoringReferee referee;
+    descend(kernel, api::resolve({.target = Target::Avx2}), threads, {}, referee);
+    const auto lacks_threads = [&](const Overrides& plan) {
+      const api::Recipe recipe = api::overridden(api::resolve({.target = Target::Avx2}), plan);
+      return describe(plan).find("serial") != std::string::npos &&
+             !api::generate(kernel, recipe).report.loops[0].parallel;
+    };
+    EXPECT_EQ(std::ranges::any_of(referee.tried, lacks_threads), threads > 1);
+  }
   ScoringReferee hurried;
   hurried.most_tries = 2;
   descend(kernel, api::resolve({}), 4, {}, hurried);
@@ -205,6 +242,16 @@ TEST_F(TuneCommand, AddsToARecordThatOtherCommandsRead) {
               says(0, R"("speedup": 1.0)"));
   for (const char* file : {"totals.loop", "advance.loop"})
     EXPECT_THAT(lanewise({"explain", file, "--plan", "plans.json"}), says(0, "[record]"));
+}
+
+TEST_F(TuneCommand, SaysWhatMatchesNothing) {
+  const api::RecordKey key = api::record_key(parse(kTotals)[0], api::resolve({}));
+  cli::add_to_record("plans.json", api::record_of(key, {.steps = {{"unroll", {"q"}}}}, {}));
+  const auto note = says(0, "note: kernel 'totals': a part of its tuning record matches nothing: cannot unroll q");
+  EXPECT_THAT(lanewise({"emit", "totals.loop", "--plan", "plans.json"}), note);
+  EXPECT_THAT(lanewise({"emit", "totals.loop", "--plan", "plans.json", "--vectorize", "never"}),
+              says(0, "was tuned with the options '', not '--vectorize never'"));
+  EXPECT_THAT(lanewise({"tune", "totals.loop", "-o", "plans.json", "--budget", "0"}), note);
 }
 
 TEST_F(TuneCommand, NeverOverwritesWhatIsNoRecord) {
