@@ -11,10 +11,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <map>
+#include <set>
 
 #include "api/compile.h"
 #include "ir/parser.h"
+#include "ir/transform/verb.h"
 #include "tests/differential/random_overrides.h"
+#include "tests/differential/random_schedule.h"
 #include "tests/differential/trial.h"
 
 namespace lanewise::testing {
@@ -39,6 +42,7 @@ struct Scale {
   bool has_motif = false;
   bool is_formulas = false;
   bool has_memory_motif = false;
+  bool has_schedule = false;
 };
 
 /// What one seed stands for.
@@ -61,10 +65,26 @@ struct Case {
   std::optional<Finding> attempt(const RandomKernel& kernel) const {
     if (scale.cpp_bytes && api::generate(parse(kernel.source)[0], recipe).cpp.size() > *scale.cpp_bytes)
       return Finding{std::string(kTooLarge), ""};
+    if (scale.has_schedule) return attempt_scheduled(kernel);
     if (trial != try_compiled || seed % 7 != 2) return trial(kernel, recipe);
     const api::Recipe tuned = with_random_overrides(recipe, kernel, seed);
     std::optional<Finding> finding = trial(kernel, tuned);
     if (finding) finding->detail += "\nwith the plan " + describe(heuristics::Overrides{.nests = tuned.settings.nests});
+    return finding;
+  }
+
+  std::optional<Finding> attempt_scheduled(const RandomKernel& kernel) const {
+    // The trial must meet the loops that the steps were drawn for.
+    api::Recipe settled = recipe;
+    settled.settings.trust_bounds &= !kernel.may_fail;
+    const RandomKernel scheduled = with_random_schedule(kernel, settled, seed);
+    constexpr std::size_t kMostGrowth = 5;
+    settled.settings.deterministic |= kernel.needs_deterministic;
+    if (scale.cpp_bytes &&
+        api::generate(parse(scheduled.source)[0], settled).cpp.size() > kMostGrowth * *scale.cpp_bytes)
+      return Finding{std::string(kTooLarge), ""};
+    std::optional<Finding> finding = trial(scheduled, settled);
+    if (finding) finding->detail = scheduled.source.substr(kernel.source.size()) + finding->detail;
     return finding;
   }
 
@@ -211,6 +231,47 @@ TEST(RandomKernels, CompileToWhatTheInterpreterComputes) {
 TEST(RandomKernels, MemoryMotifsCompileToWhatTheInterpreterComputes) {
   start_compiler();
   Search(try_compiled, scale_for_memory).run(12);
+}
+
+Scale scale_for_schedules(std::uint64_t seed) {
+  return {.iterations = 1'500,
+          .statements = 3,
+          .has_motif = seed % 7 < 3,
+          .has_memory_motif = seed % 7 == 3,
+          .has_schedule = true};
+}
+
+TEST(RandomSchedules, AreRefusedOrKeepTheMeaning) { Search(try_last_pass, scale_for_schedules).run(400); }
+
+TEST(RandomSchedules, GiveRightMachineCode) {
+  start_compiler();
+  const auto scale_of = [](std::uint64_t seed) {
+    Scale scale = scale_for_schedules(seed);
+    scale.cpp_bytes = scale_for_compiling(0).cpp_bytes;
+    return scale;
+  };
+  Search(try_compiled, scale_of).run(100);
+}
+
+TEST(RandomSchedules, UseEveryVerb) {
+  std::set<std::string_view> unused;
+  for (const ir::Verb* verb : ir::all_verbs()) unused.insert(verb->name);
+  for (std::uint64_t seed = 0; seed < 3'000 && !unused.empty(); ++seed) {
+    Choices choose(seed);
+    const RandomKernel kernel = Case{nullptr, seed, scale_for_schedules(seed)}.generate(choose);
+    const ir::Kernel scheduled = ir::parse(with_random_schedule(kernel, {}, seed).source, "random.loop")[0];
+    for (const ir::Step& step : scheduled.schedule.steps) unused.erase(step.verb);
+  }
+  EXPECT_EQ(unused, std::set<std::string_view>{});
+}
+
+TEST(PrintedSchedules, GiveTheSameCodeAgain) {
+  const auto scale_of = [](std::uint64_t seed) {
+    Scale scale = scale_for_schedules(seed);
+    scale.has_schedule = seed % 11 < 3;
+    return scale;
+  };
+  Search(try_printed_schedule, scale_of).run(200);
 }
 
 TEST(RandomKernels, FormulasKeepTheirValues) {

@@ -108,6 +108,18 @@ std::optional<Finding> try_compiled(const RandomKernel& kernel, const api::Recip
   return std::nullopt;
 }
 
+std::optional<Finding> try_printed_schedule(const RandomKernel& kernel, const api::Recipe& recipe) {
+  api::Recipe usual = recipe;
+  usual.settings.deterministic |= kernel.needs_deterministic;
+  usual.settings.assume_usual_sizes = true;
+  const Kernel plain = parse(kernel.source, kFileName)[0];
+  const codegen::Generated first = api::generate(plain, usual);
+  const std::string schedule = print(first.schedule, plain.name());
+  const codegen::Generated second = api::generate(parse(kernel.source + "\n" + schedule, kFileName)[0], usual);
+  if (api::without_comments(first.cpp) == api::without_comments(second.cpp)) return std::nullopt;
+  return Finding{"the printed schedule gives other code", schedule + first.cpp + second.cpp};
+}
+
 api::Recipe recipe_for(Target target, Vectorize vectorize, int threads) {
   api::Recipe recipe = api::resolve({.target = target, .threads = threads, .vectorize = vectorize, .cache = false});
   if (!can_run(target)) recipe.machine.isa = jit::host_cpu().best();

@@ -85,6 +85,15 @@ TEST_P(LoopFile, MatchesTheInterpreter) {
   for (const Kernel& kernel : source.kernels) expect_as_interpreted(source, kernel);
 }
 
+TEST_P(LoopFile, GivesTheSameCodeWithItsPrintedSchedule) {
+  const bench::Source source = bench::read_source(GetParam());
+  for (const Options& options : {Options{.target = Target::Avx2}, {.target = Target::Avx512, .deterministic = true}}) {
+    const std::vector<Kernel> scheduled = parse(source.text + "\n" + emit(source.kernels, Format::Schedule, options));
+    EXPECT_EQ(api::without_comments(emit(scheduled, Format::Cpp, options)),
+              api::without_comments(emit(source.kernels, Format::Cpp, options)));
+  }
+}
+
 auto files_in(const char* folder) {
   return ::testing::ValuesIn(bench::loop_files(fs::path(LANEWISE_SOURCE_DIR) / folder));
 }
