@@ -20,7 +20,10 @@ constexpr int kMaxIndexNodes = 40;
 /// Such a value is as cheap as a variable, and LLVM moves it out of loops by itself.
 bool is_short_index(Expr expr, Value computed) {
   const bool changes_width = expr->op == ir::Op::Cast && is_integer(expr->type) && is_integer(expr->operand(0)->type);
-  if (computed->type.is_vector() || !expr->name.empty() || !(is_index_arithmetic(expr) || changes_width)) return false;
+  const bool converts_size =
+      expr->op == ir::Op::Cast && expr->type == ir::Type::F64 && expr->operand(0)->role == ir::Role::Size;
+  if (computed->type.is_vector() || !expr->name.empty()) return false;
+  if (!is_index_arithmetic(expr) && !changes_width && !converts_size) return false;
   int nodes = 0;
   for_each_node(computed, [&](Value) { ++nodes; });
   return nodes <= kMaxIndexNodes;

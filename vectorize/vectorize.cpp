@@ -79,11 +79,10 @@ void Vectorizer::check_sizes(const ir::Kernel& kernel) {
     if (param.buffer != nullptr) std::ranges::move(length_checks(facts_, *param.buffer), std::back_inserter(checks));
   }
   reporting_ = false;
-  // Of two buffers with one shape, only the first can fail. A scope for each check keeps it a single expression.
+  // Of two buffers with one shape, only the first can fail.
   std::unordered_set<ir::Expr> tested;
   for (const ir::Check& check : checks) {
-    if (tested.insert(check.condition).second)
-      scopes_.add_all(in_scope(ScopeKind::Function, [&] { lower(check, kernel.place); }));
+    if (tested.insert(check.condition).second) lower(check, kernel.place);
   }
   reporting_ = true;
 }
@@ -95,6 +94,7 @@ void Vectorizer::test_assumptions() {
   facts_.assumptions().forbid_more();
   for (ir::Expr condition : conditions) {
     report_.assumptions.push_back(ir::print(condition));
+    // In a scope of its own it shares no value with the next, and so stays one expression.
     scopes_.add_all(in_scope(ScopeKind::Function, [&] {
       Value is_false = make_.apply(ir::Op::Not, {scalar(condition)});
       scopes_.add({If{is_false, {scopes_.located({Decline{}})}}});

@@ -98,6 +98,13 @@ TEST(Preamble, TestsEachSizeAndShapeOnOneLine) {
   EXPECT_THAT(cpp, Not(HasSubstr("281474976710656")));
 }
 
+TEST(Preamble, SharesADivisionWithTheLoops) {
+  const std::string source = R"(kernel k(size n, size d, in x: f32[n, n // d + n], out y: f32[n, n]) {
+      for i < n, j < n { y[i, j] = x[i, j] }
+    })";
+  EXPECT_EQ(count(text_of(source, Format::Cpp), "floordiv(u64(n), u64(d))"), 1) << text_of(source, Format::Cpp);
+}
+
 TEST(Preamble, NamesTheFirstBufferThatIsTooLong) {
   const std::string source = "kernel k(size n, in x: u8[n, n], out y: u8[n, n]) { y[0, 0] = x[0, 0] }";
   const CompiledKernel compiled = compile(parse(source)[0], {.cache = false});
