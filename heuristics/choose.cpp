@@ -6,6 +6,7 @@ namespace lanewise::heuristics {
 
 // Each is defined in a file of its own.
 ir::Block collapse(Scheduler& scheduler, const ir::Block& body);
+ir::Block register_tiles(Scheduler& scheduler, const ir::Block& body);
 ir::Block interchange(Scheduler& scheduler, const ir::Block& body);
 ir::Block unroll_short_loops(Scheduler& scheduler, const ir::Block& body);
 ir::Block partition(Scheduler& scheduler, const ir::Block& body);
@@ -29,6 +30,7 @@ constexpr auto kHeuristics = std::to_array<NamedHeuristic>({
     {"inline", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "inline"); }},
     {"hoist", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "hoist"); }},
     {"collapse", collapse},
+    {"register_tiles", register_tiles},
     {"interchange", interchange},
     {"unroll", unroll_short_loops},
     {"tabulate_diagonals",

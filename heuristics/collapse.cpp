@@ -33,6 +33,19 @@ bool is_contiguous_across(Facts& facts, const For& outer, const For& inner, bool
   return run_on;
 }
 
+/// Whether the loop is part of a reduction that rereads an operand, as a convolution's window is. A register tile
+/// needs its plain strides.
+bool may_be_tiled(Scheduler& scheduler, const For& inner) {
+  if (!is_enabled(scheduler.settings, "register_tiles") || !scheduler.settings.nests.empty()) return false;
+  bool rereads = false;
+  for_each_node(inner.body, [&](Expr node) {
+    const auto is_missed = [&](const For& around) { return !Dependence(around.variable)(node); };
+    rereads = rereads || (node->op == Op::Load && Dependence(inner.variable)(node) &&
+                          std::ranges::any_of(scheduler.facts.loops(), is_missed));
+  });
+  return rereads && feeds_outer_fold(inner.body);
+}
+
 }  // namespace
 
 Block collapse(Scheduler& scheduler, const Block& body) {
@@ -54,6 +67,7 @@ Block collapse(Scheduler& scheduler, const Block& body) {
         }
         const std::int64_t trips = as_integer(inner->end).value_or(0);
         if (trips <= 0 || trips > kMaxShortTrips || trips % scheduler.lanes(*inner) == 0) return std::nullopt;
+        if (may_be_tiled(scheduler, *inner)) return std::nullopt;
         return scheduler.accept_if_cheaper({outer, place}, step.with("using", {"division"}), 0.9, reason);
       });
 }

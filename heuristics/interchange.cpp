@@ -28,6 +28,8 @@ Block interchange(Scheduler& scheduler, const Block& body) {
       scheduler.workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
         const std::vector<const For*> nest = rectangular_nest(loop);
         if (nest.size() < 2 || !would_store_densely(scheduler.facts, loop, nest.back()->body)) return std::nullopt;
+        const auto is_vectorized = [&](const For& outer) { return scheduler.given("vectorize", outer) != nullptr; };
+        if (std::ranges::any_of(scheduler.facts.loops(), is_vectorized)) return std::nullopt;
         Step step{"reorder"};
         for (const For* each : nest) step.subjects.push_back(label_of(*each));
         std::ranges::rotate(step.subjects, step.subjects.begin() + 1);

@@ -8,6 +8,8 @@ namespace lanewise::ir {
 const Verb& split_verb();
 const Verb& reorder_verb();
 const Verb& unroll_verb();
+const Verb& jam_verb();
+const Verb& split_sum_verb();
 const Verb& collapse_verb();
 const Verb& partition_verb();
 const Verb& split_quotients_verb();
@@ -41,6 +43,8 @@ std::span<const Verb* const> all_verbs() {
       &split_verb(),
       &reorder_verb(),
       &unroll_verb(),
+      &jam_verb(),
+      &split_sum_verb(),
       &collapse_verb(),
       &partition_verb(),
       &split_quotients_verb(),

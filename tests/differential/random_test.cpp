@@ -179,8 +179,8 @@ TEST(RandomKernels, SetOffEveryPassThatReshapesLoops) {
       ++remarks[remark.pass];
   }
   for (const char* pass :
-       {"fuse", "inline", "collapse", "interchange", "unroll", "tabulate_diagonals", "tabulate_rows", "tile",
-        "partition", "split_quotients", "tabulate", "reuse", "stagger", "memory_order", "split_for_threads"})
+       {"fuse", "inline", "collapse", "register_tiles", "interchange", "unroll", "tabulate_diagonals", "tabulate_rows",
+        "tile", "partition", "split_quotients", "tabulate", "reuse", "stagger", "memory_order", "split_for_threads"})
     EXPECT_GE(remarks[pass], 2) << pass;
 }
 

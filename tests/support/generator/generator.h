@@ -149,6 +149,7 @@ class Generator {
   void resampling();
   void transposition();
   void column_sums();
+  void contraction();
   void diagonals();
   void long_runs();
   void large_temporary();

@@ -8,13 +8,14 @@ namespace lanewise::testing {
 
 void Generator::motif() {
   const auto any_motif = [&] {
-    switch (choose_.weighted({5, 4, 4, 3, 3, 3, indent_ == 1 ? 2 : 0})) {
+    switch (choose_.weighted({5, 4, 4, 3, 3, 3, 4, indent_ == 1 ? 2 : 0})) {
       case 0: return row_passes();
       case 1: return resampling();
       case 2: return transposition();
       case 3: return column_sums();
       case 4: return diagonals();
       case 5: return long_runs();
+      case 6: return contraction();
       default: return large_temporary();
     }
   };
@@ -111,6 +112,29 @@ void Generator::column_sums() {
     });
     if (choose_.chance(30)) statement(1);
   });
+}
+
+/// As in a matrix product, with each operand in either layout.
+void Generator::contraction() {
+  const Type type = arithmetic_type();
+  const bool is_long = choose_.chance(10);
+  const Extent terms = new_size(is_long ? choose_.between(250, 270) : choose_.between(0, 20));
+  loop({new_size(choose_.between(0, is_long ? 7 : 14)), new_size(choose_.between(0, is_long ? 9 : 36))}, true,
+       [&](const Coordinates& outer) {
+         loop({terms}, true, [&](const Coordinates& sum) {
+           const auto operand = [&](const Coordinate& own) {
+             const Coordinates at = choose_.chance(50) ? Coordinates{own, sum[0]} : Coordinates{sum[0], own};
+             return new_input(type, at, is_float(type) ? "-4 4" : "");
+           };
+           const Value result{new_name("r"), type};
+           const char* pattern = choose_.pick({"%1 = reduce_sum(%2 * %3)", "%1 = reduce_sum(abs(%2 - %3))"});
+           line(fill(is_float(type) || choose_.chance(70) ? pattern : "%1 = reduce_min(%2 + %3)",
+                     {result.text, operand(outer[0]), operand(outer[1])}));
+           nests_.back().results.push_back(result);
+           if (choose_.chance(20)) statement(0);
+         });
+         if (choose_.chance(30)) statement(1);
+       });
 }
 
 void Generator::diagonals() {

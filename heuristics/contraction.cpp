@@ -1,0 +1,186 @@
+#include "heuristics/contraction.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "ir/analysis/trips.h"
+#include "ir/analysis/walk.h"
+
+namespace lanewise::heuristics {
+namespace {
+
+using ir::Expr;
+using ir::For;
+using ir::Op;
+
+constexpr std::size_t kMaxLoops = 10;
+constexpr std::size_t kMaxNodes = 300;
+// Guesses at lengths that have no hint.
+constexpr double kWindowLength = 7;
+constexpr double kSoleOuterLength = 1000;
+
+bool has_hint(Expr expr) {
+  std::unordered_set<Expr> seen;
+  bool found = false;
+  ir::for_each_node(expr, seen, [&](Expr node) { found = found || node->hint > 0; });
+  return found;
+}
+
+/// The statement that holds all the block's loops, or null.
+const ir::Stmt* holder_of_loops(const ir::Block& block) {
+  const auto holds_loops = [](const ir::Stmt& stmt) {
+    return stmt.as<For>() != nullptr ||
+           std::ranges::any_of(blocks_of(stmt), [](const ir::Block* inner) { return ir::contains<For>(*inner); });
+  };
+  return std::ranges::count_if(block, holds_loops) == 1 ? &*std::ranges::find_if(block, holds_loops) : nullptr;
+}
+
+class Reader {
+ public:
+  explicit Reader(ir::Facts& facts) : facts_(facts) {}
+
+  std::optional<Contraction> read(const For& outermost) {
+    if (!find_loops(outermost) || result_.first_sum == 0 || node_count(outermost.body) > kMaxNodes ||
+        ir::contains<ir::Local>(outermost.body))
+      return std::nullopt;
+    for_each_stmt(outermost.body, [&](const ir::Stmt& stmt) {
+      if (const auto* let = stmt.as<ir::Let>()) definitions_[let->variable] = let->value;
+    });
+    const ir::Dependence changes = ir::Dependence::on_loop(outermost);
+    for (Contraction::Loop& loop : result_.loops) {
+      if (changes(loop.source->begin) || changes(loop.source->end)) return std::nullopt;
+      measure(loop, outermost.body);
+    }
+    for (const ir::Stmt& stmt : result_.loops.back().source->body) {
+      if (const auto* accumulate = stmt.as<ir::Accumulate>()) {
+        if (!add_term(*accumulate)) return std::nullopt;
+      } else if (stmt.as<ir::Let>() == nullptr && stmt.as<ir::Check>() == nullptr) {
+        return std::nullopt;
+      }
+    }
+    guess_lengths();
+    const LoopSet outer = only(result_.first_sum) - 1;
+    const bool shares = std::ranges::any_of(result_.values, [&](const Contraction::Value& value) {
+      return value.buffer != nullptr && (value.loops & result_.sum_loops()) != 0 && (~value.loops & outer) != 0;
+    });
+    return shares ? std::optional(std::move(result_)) : std::nullopt;
+  }
+
+ private:
+  bool find_loops(const For& outermost) {
+    result_.loops.push_back({.source = &outermost});
+    for (const ir::Block* block = &outermost.body; ir::contains<For>(*block);) {
+      const ir::Stmt* next = holder_of_loops(*block);
+      if (next == nullptr || next->as<ir::If>() != nullptr || result_.loops.size() == kMaxLoops) return false;
+      if (const auto* loop = next->as<For>()) {
+        const bool is_alone = sole_loop(result_.loops.back().source->body) == loop;
+        result_.loops.push_back({.source = loop, .is_alone = is_alone, .is_reduced = fold_ != nullptr});
+      } else {
+        fold_ = next->as<ir::Fold>();
+        result_.first_sum = result_.innermost() + 1;
+      }
+      block = blocks_of(*next)[0];
+    }
+    return true;
+  }
+
+  void measure(Contraction::Loop& loop, const ir::Block& nest) {
+    loop.most_trips = trip_range(facts_, *loop.source).high;
+    loop.trips = typical_trips(facts_, *loop.source);
+    loop.is_constant = facts_.algebra().trips(*loop.source).is_constant();
+    loop.stores_apart = any_stmt(nest, [&](const ir::Stmt& stmt) {
+      const auto* store = stmt.as<ir::Store>();
+      return store != nullptr && ir::Dependence(loop.source->variable)(store->offset) &&
+             facts_.polynomial(store->offset).split(loop.source->variable).first != ir::Polynomial(1);
+    });
+  }
+
+  /// Whether the loop slides over the elements that an outer one does, as in `x[i + p]`.
+  bool is_window(int sum) const {
+    return std::ranges::any_of(result_.values, [&](const Contraction::Value& value) {
+      const auto is_unit = [](const Contraction::Stride& stride) {
+        return stride.elements == 1 || stride.elements == -1;
+      };
+      return !value.strides.empty() && is_unit(value.strides[sum]) &&
+             std::any_of(value.strides.begin(), value.strides.begin() + result_.first_sum, is_unit);
+    });
+  }
+
+  void guess_lengths() {
+    for (int index = 0; index <= result_.innermost(); ++index) {
+      Contraction::Loop& loop = result_.loops[index];
+      if (loop.is_constant || has_hint(loop.source->end)) continue;
+      if (index >= result_.first_sum && is_window(index)) loop.trips = std::min(loop.trips, kWindowLength);
+      if (index == 0 && result_.first_sum == 1)
+        loop.trips = std::min(kSoleOuterLength, static_cast<double>(loop.most_trips));
+    }
+  }
+
+  bool add_term(const ir::Accumulate& accumulate) {
+    const auto reduction = std::ranges::find(fold_->reductions, accumulate.target,
+                                             [](const ir::Reduction& each) { return each.results[0]; });
+    if (reduction == fold_->reductions.end()) return false;
+    result_.reductions.push_back(&*reduction);
+    for (Expr operand : accumulate.operands) {
+      Contraction::Value& term = add_value(operand, only(result_.innermost() + 1) - 1);
+      term.is_fused = reduction->kind == ir::ReduceKind::Sum && term.expr->op == Op::Mul && is_float(term.expr->type);
+    }
+    return true;
+  }
+
+  Contraction::Value& add_value(Expr expr, LoopSet reader) {
+    while (definitions_.contains(expr)) expr = definitions_.at(expr);
+    if (!positions_.contains(expr)) {
+      Contraction::Value value{.expr = expr, .loops = loops_of(expr)};
+      if (Expr load = value.is_guarded() ? expr->operand(1) : expr; load->op == Op::Load) {
+        value.buffer = load->buffer;
+        for (int loop = 0; loop <= result_.innermost(); ++loop) value.strides.push_back(stride(load->operand(0), loop));
+      } else if ((value.loops & result_.sum_loops()) != 0 && !is_index_like(expr)) {
+        for (Expr operand : expr->operands()) add_value(operand, value.loops);
+      }
+      positions_[expr] = result_.values.size();
+      result_.values.push_back(std::move(value));
+    }
+    Contraction::Value& value = result_.values[positions_.at(expr)];
+    value.readers |= reader;
+    return value;
+  }
+
+  LoopSet loops_of(Expr expr) {
+    if (const auto found = known_.find(expr); found != known_.end()) return found->second;
+    LoopSet loops = definitions_.contains(expr) ? loops_of(definitions_.at(expr)) : 0;
+    for (int loop = 0; loop <= result_.innermost(); ++loop) loops |= expr == variable(loop) ? only(loop) : 0;
+    for (Expr operand : expr->operands()) loops |= loops_of(operand);
+    return known_[expr] = loops;
+  }
+
+  Contraction::Stride stride(Expr offset, int loop) {
+    const auto [step, rest] = facts_.polynomial(offset).split(variable(loop));
+    const auto moves = [&](Expr atom) { return (loops_of(atom) & only(loop)) != 0; };
+    const bool is_affine = step.partition(moves).first.is_zero() && rest.partition(moves).first.is_zero();
+    return {is_affine, is_affine && step.is_constant() ? std::optional(step.constant()) : std::nullopt};
+  }
+
+  Expr variable(int loop) const { return result_.loops[loop].source->variable; }
+
+  ir::Facts& facts_;
+  Contraction result_;
+  const ir::Fold* fold_ = nullptr;
+  std::unordered_map<Expr, Expr> definitions_;
+  std::unordered_map<Expr, LoopSet> known_;
+  std::unordered_map<Expr, std::size_t> positions_;
+};
+
+}  // namespace
+
+int Contraction::first_free() const {
+  int loop = first_sum - 1;
+  while (loops[loop].is_alone) --loop;
+  return loop;
+}
+
+std::optional<Contraction> as_contraction(ir::Facts& facts, const For& outermost) {
+  return Reader(facts).read(outermost);
+}
+
+}  // namespace lanewise::heuristics

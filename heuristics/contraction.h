@@ -1,0 +1,59 @@
+// A contraction is a reduction inside loops that some of its operands miss, as `a[i, p] * b[p, j]` misses `j` and `i`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ir/analysis/facts.h"
+
+namespace lanewise::heuristics {
+
+/// A bit for each loop of a contraction.
+using LoopSet = std::uint32_t;
+constexpr LoopSet only(int loop) { return LoopSet{1} << static_cast<unsigned>(loop); }
+
+struct Contraction {
+  struct Loop {
+    const ir::For* source = nullptr;
+    double trips = 0;             ///< Known, hinted or guessed.
+    std::int64_t most_trips = 0;  ///< Proved.
+    bool is_constant = false;
+    bool is_alone = false;      ///< It is the whole body of the loop before it.
+    bool is_reduced = false;    ///< A reduction folds over it.
+    bool stores_apart = false;  ///< Its iterations' results are not neighbours in memory.
+  };
+
+  /// How far a load moves in one iteration of a loop.
+  struct Stride {
+    bool is_affine = false;
+    std::optional<std::int64_t> elements;  ///< Unless it depends on sizes.
+  };
+
+  /// A load or an operation of the innermost loop, other than for an address.
+  struct Value {
+    ir::Expr expr = nullptr;
+    const ir::Buffer* buffer = nullptr;  ///< For a load, which may have a guard.
+    LoopSet loops = 0;                   ///< Those that change it.
+    LoopSet readers = 0;                 ///< Those that change what is computed from it.
+    bool is_fused = false;               ///< A product that goes straight into a sum.
+    std::vector<Stride> strides;         ///< For a load, along each loop.
+
+    bool is_guarded() const { return expr->op == ir::Op::If; }
+  };
+
+  std::vector<Loop> loops;  ///< Outermost first.
+  int first_sum = 0;        ///< The loops from this one on are those of the innermost reduction.
+  std::vector<Value> values;
+  std::vector<const ir::Reduction*> reductions;
+
+  int innermost() const { return static_cast<int>(loops.size()) - 1; }
+  LoopSet sum_loops() const { return only(innermost() + 1) - only(first_sum); }
+  /// The outer loops from this one on have nothing between them, and so can be reordered.
+  int first_free() const;
+};
+
+/// The contraction whose outermost loop this is. The facts are those outside it.
+std::optional<Contraction> as_contraction(ir::Facts& facts, const ir::For& outermost);
+
+}  // namespace lanewise::heuristics

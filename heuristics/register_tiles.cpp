@@ -1,0 +1,308 @@
+// Keeps a tile of a contraction's results in registers, so that each load serves several of them.
+//
+//   for i < 96, j < n {                              jam i by 6
+//     for p < k {                                    split j by 16
+//       s = reduce_sum(a[i, p] * b[p, j])     =>     reorder j.block, i, j
+//     }                                              stage b before i over p, j
+//     c[i, j] = s                                    split_sum p by 256
+//   }                                                vectorize j lanes 8 unroll 2
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_set>
+
+#include "heuristics/nests.h"
+#include "heuristics/scheduler.h"
+#include "heuristics/tile_shapes.h"
+#include "ir/analysis/trips.h"
+#include "ir/transform/rewrite.h"
+
+namespace lanewise::heuristics {
+namespace {
+
+using ir::Block;
+using ir::For;
+using ir::Step;
+
+/// So many terms of a float sum may go into a plain accumulator.
+constexpr std::int64_t kPlainTerms = 256;
+
+/// Writes the steps that give a contraction one shape, and carries them out on a copy of it.
+class Tiler {
+ public:
+  Tiler(Scheduler& scheduler, const Contraction& nest, const TileShape& shape, const ir::Stmt& source)
+      : scheduler_(scheduler),
+        nest_(nest),
+        shape_(shape),
+        across_(shape.vectors.loop),
+        trial_(Trial{.result = {source}}) {}
+
+  /// Nothing if a step is illegal.
+  std::optional<Trial> tile() && {
+    if (!shape_.jammed.empty()) jam_rows(shape_.jammed.back());
+    if (across_ < nest_.first_sum) {
+      share_panel();
+    } else if (shape_.jammed.size() > 1) {
+      keep_rows_in_cache(shape_.jammed[1].loop, shape_.jammed[0].loop);
+    }
+    shorten_sums();
+    const std::string vectors = label(across_);
+    if (shape_.jammed.size() > 1) jam(shape_.jammed[0]);
+    take(Step{.verb = "vectorize", .subjects = {vectors}, .reason = "it spans a register tile"}
+             .with("lanes", shape_.lanes)
+             .with("unroll", shape_.vectors.copies));
+    return std::move(trial_);
+  }
+
+ private:
+  /// The copies of one of the source's loops. The first is in the whole tiles, if any is left.
+  std::vector<const For*> copies_of(int loop) const {
+    return trial_ ? ir::loops_named(trial_->result, label_of(*nest_.loops[loop].source)) : std::vector<const For*>{};
+  }
+
+  /// Empty once the loop is gone, as one of a single iteration is.
+  std::string label(int loop) const {
+    const std::vector<const For*> copies = copies_of(loop);
+    return copies.empty() ? "" : label_of(*copies[0]);
+  }
+
+  /// How many of the source's iterations one iteration of the loop stands for, once the rows are jammed.
+  int rows_in(int loop) const {
+    return !shape_.jammed.empty() && shape_.jammed.back().loop == loop ? shape_.jammed.back().copies : 1;
+  }
+
+  /// Gives the label of the loop that the step derived, if any.
+  std::string take(const Step& step) {
+    if (!trial_) return "";
+    const std::size_t known = trial_->labels.size();
+    trial_ = scheduler_.attempt(std::move(*trial_), {step});
+    return trial_ && trial_->labels.size() > known ? trial_->labels[known] : "";
+  }
+
+  std::string jam(const TileShape::Side& side) { return take(Step{"jam", {label(side.loop)}}.with("by", side.copies)); }
+
+  /// Cuts the loop into blocks of `size`, unless it is no longer, and gives the loop over them.
+  std::string split(int loop, std::int64_t size) {
+    if (size < 2 || nest_.loops[loop].most_trips / rows_in(loop) <= size) return "";
+    return take(Step{"split", {label(loop)}}.with("by", size));
+  }
+
+  /// About `wish` iterations, and a multiple of `unit`. The blocks of a known length are equal, so that none is short.
+  std::int64_t block_size(int loop, double wish, int unit = 1) const {
+    const double trips = std::floor(nest_.loops[loop].trips / rows_in(loop));
+    const double size = nest_.loops[loop].is_constant ? trips / std::ceil(trips / wish) : wish;
+    return static_cast<std::int64_t>(std::ceil(size / unit)) * unit;
+  }
+
+  /// Brings those of the loops that exist into this order.
+  void reorder(std::vector<std::string> order) {
+    if (!trial_) return;
+    std::vector<std::string> present;
+    for_each_stmt(trial_->result, [&](const ir::Stmt& stmt) {
+      const auto* loop = stmt.as<For>();
+      if (loop != nullptr && std::ranges::count(order, label_of(*loop)) > 0) present.push_back(label_of(*loop));
+    });
+    std::erase_if(order, [&](const std::string& each) { return std::ranges::count(present, each) == 0; });
+    if (present != order) take(Step{"reorder", order});
+  }
+
+  /// The rows that fill no tile get a nest of their own, in the source's order. So a few rows run as they would
+  /// untiled.
+  void jam_rows(const TileShape::Side& rows) {
+    const Contraction::Loop& loop = nest_.loops[rows.loop];
+    if (loop.is_constant && loop.most_trips % rows.copies == 0) {
+      jam(rows);
+      return;
+    }
+    int first = rows.loop;
+    while (nest_.loops[first].is_alone) --first;
+    std::vector<std::string> order{label(rows.loop)};
+    for (int outer = first; outer < rows.loop; ++outer) order.push_back(label(outer));
+    reorder(order);
+    const std::string rest = jam(rows);
+    for (const bool is_rest : {false, true}) {
+      order.clear();
+      for (int outer = first; outer < rows.loop; ++outer) {
+        const std::vector<const For*> copies = copies_of(outer);
+        if (!copies.empty()) order.push_back(label_of(is_rest ? *copies.back() : *copies.front()));
+      }
+      order.push_back(is_rest ? rest : label(rows.loop));
+      reorder(order);
+    }
+  }
+
+  /// Runs all the rows over one panel of vectors, while that is in the cache.
+  void share_panel() {
+    const std::vector<int> sharing = loops_sharing_panel(nest_, shape_);
+    if (sharing.empty()) return;
+    const std::int64_t width = std::int64_t{shape_.lanes} * shape_.vectors.copies;
+    std::vector<std::string> users;
+    std::string panels;
+    if (across_ < nest_.first_free()) {
+      split(across_, width);
+    } else {
+      std::vector<std::string> order;
+      for (int loop = nest_.first_free(); loop < nest_.first_sum; ++loop) {
+        if (loop != across_ && std::ranges::count(sharing, loop) == 0) order.push_back(label(loop));
+      }
+      const double rows = rows_in(sharing[0]) * (sharing.size() > 1 ? nest_.loops[sharing[1]].trips : 1);
+      order.push_back(split(sharing[0], block_size(sharing[0], std::max(kRowsPerPanel / rows, 2.0))));
+      panels = order.emplace_back(split(across_, width));
+      for (const int loop : sharing) users.push_back(label(loop));
+      order.insert(order.end(), users.begin(), users.end());
+      order.push_back(label(across_));
+      reorder(order);
+    }
+    users.push_back(label(across_));
+    std::erase(users, "");
+    if (!shape_.packs || users.empty()) return;
+    std::vector<int> panel_order = with_sums({});
+    panel_order.push_back(across_);
+    for (const Contraction::Value* load : panel_of(nest_, shape_)) pack(*load, users[0], panel_order);
+    // A copy with its padding spares the tile a branch for each row.
+    for (const Contraction::Value& value : nest_.values) {
+      const bool is_row = (value.loops & only(across_)) == 0 && (value.loops & only(nest_.innermost())) != 0;
+      if (value.is_guarded() && is_row && !panels.empty()) pack(value, panels, with_sums(sharing));
+    }
+  }
+
+  /// Copies a load ahead of the loop `user`, in the order of the loops `over`.
+  void pack(const Contraction::Value& load, const std::string& user, const std::vector<int>& over) {
+    if (!packed_.insert(load.buffer).second) return;
+    std::vector<std::string> labels;
+    for (const int loop : over) {
+      if ((load.loops & only(loop)) != 0 && !label(loop).empty()) labels.push_back(label(loop));
+    }
+    take(Step{"stage", {ir::schedule_name(load.buffer->name)}}.with("before", {user}).with("over", labels));
+  }
+
+  std::vector<int> with_sums(std::vector<int> loops) const {
+    for (int sum = nest_.first_sum; sum <= nest_.innermost(); ++sum) loops.push_back(sum);
+    return loops;
+  }
+
+  /// With lanes along the sum, the outer side of the tile passes over a block of the inner side that fills half of L2.
+  void keep_rows_in_cache(int outer, int inner) {
+    if (outer < nest_.first_free() || nest_.loops[outer].trips < 2 * rows_in(outer)) return;
+    double row_bytes = 0;
+    for (const Contraction::Value& value : nest_.values) {
+      if (value.buffer != nullptr && (value.loops & only(inner)) != 0) row_bytes += size_of(value.expr->type);
+    }
+    for (int sum = nest_.first_sum; sum <= nest_.innermost(); ++sum) row_bytes *= nest_.loops[sum].trips;
+    const double rows = static_cast<double>(scheduler_.target.l2_bytes) / 2 / std::max(row_bytes, 1.0);
+    std::vector<std::string> order{split(inner, block_size(inner, rows, shape_.jammed[0].copies))};
+    for (int loop = outer; loop < inner; ++loop) order.push_back(label(loop));
+    reorder(order);
+  }
+
+  /// A long float sum would need two registers for each accumulator to stay accurate.
+  void shorten_sums() {
+    const auto is_float_sum = [](const ir::Reduction* reduction) {
+      return reduction->kind == ir::ReduceKind::Sum && is_float(reduction->results[0]->type);
+    };
+    if (std::ranges::none_of(nest_.reductions, is_float_sum)) return;
+    // With lanes along the sum, a tail may add a term to each.
+    std::int64_t room = across_ < nest_.first_sum ? kPlainTerms : kPlainTerms / 2 * shape_.lanes;
+    for (int sum = nest_.innermost(); sum >= nest_.first_sum; --sum) {
+      const std::int64_t trips = nest_.loops[sum].most_trips;
+      if (trips > room) {
+        take(Step{"split_sum", {label(sum)}}.with("by", block_size(sum, static_cast<double>(room))));
+        return;
+      }
+      room /= sum == across_ ? (trips / shape_.lanes + 2) * shape_.lanes : std::max<std::int64_t>(trips, 1);
+      if (room == 0) return;
+    }
+  }
+
+  Scheduler& scheduler_;
+  const Contraction& nest_;
+  const TileShape& shape_;
+  int across_;
+  std::optional<Trial> trial_;
+  ir::BufferSet packed_;
+};
+
+std::string describe(const Contraction& nest, const TileShape& shape) {
+  const auto name = [&](const TileShape::Side& side) { return nest.loops[side.loop].source->variable->name; };
+  std::string sides;
+  for (const TileShape::Side& side : shape.jammed)
+    sides.insert(0, fmt::format("{} of {} by ", side.copies, name(side)));
+  return fmt::format("a tile of {}{} of {} stays in registers", sides, shape.lanes * shape.vectors.copies,
+                     name(shape.vectors));
+}
+
+class RegisterTiles {
+ public:
+  explicit RegisterTiles(Scheduler& scheduler) : scheduler_(scheduler) {}
+
+  Block run(const Block& body) {
+    // A record that names a nest was tuned for its loops as they stand.
+    const auto& tuned = scheduler_.settings.nests;
+    for (const Nest& nest : tuned.empty() ? std::vector<Nest>{} : find_nests(body)) {
+      if (tuned.contains(nest.name)) settle({{*nest.loop, {}}});
+    }
+    return tile_all(body, true);
+  }
+
+ private:
+  Block tile_all(const Block& block, bool may_jam) {
+    return rewrite_loops_downward(scheduler_.workspace, block, std::bind_front(&RegisterTiles::tile, this, may_jam));
+  }
+
+  std::optional<Block> tile(bool may_jam, const For& loop, const ir::Place& place) {
+    const auto nest = settled_.contains(loop.variable) ? std::nullopt : as_contraction(scheduler_.facts, loop);
+    if (!nest || !is_free(*nest)) return std::nullopt;
+    // Threads can share a reduction only while it is one loop.
+    if (scheduler_.facts.loops().empty() && feeds_outer_fold(loop.body)) return std::nullopt;
+    bool may_pack = true;
+    for (const TileShape& shape : tile_shapes(*nest, scheduler_.lanes(loop), scheduler_.target, scheduler_.settings)) {
+      if ((shape.packs && !may_pack) || (!shape.jammed.empty() && !may_jam)) continue;
+      if (auto trial = Tiler(scheduler_, *nest, shape, {loop, place}).tile()) {
+        // The rows that are left over get a smaller tile if their number is known, and otherwise go singly.
+        const bool knows_rest = !shape.jammed.empty() && nest->loops[shape.jammed.back().loop].is_constant;
+        Block result = tile_all(scheduler_.accept(std::move(*trial), place, describe(*nest, shape)), knows_rest);
+        settle(result);
+        return result;
+      }
+      // What stops one shape stops them all, unless it is the copy.
+      if (!shape.packs) break;
+      may_pack = false;
+    }
+    return std::nullopt;
+  }
+
+  /// Whether the schedule so far leaves the nest to us, and its iterations may run in any order.
+  bool is_free(const Contraction& nest) {
+    if (std::ranges::any_of(scheduler_.facts.loops(),
+                            [&](const For& outer) { return scheduler_.given("vectorize", outer) != nullptr; }))
+      return false;
+    const ir::Facts::Scope scope(scheduler_.facts);
+    for (const Contraction::Loop& loop : nest.loops) {
+      for (const char* verb : {"vectorize", "scalar", "jam", "split", "split_sum", "reorder", "unroll", "parallel"}) {
+        if (scheduler_.given(verb, *loop.source) != nullptr) return false;
+      }
+      if (scheduler_.workspace.must_keep_order(*loop.source)) return false;
+      scheduler_.facts.enter(*loop.source);
+    }
+    return true;
+  }
+
+  void settle(const Block& block) {
+    for_each_stmt(block, [&](const ir::Stmt& stmt) {
+      if (const auto* loop = stmt.as<For>()) settled_.insert(loop->variable);
+    });
+  }
+
+  Scheduler& scheduler_;
+  std::unordered_set<ir::Expr> settled_;  ///< The variables of the loops to leave alone.
+};
+
+}  // namespace
+
+Block register_tiles(Scheduler& scheduler, const Block& body) {
+  return scheduler.settings.vectorize == Vectorize::Never ? body : RegisterTiles(scheduler).run(body);
+}
+
+}  // namespace lanewise::heuristics

@@ -1,0 +1,329 @@
+// The model is of a core that starts two loads and two arithmetic instructions in a cycle. A tile of M by N registers
+// makes M + N loads for M * N terms, so the squarest one that fits wins, unless it divides a known length badly.
+
+#include "heuristics/tile_shapes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "heuristics/overrides.h"
+
+namespace lanewise::heuristics {
+namespace {
+
+using Value = Contraction::Value;
+using Side = TileShape::Side;
+
+/// Each row takes a general register for its address.
+constexpr int kMaxRows = 8;
+constexpr int kMaxVectors = 8;
+/// Instructions in a tile, which bounds the time to compile.
+constexpr double kMaxOperations = 160;
+/// Sums of so few terms are better unrolled.
+constexpr double kFewTerms = 16;
+constexpr std::int64_t kShortLoop = 8;
+constexpr std::int64_t kMaxShuffledStride = 4;
+/// Rows this far apart compete for a few sets of the cache.
+constexpr std::int64_t kConflictingBytes = 1024;
+
+/// In plain loads.
+constexpr double kGuardedLoad = 4;
+
+// In cycles.
+constexpr double kAccumulatorLatency = 4;
+constexpr double kLoadPressure = 0.15;
+constexpr double kStepOverhead = 0.5;
+constexpr double kHorizontalReduction = 6;
+constexpr double kScatteredLane = 1.5;
+constexpr double kPackedVector = 4;
+constexpr double kTransposedVector = 12;
+
+bool is_load(const Value& value) { return value.buffer != nullptr; }
+
+bool is_near(const Contraction::Stride& stride) {
+  return stride.elements && *stride.elements >= -kMaxShuffledStride && *stride.elements <= kMaxShuffledStride;
+}
+
+/// What one iteration of the innermost loop takes.
+struct Demand {
+  double loads = 0;
+  double operations = 0;
+  double accumulators = 0;
+  double registers = 0;
+
+  double cycles() const {
+    return std::max({operations / 2, loads / 2, kAccumulatorLatency}) + (kLoadPressure * loads) + kStepOverhead;
+  }
+};
+
+class Pricer {
+ public:
+  Pricer(const Contraction& nest, const TileShape& shape, const Target& target, bool contracts)
+      : nest_(nest),
+        shape_(shape),
+        target_(target),
+        contracts_(contracts),
+        across_(shape.vectors.loop),
+        panel_(panel_of(nest, shape)) {}
+
+  /// Whether vectors can be loaded without gathers. Plain sums of columns are left to `memory_order`.
+  bool suits_memory() const {
+    bool streams = false;
+    for (const Value& value : nest_.values) {
+      if (!is_load(value) || !is_vector(value) || !is_hot(value)) continue;
+      if (!(is_packed(value) ? value.strides[across_].is_affine : is_near(value.strides[across_]))) return false;
+      streams = streams || !is_near(value.strides.back());
+    }
+    return !streams || across_ >= nest_.first_sum || !panel_.empty() || nest_.first_sum < nest_.innermost();
+  }
+
+  bool fits() const {
+    const Demand whole = demand(sides());
+    // LLVM unrolls a short loop, and then loads ahead.
+    const int spare = nest_.loops.back().most_trips < kShortLoop ? 2 : 0;
+    return whole.registers + spare <= target_.registers && whole.operations <= kMaxOperations;
+  }
+
+  double cycles() const {
+    std::vector<Side> tile = sides();
+    double total = cover(tile, 0);
+    for (int loop = 0; loop <= nest_.innermost(); ++loop) {
+      if (std::ranges::count(tile, loop, &Side::loop) == 0) total *= nest_.loops[loop].trips;
+    }
+    // Of two shapes that are about as fast, the smaller compiles sooner.
+    constexpr double kPerOperation = 2e-4;
+    // Inner loops keep their rows closer in memory.
+    constexpr double kPerLevel = 1e-3;
+    double bias = kPerOperation * demand(tile).operations;
+    for (const Side& side : tile) bias += kPerLevel * (nest_.innermost() - side.loop);
+    return (total + packing()) * (1 + bias);
+  }
+
+ private:
+  bool is_vector(const Value& value) const { return (value.loops & only(across_)) != 0; }
+  bool is_hot(const Value& value) const { return (value.loops & nest_.sum_loops()) != 0; }
+  bool is_packed(const Value& value) const {
+    return shape_.packs && (std::ranges::count(panel_, &value) > 0 || (value.is_guarded() && !is_vector(value)));
+  }
+
+  std::vector<Side> sides() const {
+    std::vector<Side> all = shape_.jammed;
+    all.push_back(shape_.vectors);
+    return all;
+  }
+
+  double registers_of(ir::Type type) const {
+    return std::max(1.0, static_cast<double>(shape_.lanes * size_of(type)) / target_.prices.rules.register_bytes);
+  }
+
+  static double copies_of(LoopSet loops, const std::vector<Side>& tile) {
+    double copies = 1;
+    for (const Side& side : tile) copies *= (loops & only(side.loop)) != 0 ? side.copies : 1;
+    return copies;
+  }
+
+  double loads_of(const Value& load) const {
+    if (is_packed(load)) return 1;
+    if (load.is_guarded()) return kGuardedLoad;
+    if (!is_vector(load)) return 1;
+    const std::int64_t stride = load.strides[across_].elements.value_or(1);
+    if (stride != 1) return 2.0 * static_cast<double>(std::abs(stride));
+    const auto down = load.strides.back().elements;
+    return down && std::abs(static_cast<double>(*down)) * size_of(load.expr->type) < kConflictingBytes ? 1 : 3;
+  }
+
+  Demand demand(const std::vector<Side>& tile) const {
+    // The copies along this loop are neighbours in the code, so their operands are all live at once.
+    const int fastest = across_ < nest_.first_sum || shape_.jammed.empty() ? across_ : shape_.jammed[0].loop;
+    Demand total;
+    double temporaries = 0;
+    for (const Value& value : nest_.values) {
+      const double width = is_vector(value) && !is_index_like(value.expr) ? registers_of(value.expr->type) : 1;
+      const double copies = copies_of(value.loops, tile) * width;
+      if (!is_hot(value)) {
+        total.registers += value.expr->type == ir::Type::Bool ? 0 : copies;
+        continue;
+      }
+      if (is_load(value)) total.loads += copies * loads_of(value);
+      if (!is_load(value) && !value.is_fused) total.operations += copies * std::max(info(value.expr->op).cost, 1);
+      const bool is_shared = copies_of(value.readers, tile) > copies_of(value.loops, tile);
+      if (is_shared && value.expr->type != ir::Type::Bool)
+        total.registers += (value.loops & only(fastest)) != 0 ? copies : width;
+      temporaries += is_shared || is_load(value) || value.is_fused ? 0 : 0.25;
+    }
+    // One more holds a term on its way to an accumulator, unless it is a fused product.
+    const bool is_fused =
+        contracts_ && std::ranges::count(nest_.values, true, &Value::is_fused) == std::ssize(nest_.reductions);
+    total.registers += std::floor(temporaries) + (is_fused ? 0 : 1);
+    for (const ir::Reduction* reduction : nest_.reductions) {
+      const ir::Type type = reduction->results[0]->type;
+      const double copies = copies_of(~LoopSet{0}, tile) * registers_of(type);
+      // A float extreme notes NaN on the side.
+      const bool notes_nan =
+          is_float(type) && reduction->kind != ir::ReduceKind::Sum && reduction->kind != ir::ReduceKind::Prod;
+      const double state = reduction->results.size() > 1 ? 5 : (notes_nan ? 2 : 1);
+      total.accumulators += copies;
+      total.operations += copies * state;
+      total.registers += copies * state;
+    }
+    return total;
+  }
+
+  /// What it takes to finish one accumulator, for each iteration of the innermost loop.
+  double finish() const {
+    const Contraction::Loop& loop = nest_.loops[across_];
+    double cycles = loop.stores_apart ? kScatteredLane * shape_.lanes : 2;
+    if (loop.is_reduced) cycles = across_ >= nest_.first_sum ? kHorizontalReduction + 2 : 2 * kHorizontalReduction;
+    for (int sum = nest_.first_sum; sum <= nest_.innermost(); ++sum)
+      cycles /= sum == across_ ? std::ceil(loop.trips / shape_.lanes / shape_.vectors.copies) : nest_.loops[sum].trips;
+    return cycles;
+  }
+
+  /// The cycles for all iterations of the tile's loops from `side` on: whole tiles, and then the rest.
+  double cover(std::vector<Side>& tile, std::size_t side) const {
+    if (side == tile.size()) {
+      const Demand step = demand(tile);
+      return step.cycles() + (step.accumulators * finish());
+    }
+    const Contraction::Loop& loop = nest_.loops[tile[side].loop];
+    const double unit = tile[side].loop == across_ ? shape_.lanes : 1;
+    const int copies = tile[side].copies;
+    const double whole = cover(tile, side + 1);
+    // Lengths that are not known are often round.
+    const double left =
+        loop.is_constant ? std::fmod(loop.trips, unit * copies) : std::min(unit * (copies - 1) / 3, loop.trips);
+    double cycles = (loop.trips - left) / unit / copies * whole;
+    if (left == 0) return cycles;
+    // A known number of rows is jammed too, and all else goes singly.
+    const bool is_jammed = loop.is_constant && tile[side].loop != across_;
+    tile[side].copies = is_jammed ? static_cast<int>(left) : 1;
+    const double singles = loop.is_constant ? std::ceil(left / unit) : left / unit;
+    cycles += (is_jammed ? 1 : singles) * cover(tile, side + 1);
+    tile[side].copies = copies;
+    return cycles;
+  }
+
+  double packing() const {
+    if (!shape_.packs) return 0;
+    double terms = 1;
+    for (const Contraction::Loop& loop : nest_.loops) terms *= loop.trips;
+    double rows = 1;
+    for (const int loop : loops_sharing_panel(nest_, shape_)) rows *= nest_.loops[loop].trips;
+    double cycles = 0;
+    for (const Value* load : panel_) cycles += load->strides[across_].elements == 1 ? kPackedVector : kTransposedVector;
+    cycles /= shape_.lanes * std::min(rows, kRowsPerPanel);
+    for (const Value& load : nest_.values) {
+      if (is_vector(load) || !is_packed(load)) continue;
+      const bool fills_vectors = load.strides.back().elements == 1 && nest_.loops.back().trips >= shape_.lanes;
+      cycles += kPackedVector / (fills_vectors ? shape_.lanes : 1) / nest_.loops[across_].trips;
+    }
+    return cycles * terms;
+  }
+
+  const Contraction& nest_;
+  const TileShape& shape_;
+  const Target& target_;
+  bool contracts_;
+  int across_;
+  std::vector<const Value*> panel_;
+};
+
+/// The ways to jam at most `most` of the outer loops other than the vector dimension.
+std::vector<std::vector<Side>> jams(const Contraction& nest, int across, std::size_t most) {
+  std::vector<std::vector<Side>> ways{{}};
+  for (int loop = nest.first_sum - 1; loop >= 0; --loop) {
+    const bool is_missed = std::ranges::any_of(nest.values, [&](const Value& value) {
+      return is_load(value) && (value.loops & nest.sum_loops()) != 0 && (value.loops & only(loop)) == 0;
+    });
+    if (loop == across || !is_missed) continue;
+    for (std::size_t way = 0, known = ways.size(); way < known; ++way) {
+      for (int copies = 2; ways[way].size() < most && copies <= std::min<double>(kMaxRows, nest.loops[loop].trips);
+           ++copies) {
+        std::vector<Side> more = ways[way];
+        more.push_back({loop, copies});
+        ways.push_back(std::move(more));
+      }
+    }
+  }
+  return ways;
+}
+
+bool may_be_outer_dimension(const Contraction::Loop& loop, const Settings& settings) {
+  // The user's thresholds are for the planner to apply.
+  const bool limits_scatters = settings.non_contiguous_limit || settings.non_contiguous_share;
+  return is_enabled(settings, technique::kOuterDimensions) && !(loop.stores_apart && limits_scatters);
+}
+
+}  // namespace
+
+std::vector<const Value*> panel_of(const Contraction& nest, const TileShape& shape) {
+  std::vector<const Value*> panel;
+  if (shape.vectors.loop >= nest.first_sum || shape.jammed.empty()) return panel;
+  for (const Value& value : nest.values) {
+    if (is_load(value) && (value.loops & only(shape.vectors.loop)) != 0 && (value.loops & nest.sum_loops()) != 0 &&
+        (value.loops & only(shape.jammed[0].loop)) == 0)
+      panel.push_back(&value);
+  }
+  return panel;
+}
+
+std::vector<int> loops_sharing_panel(const Contraction& nest, const TileShape& shape) {
+  LoopSet changing = 0;
+  for (const Value* load : panel_of(nest, shape)) changing |= load->loops;
+  std::vector<int> sharing;
+  const int across = shape.vectors.loop;
+  const bool can_reorder = across >= nest.first_free();
+  for (int loop = can_reorder ? nest.first_free() : across + 1; changing != 0 && loop < nest.first_sum; ++loop) {
+    if ((changing & only(loop)) == 0) {
+      sharing.push_back(loop);
+    } else if (!can_reorder) {
+      return {};
+    }
+  }
+  // Any more would leave threads too few tasks.
+  if (sharing.size() > 2) sharing.erase(sharing.begin(), sharing.end() - 2);
+  return sharing;
+}
+
+std::vector<TileShape> tile_shapes(const Contraction& nest, int lanes, const Target& target, const Settings& settings) {
+  double terms = 1;
+  for (int sum = nest.first_sum; sum <= nest.innermost(); ++sum) {
+    terms *= static_cast<double>(nest.loops[sum].most_trips);
+  }
+  std::vector<TileShape> shapes;
+  if (terms < kFewTerms) return shapes;
+  double plain = HUGE_VAL;
+  const auto consider = [&](TileShape shape) {
+    const Pricer pricer(nest, shape, target, settings.contract);
+    const bool is_along_sum = shape.vectors.loop >= nest.first_sum;
+    if (!pricer.suits_memory() || (shape.packs && loops_sharing_panel(nest, shape).empty())) return;
+    if (is_along_sum && shape.jammed.empty()) {
+      plain = std::min(plain, pricer.cycles());
+    } else if (pricer.fits()) {
+      shape.cycles = pricer.cycles();
+      shapes.push_back(std::move(shape));
+    }
+  };
+  for (int across = 0; across <= nest.innermost(); ++across) {
+    const bool is_outer = across < nest.first_sum;
+    const double trips = nest.loops[across].trips;
+    if (2 * trips < lanes ||
+        !(is_outer ? may_be_outer_dimension(nest.loops[across], settings) : across == nest.innermost()))
+      continue;
+    for (const std::vector<Side>& jammed : jams(nest, across, is_outer ? 1 : 2)) {
+      const int most_vectors = (is_outer || jammed.empty()) && is_enabled(settings, technique::kUnrolling)
+                                   ? std::min(kMaxVectors, kMaxLanes / lanes)
+                                   : 1;
+      for (int vectors = 1; vectors == 1 || (vectors <= most_vectors && vectors * lanes <= trips); vectors *= 2) {
+        consider({{across, vectors}, lanes, jammed, false});
+        if (is_outer && !jammed.empty()) consider({{across, vectors}, lanes, jammed, true});
+      }
+    }
+  }
+  constexpr double kRequiredGain = 0.9;
+  std::erase_if(shapes, [&](const TileShape& shape) { return !(shape.cycles < kRequiredGain * plain); });
+  std::ranges::sort(shapes, {}, &TileShape::cycles);
+  return shapes;
+}
+
+}  // namespace lanewise::heuristics

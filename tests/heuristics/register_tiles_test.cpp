@@ -1,0 +1,158 @@
+#include <fmt/format.h>
+
+#include <regex>
+
+#include "tests/codegen/examine.h"
+
+namespace lanewise::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+
+/// Small inputs keep every order of summation exact.
+std::string kernel(const std::string& parameters, const std::string& body) {
+  return fmt::format("# input a in -4 4\n# input b in -4 4\nkernel k({}) {{\n{}\n}}", parameters, body);
+}
+
+/// Each of the lengths is a number, or an expression of the size `n`.
+std::string product(const std::string& rows, const std::string& columns, const std::string& terms,
+                    const std::string& reduction = "reduce_sum(a[i, p] * b[p, j])", const std::string& type = "f32") {
+  const bool is_transposed = reduction.find("b[j, p]") != std::string::npos;
+  return kernel(
+      fmt::format("size n, in a: {0}[{1}, {3}], in b: {0}[{4}, {5}], inout c: {0}[{1}, {2}]", type, rows, columns,
+                  terms, is_transposed ? columns : terms, is_transposed ? terms : columns),
+      fmt::format("for i < {}, j < {} {{ for p < {} {{ s = {} }}; c[i, j] += s }}", rows, columns, terms, reduction));
+}
+
+const std::string kSquare = product("n", "n", "n");
+const std::string kTimesTransposed = "reduce_sum(a[i, p] * b[j, p])";
+const std::string kMatrixVector = kernel("size n, in a: f32[n, n], in b: f32[n], out c: f32[n]",
+                                         "for i < n { for p < n { s = reduce_sum(a[i, p] * b[p]) }; c[i] = s }");
+const std::string kPaddedConvolution =
+    kernel("size n, in a: f32[3, n, n], in b: f32[3, 3, n, n + 9], out c: f32[3, n, n + 9]", R"(
+      for i < 3, j < n, o < n + 9 {
+        for u < 3, v < 3, d < n {
+          y = i + u - 1; x = j + v - 1
+          pixel = if (0 <= y) & (y < 3) & (0 <= x) & (x < n) { a[y, x, d] } else { 0.0 }
+          s = reduce_sum(pixel * b[u, v, d, o])
+        }
+        c[i, j, o] = s
+      })");
+const std::string kPlanarConvolution =
+    kernel("size n, in a: f32[3, 4, n + 2], in b: f32[7, 3, 3, 3], out c: f32[7, 2, n]", R"(
+      for o < 7, i < 2, j < n {
+        for d < 3, u < 3, v < 3 { s = reduce_sum(a[d, i + u, j + v] * b[o, d, u, v]) }
+        c[o, i, j] = s
+      })");
+const std::string kNearestCentre = kernel("size n, in a: f32[n, n], in b: f32[n, n], out c: i64[n]", R"(
+      for i < n {
+        for j < n {
+          for p < n { s = reduce_sum(abs(a[i, p] - b[j, p])) }
+          least, at = reduce_argmin(s, j)
+        }
+        c[i] = at
+      })");
+
+std::string schedule_of(const std::string& source, const Options& options = {}) {
+  return std::regex_replace(text_of(source, Format::Schedule, options), std::regex(" *#.*"), "");
+}
+
+auto has_tile(int rows, int lanes, int vectors) {
+  return AllOf(HasSubstr(fmt::format("jam i by {}\n", rows)),
+               ContainsRegex(fmt::format("vectorize j[.1]* lanes {} unroll {}\n", lanes, vectors)));
+}
+
+TEST(RegisterTiles, FillTheRegistersOfEachTarget) {
+  EXPECT_THAT(schedule_of(kSquare, {.target = Target::Avx2}), has_tile(6, 8, 2));
+  EXPECT_THAT(schedule_of(kSquare, {.target = Target::Avx512}), has_tile(6, 16, 4));
+  EXPECT_THAT(schedule_of(kSquare, {.target = Target::Neon}), has_tile(6, 4, 4));
+  EXPECT_THAT(schedule_of(product("n", "n", "n", "reduce_sum(a[i, p] * b[p, j])", "f64")), has_tile(6, 4, 2));
+}
+
+TEST(RegisterTiles, ShrinkForAccumulatorsWithMoreState) {
+  const std::string min_plus = "reduce_min(a[i, p] + b[p, j])";
+  EXPECT_THAT(schedule_of(product("n", "n", "n", min_plus, "i32")), has_tile(6, 8, 2));
+  EXPECT_THAT(schedule_of(product("n", "n", "n", min_plus)), has_tile(3, 8, 2));
+}
+
+TEST(RegisterTiles, PackAPanelThatManyRowsShare) {
+  EXPECT_THAT(schedule_of(kSquare), HasSubstr("stage b before i over p.1, j.1"));
+  EXPECT_THAT(schedule_of(product("600", "512", "512", kTimesTransposed)), HasSubstr("stage b before i over p, j"));
+  EXPECT_THAT(schedule_of(product("4", "512", "512")), AllOf(has_tile(4, 8, 2), Not(HasSubstr("stage b"))));
+  EXPECT_THAT(schedule_of(kPaddedConvolution), AllOf(HasSubstr("stage a"), HasSubstr("stage b")));
+}
+
+TEST(RegisterTiles, PutLanesAlongTheSumForFewRows) {
+  EXPECT_THAT(schedule_of(kMatrixVector), AllOf(HasSubstr("jam i by"), HasSubstr("vectorize p.1 lanes 8\n")));
+  EXPECT_THAT(schedule_of(product("4", "600", "1024", kTimesTransposed), {.contract = true}),
+              AllOf(HasSubstr("jam i by 4"), HasSubstr("jam j by 3"), HasSubstr("vectorize p lanes 8\n")));
+}
+
+TEST(RegisterTiles, KeepAConvolutionsWindowApart) {
+  EXPECT_THAT(schedule_of(kPlanarConvolution), AllOf(HasSubstr("jam o by"), Not(HasSubstr("using division"))));
+}
+
+TEST(RegisterTiles, LeaveWhatSharesNothingOrIsSteeredOtherwise) {
+  ASSERT_TRUE(remarks("register_tiles", kSquare));
+  EXPECT_FALSE(remarks("register_tiles", product("n", "n", "3")));
+  EXPECT_FALSE(remarks("register_tiles", kernel("size n, in a: f32[n, n], out b: f32[n]",
+                                                "for i < n { for p < n { s = reduce_sum(a[i, p]) }; b[i] = s }")));
+  EXPECT_FALSE(remarks("register_tiles", kSquare, {.vectorize = Vectorize::Never}));
+  EXPECT_FALSE(remarks("register_tiles", kSquare, {.disable = {"register_tiles"}}));
+  EXPECT_FALSE(remarks("register_tiles", kSquare + "\nschedule k { vectorize j }"));
+}
+
+TEST(RegisterTiles, KeepTheOrderOfCollidingStoresInDeterministicMode) {
+  const std::string source =
+      kernel("size n, in a: f32[n, n], in b: f32[n, n], out c: f32[2 * n]",
+             "for i < n, j < n { for p < n { s = reduce_sum(a[i, p] * b[p, j]) }; c[i + j] = s }");
+  EXPECT_TRUE(remarks("register_tiles", source));
+  EXPECT_TRUE(runs_right_up_to(20, source, {.deterministic = true}));
+  EXPECT_TRUE(remarks("register_tiles", kSquare, {.deterministic = true}));
+}
+
+TEST(RegisterTiles, LeaveTheLoopsToThreads) {
+  const std::string total =
+      kernel("size n, in a: f32[n, n], in b: f32[n], out c: f32[1]",
+             "for i < n { for p < n { s = reduce_sum(a[i, p] * b[p]) }; all = reduce_max(s) }; c[0] = all");
+  for (const std::string& source : {kSquare, kMatrixVector, kPlanarConvolution, kNearestCentre, total}) {
+    EXPECT_TRUE(report_on(source).loops.at(0).parallel) << source;
+    EXPECT_FALSE(remarks("threads", source)) << source;
+  }
+}
+
+TEST(RegisterTiles, AreRightAtEverySize) {
+  for (const std::string& source :
+       {product("n // 2", "n", "n // 3"), product("n // 2", "n + 5", "n // 3", kTimesTransposed), kMatrixVector,
+        kPlanarConvolution, kNearestCentre}) {
+    ASSERT_TRUE(remarks("register_tiles", source)) << source;
+    EXPECT_TRUE(runs_right_up_to(20, source));
+  }
+  EXPECT_TRUE(runs_right_up_to(8, kPaddedConvolution));
+}
+
+TEST(RegisterTiles, AreRightAcrossBlocksAndOnEveryTarget) {
+  EXPECT_TRUE(runs_right_up_to(2, product("305 * n", "n + 1", "n + 1")));
+  EXPECT_TRUE(runs_right_up_to(2, product("n + 5", "9 * n", "257 * n")));
+  for (const Target target : {Target::Sse42, Target::Avx512, Target::Neon})
+    EXPECT_TRUE(runs_right(with(product("8", "n", "16"), "n", 77), {.target = target}));
+  EXPECT_TRUE(runs_right(with(product("7", "11", "300", kTimesTransposed), "n", 0)));
+}
+
+TEST(RegisterTiles, KeepLongSumsAccurate) {
+  constexpr std::int64_t kSide = 16;
+  constexpr std::int64_t kTerms = 200'000;
+  const std::string source = product("16", "16", "n");
+  ASSERT_TRUE(remarks("register_tiles", source));
+  std::int64_t terms = kTerms;
+  std::vector<float> tenths(kSide * kTerms, 0.1F);
+  std::vector<float> ones(kSide * kTerms, 1);
+  std::vector<float> sums(kSide * kSide);
+  compile(parse(source)[0]).call(std::vector<void*>{&terms, tenths.data(), ones.data(), sums.data()}.data());
+  // A running sum would be off by about 40.
+  for (const float sum : sums) ASSERT_NEAR(sum, 20'000, 0.1);
+}
+
+}  // namespace
+}  // namespace lanewise::testing
