@@ -62,9 +62,17 @@ LANEWISE_INLINE Batch<T> pow(Batch<T> x, Batch<T> y) {
   return LANEWISE_RARELY((x <= T(0)) | xsimd::isnan(magnitude)) ? signed_power(x, y, magnitude) : magnitude;
 }
 
-/// Not the processor's estimate, whose bits differ between vendors.
+/// The estimates before AVX-512 have too few bits for one Newton step, and differ between vendors.
 template <class T>
 LANEWISE_INLINE Batch<T> rsqrt(Batch<T> x) {
+#if defined(__AVX512F__)
+  if constexpr (kIsF32<T> && kRegisterBytes == 64) {
+    // For 0 and infinity the estimate is exact, and its NaN error is dropped.
+    const Batch<T> estimate = _mm512_rsqrt14_ps(x);
+    const Batch<T> error = mul_add(negate(x * estimate), estimate, 1);
+    return mul_add(estimate * T(0.5), error.data < T(1) ? error.data : Batch<T>(1).data, estimate);
+  }
+#endif
   return T(1) / xsimd::sqrt(x);
 }
 

@@ -69,6 +69,13 @@ V round_scale(V x, int control, V old, unsigned mask) {
   });
 }
 
+/// As far off as the instruction may be: it promises 14 bits.
+float estimate_rsqrt(float x) {
+  constexpr unsigned kLostBits = (1U << 9U) - 1;
+  return __builtin_bit_cast(float,
+                            __builtin_bit_cast(unsigned, static_cast<float>(1 / __builtin_sqrt(x))) & ~kLostBits);
+}
+
 short to_half(float x, int rounding) {
   require(rounding == 0);  // To nearest.
   return __builtin_bit_cast(short, static_cast<_Float16>(x));
@@ -93,6 +100,8 @@ EMULATE("max.pd.512", F64x8 max, (F64x8 a, F64x8 b, int r), extreme<true>(a, b, 
 EMULATE("min.pd.512", F64x8 min, (F64x8 a, F64x8 b, int r), extreme<false>(a, b, r))
 EMULATE("mask.rndscale.ps.512", F32x16 rndscale, (F32x16 x, int c, F32x16 old, Mask16 k, int), round_scale(x, c, old, k))
 EMULATE("mask.rndscale.pd.512", F64x8 rndscale, (F64x8 x, int c, F64x8 old, Mask8 k, int), round_scale(x, c, old, k))
+EMULATE("rsqrt14.ps.512", F32x16 rsqrt14, (F32x16 x, F32x16 old, Mask16 k),
+        merge(old, k, [&](int i) { return estimate_rsqrt(x[i]); }))
 EMULATE("mask.vcvtps2ph.512", I16x16 cvtps2ph, (F32x16 x, int r, I16x16 old, Mask16 k),
         merge(old, k, [&](int i) { return to_half(x[i], r); }))
 EMULATE("permvar.si.512", I32x16 permd, (I32x16 table, I32x16 index),
