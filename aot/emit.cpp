@@ -4,7 +4,6 @@
 #include "api/enumerations.h"
 #include "api/errors.h"
 #include "api/kernel.h"
-#include "ir/clone.h"
 #include "ir/printer.h"
 
 namespace lanewise {
@@ -24,8 +23,7 @@ std::string emit_ir_after(std::span<const Kernel> kernels, std::string_view pass
   const api::Recipe recipe = api::resolve(options);
   return join(kernels, [&](const Kernel& kernel) {
     return api::with_public_errors([&] {
-      return ir::print(
-          codegen::optimize_through(ir::clone(kernel.state().ir), api::for_kernel(recipe, kernel).settings, pass));
+      return ir::print(codegen::optimize_through(kernel.state().ir, api::for_kernel(recipe, kernel).settings, pass));
     });
   });
 }
@@ -33,9 +31,8 @@ std::string emit_ir_after(std::span<const Kernel> kernels, std::string_view pass
 std::string aot::vector_ir(std::span<const Kernel> kernels, const Options& options) {
   const api::Recipe recipe = api::resolve(options);
   return join(kernels, [&](const Kernel& kernel) {
-    return api::with_public_errors([&] {
-      return codegen::print_vector_ir(ir::clone(kernel.state().ir), api::for_kernel(recipe, kernel).settings);
-    });
+    return api::with_public_errors(
+        [&] { return codegen::print_vector_ir(kernel.state().ir, api::for_kernel(recipe, kernel).settings); });
   });
 }
 

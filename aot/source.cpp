@@ -26,6 +26,17 @@ static Status {name}(void* const* arguments, Runtime* runtime);
 {cpp}
 )";
 
+constexpr std::string_view kEither = R"(namespace lanewise::vec {{
+extern "C" {{
+static Status {name}(void* const* arguments, Runtime* runtime) {{
+  const Status status = {first}(arguments, runtime);
+  return status == kUnusualSizes ? {second}(arguments, runtime) : status;
+}}
+}}
+}}  // namespace lanewise::vec
+
+)";
+
 constexpr std::string_view kEntryPoint = R"(namespace lanewise::standalone {{
 extern "C" LANEWISE_ANY_CPU Outcome {function}({parameters}const Pool* pool, Error* error) {{
   static constexpr Versions kVersions{{{name}, {usual}, {general}}};
@@ -69,20 +80,25 @@ std::string entry_point(const Signature& signature, const std::string& usual, co
   return all.size() > kMostOptimizedParameters ? fmt::format(kUnoptimized, text) : text;
 }
 
-/// No compiler is at hand when an unusual size turns up, so a kernel that assumes anything comes in both versions.
-std::string definition(const Signature& signature, api::Recipe recipe) {
+/// No compiler is at hand when an unusual size turns up, so a kernel that assumes anything comes in all its versions.
+std::string definition(const Signature& signature, const api::Recipe& recipe) {
   std::string text;
-  const auto add_version = [&](const std::string& name) {
-    const codegen::Generated generated = api::generate(signature.kernel, recipe, name);
+  const auto add_version = [&](const std::string& name, const api::Recipe& version) {
+    const codegen::Generated generated = api::generate(signature.kernel, version, name);
     text += fmt::format(kVersion, fmt::arg("name", name), fmt::arg("cpp", generated.cpp));
     return generated.report;
   };
   const std::string usual = "lanewise_usual_" + signature.function;
-  if (add_version(usual).assumptions.empty()) return text + entry_point(signature, usual, "");
+  if (add_version(usual, recipe).assumptions.empty()) return text + entry_point(signature, usual, "");
+  const std::vector<api::Recipe> later = api::later_versions(signature.kernel, recipe);
   const std::string general = "lanewise_general_" + signature.function;
-  recipe.settings.assume_usual_sizes = false;
-  add_version(general);
-  return text + entry_point(signature, usual, general);
+  add_version(general, later.back());
+  if (later.size() == 1) return text + entry_point(signature, usual, general);
+  const std::string unfixed = "lanewise_unfixed_" + signature.function;
+  const std::string either = "lanewise_later_" + signature.function;
+  add_version(unfixed, later.front());
+  text += fmt::format(kEither, fmt::arg("name", either), fmt::arg("first", unfixed), fmt::arg("second", general));
+  return text + entry_point(signature, usual, either);
 }
 
 std::string definitions(std::span<const Signature> signatures, const api::Recipe& recipe) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <sstream>
@@ -12,7 +13,7 @@
 #include "api/kernel.h"
 #include "api/record.h"
 #include "api/targets.h"
-#include "ir/clone.h"
+#include "heuristics/target.h"
 #include "ir/printer.h"
 #include "jit/cache.h"
 #include "jit/fork_guard.h"
@@ -51,25 +52,26 @@ Built build(const Kernel& kernel, const api::Recipe& recipe) {
   });
 }
 
-/// The version of a kernel that assumes nothing about its sizes. Few calls need it, so the first that does builds it.
-class GeneralVersion {
+/// The versions that get the calls which the first declines. Few calls need one, so the first that does builds it.
+class LaterVersions {
  public:
-  vec::Entry entry(const Kernel& kernel, const api::Recipe& usual) {
-    if (const vec::Entry ready = entry_) return ready;
+  /// Null past the last.
+  vec::Entry entry(std::size_t position, const Kernel& kernel, const api::Recipe& usual) {
+    if (position >= entries_.size()) return nullptr;
+    if (const vec::Entry ready = entries_.at(position)) return ready;
     const jit::ForkGuard guard;
     const std::scoped_lock lock(mutex_);
-    if (!code_) {
-      api::Recipe recipe = usual;
-      recipe.settings.assume_usual_sizes = false;
-      code_ = build(kernel, recipe).code;
-    }
-    return entry_ = code_->entry();
+    const std::vector<api::Recipe> recipes = api::later_versions(kernel, usual);
+    if (position >= recipes.size()) return nullptr;
+    std::optional<jit::LoadedCode>& code = code_.at(position);
+    if (!code) code = build(kernel, recipes[position]).code;
+    return entries_.at(position) = code->entry();
   }
 
  private:
-  std::atomic<vec::Entry> entry_ = nullptr;
+  std::array<std::atomic<vec::Entry>, 2> entries_{};
   std::mutex mutex_;
-  std::optional<jit::LoadedCode> code_;
+  std::array<std::optional<jit::LoadedCode>, 2> code_;
 };
 
 }  // namespace
@@ -87,7 +89,7 @@ struct CompiledKernel::State {
   Kernel kernel;
   std::string_view name;
   api::Recipe recipe;
-  mutable GeneralVersion general;
+  mutable LaterVersions later;
 };
 
 std::vector<std::string_view> pass_names() { return codegen::pass_names(); }
@@ -100,7 +102,7 @@ codegen::Generated api::generate(const Kernel& kernel, const Recipe& recipe, std
   const heuristics::Overrides* plan = find_plan(kernel, recipe);
   const heuristics::Settings settings = plan != nullptr ? overridden(recipe, *plan).settings : recipe.settings;
   codegen::Generated generated =
-      with_public_errors([&] { return codegen::generate(clone(kernel.state().ir), settings, entry); });
+      with_public_errors([&] { return codegen::generate(kernel.state().ir, settings, entry); });
   if (plan != nullptr) {
     const std::string choices = describe(*plan);
     generated.report.remarks.push_back(
@@ -122,6 +124,14 @@ std::string api::without_comments(const std::string& cpp) {
     if (!line.starts_with("//")) code += line + "\n";
   }
   return code;
+}
+
+std::vector<api::Recipe> api::later_versions(const Kernel& kernel, const Recipe& recipe) {
+  std::vector<Recipe> versions;
+  if (with_public_errors([&] { return codegen::trusts_hints(kernel.state().ir, for_kernel(recipe, kernel).settings); }))
+    versions.emplace_back(recipe).settings.disabled_passes.emplace_back(heuristics::technique::kSpecializing);
+  versions.emplace_back(recipe).settings.assume_usual_sizes = false;
+  return versions;
 }
 
 CompiledKernel api::compile(const Kernel& kernel, const Recipe& recipe) {
@@ -151,7 +161,11 @@ void api::call(const CompiledKernel& compiled, void* const* arguments, ThreadPoo
   const auto run = [&](vec::Entry entry) {
     return runtime::invoke(entry, arguments, threads, state.name, scratch_limit);
   };
-  if (run(state.usual.code.entry()) || run(state.general.entry(state.kernel, state.recipe))) return;
+  vec::Entry entry = state.usual.code.entry();
+  for (std::size_t position = 0; entry != nullptr; ++position) {
+    if (run(entry)) return;
+    entry = state.later.entry(position, state.kernel, state.recipe);
+  }
   throw Error(fmt::format("internal error: kernel '{}' has no version for these sizes", state.name));
 }
 

@@ -15,6 +15,10 @@ codegen::Generated generate(const Kernel& kernel, const Recipe& recipe, std::str
 /// Generated C++ without the comments that say how it was chosen, and without indentation.
 std::string without_comments(const std::string& cpp);
 
+/// For the calls that the recipe's own version declines, in order: one without hints and fixed sizes, if there are any,
+/// and one that assumes nothing.
+std::vector<Recipe> later_versions(const Kernel& kernel, const Recipe& recipe);
+
 /// `lanewise::compile`, for any recipe.
 CompiledKernel compile(const Kernel& kernel, const Recipe& recipe);
 

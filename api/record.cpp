@@ -48,9 +48,11 @@ std::string flags_that_steer(std::string flags) {
 }  // namespace
 
 api::RecordKey api::record_key(const Kernel& kernel, const Recipe& recipe) {
-  return {digest(ir::print_with_schedule(kernel.state().ir)), jit::host_cpu().name,
-          std::string(jit::name(recipe.machine.isa)), runtime::built_in_pool(recipe.threads).threads(),
-          as_flags(recipe.settings)};
+  // Hints change with the first call that a front end sees, and must not cost a kernel its plan.
+  ir::Kernel source = kernel.state().ir;
+  std::erase_if(source.schedule.steps, [](const ir::Step& step) { return step.verb == "hint"; });
+  return {digest(ir::print_with_schedule(source)), jit::host_cpu().name, std::string(jit::name(recipe.machine.isa)),
+          runtime::built_in_pool(recipe.threads).threads(), as_flags(recipe.settings)};
 }
 
 const heuristics::Overrides* api::find_plan(const Kernel& kernel, const Recipe& recipe) {

@@ -18,13 +18,17 @@ struct Generated {
   std::vector<std::string> unmatched;  ///< What a tuning record asked for in vain, and why.
 };
 
-/// From a verified kernel to C++. It adds to the kernel's `Context`. Files generated with different `entry` names
+/// From a verified kernel to C++. Files generated with different `entry` names
 /// can be joined into one.
 Generated generate(const ir::Kernel& kernel, const heuristics::Settings& settings,
                    std::string_view entry = "lanewise_entry");
 
 /// The vector IR that `generate` prints as C++.
 std::string print_vector_ir(const ir::Kernel& kernel, const heuristics::Settings& settings);
+
+/// Whether that C++ may decline a call that belies the schedule's hints or fixed sizes. Such a call needs the version
+/// without `specialize`.
+bool trusts_hints(const ir::Kernel& kernel, const heuristics::Settings& settings);
 
 /// The kernel as it stands after `pass`, one of `pass_names()`.
 ir::Kernel optimize_through(const ir::Kernel& kernel, const heuristics::Settings& settings, std::string_view pass);

@@ -34,6 +34,7 @@ class Follower {
       : workspace_(workspace), facts_(workspace.facts), settings_(settings) {}
 
   Followed run(const ir::Block& body, const std::vector<Step>& steps) {
+    steps_ = steps;
     for_each_stmt(body, [&](const ir::Stmt& stmt) {
       if (const auto* loop = stmt.as<For>()) by_label_.emplace(label_of(*loop), loop);
     });
@@ -69,11 +70,29 @@ class Follower {
     return exact != by_label_.end() ? std::vector{exact->second} : require_loops(workspace_, body, label);
   }
 
+  /// The iterations of `i` would still be shared through a loop that a step derived from it, such as `i.block`.
+  void add_derived(const std::string& label, std::vector<const For*>& loops) const {
+    for (const auto& [other, loop] : by_label_) {
+      if (other.starts_with(label + ".") && std::ranges::count(loops, loop) == 0 && !has_own_step(other))
+        loops.push_back(loop);
+    }
+  }
+
+  bool has_own_step(std::string_view label) const {
+    return std::ranges::any_of(steps_, [&](const Step& step) {
+      const bool is_about_threads = step.verb == "parallel" || step.verb == "serial";
+      return is_about_threads &&
+             std::ranges::any_of(step.subjects, [&](const std::string& name) { return ir::names(name, label); });
+    });
+  }
+
   void assign(const ir::Block& body, const Step& step) {
     if (step.verb == "prefetch") return prefetch(named(body, step.values("at").front()), step);
     const bool is_about_threads = step.verb == "parallel" || step.verb == "serial";
     for (const std::string& label : step.subjects) {
-      for (const For* loop : named(body, label)) {
+      std::vector<const For*> loops = named(body, label);
+      if (step.verb == "serial") add_derived(label, loops);
+      for (const For* loop : loops) {
         Wishes& wishes = result_.wishes[loop];
         const Step*& wish = is_about_threads ? wishes.threads : wishes.vectors;
         if (wish != nullptr && step.origin.line > 0)
@@ -194,6 +213,7 @@ class Follower {
   Facts& facts_;
   const Settings& settings_;
   std::unordered_map<std::string_view, const For*> by_label_;
+  std::span<const Step> steps_;
   Followed result_;
 };
 

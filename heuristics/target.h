@@ -31,6 +31,7 @@ constexpr std::string_view kMultiplyToDivide = "multiply_to_divide";
 constexpr std::string_view kOuterDimensions = "outer_dimensions";
 constexpr std::string_view kUnrolling = "unroll_vectors";
 constexpr std::string_view kOverlappedTails = "overlap_tails";
+constexpr std::string_view kSpecializing = "specialize";
 }  // namespace technique
 
 bool is_enabled(const Settings& settings, std::string_view name);

@@ -8,7 +8,7 @@ namespace {
 /// Redirects a copy of a kernel, in place, to expressions and buffers in another `Context`.
 class Mover {
  public:
-  explicit Mover(Context& context) : context_(context) {}
+  Mover(Context& context, const std::unordered_map<Expr, std::int64_t>& values) : context_(context), values_(values) {}
 
   template <class... Parts>
   void move_all(Parts&... parts) {
@@ -24,7 +24,12 @@ class Mover {
   void move(Stmt& stmt) {
     std::visit([this](auto& node) { this->move(node); }, stmt.node);
   }
-  void move(Param& param) { move_all(param.variable, param.buffer); }
+  void move(Param& param) {
+    Expr source = param.variable;
+    move_all(param.variable, param.buffer);
+    if (const auto fixed = values_.find(source); fixed != values_.end())
+      exprs_[source] = context_.integer(fixed->second);
+  }
   void move(Let& let) { move_all(let.value, let.variable); }
   void move(Store& store) { move_all(store.buffer, store.offset, store.value); }
   void move(Check& check) { move_all(check.condition, check.value, check.limit); }
@@ -69,16 +74,17 @@ class Mover {
   }
 
   Context& context_;
+  const std::unordered_map<Expr, std::int64_t>& values_;
   std::unordered_map<Expr, Expr> exprs_;
   std::unordered_map<const Buffer*, const Buffer*> buffers_;
 };
 
 }  // namespace
 
-Kernel clone(const Kernel& kernel) {
+Kernel clone(const Kernel& kernel, const std::unordered_map<Expr, std::int64_t>& values) {
   Kernel copy = kernel;
   copy.context = std::make_shared<Context>();
-  Mover(*copy.context).move_all(copy.params, copy.body, copy.assumptions);
+  Mover(*copy.context, values).move_all(copy.params, copy.body, copy.assumptions);
   return copy;
 }
 

@@ -41,6 +41,8 @@ void Vectorizer::lower_kernel(const ir::Kernel& kernel) {
   const Scopes::Origin origin(scopes_, kernel.place.line);
   function_.preamble = in_scope(ScopeKind::Function, [&] {
     bind_parameters(kernel);
+    if (!facts_.assumptions().guards().empty()) scopes_.add({Comment{"This version has constants for these sizes."}});
+    decline_unless(facts_.assumptions().guards());
     check_sizes(kernel);
     // Lowering the body adds assumptions, which are tested ahead of it.
     function_.body = in_scope(ScopeKind::Function, [&] {
@@ -92,6 +94,10 @@ void Vectorizer::test_assumptions() {
   if (!conditions.empty()) scopes_.add({Comment{"This version assumes usual sizes. Others get one that checks more."}});
   // Testing an assumption must not rest on one.
   facts_.assumptions().forbid_more();
+  decline_unless(conditions);
+}
+
+void Vectorizer::decline_unless(const std::vector<ir::Expr>& conditions) {
   for (ir::Expr condition : conditions) {
     report_.assumptions.push_back(ir::print(condition));
     // In a scope of its own it shares no value with the next, and so stays one expression.

@@ -56,6 +56,7 @@ class Vectorizer {
   void bind_parameters(const ir::Kernel& kernel);
   void check_sizes(const ir::Kernel& kernel);
   void test_assumptions();
+  void decline_unless(const std::vector<ir::Expr>& conditions);
 
   // statements.cpp
   /// The block of a new scope, which `fill` adds to.

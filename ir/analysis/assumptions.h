@@ -21,6 +21,9 @@ class Assumptions {
   /// could break that.
   bool assume_small(const Polynomial& bound);
   void assume(Expr condition);
+  /// A condition under which the kernel was specialized. It is tested first, since even the extents rest on it.
+  void guard(Expr condition) { guards_.push_back(condition); }
+  const std::vector<Expr>& guards() const { return guards_; }
 
   /// The conditions to test. They are safe to evaluate for any sizes.
   std::vector<Expr> conditions(Context& context) const;
@@ -30,6 +33,7 @@ class Assumptions {
   bool products_may_fuse_;
   std::vector<Term> products_;  ///< Each product of sizes is at most its coefficient.
   std::vector<Expr> others_;
+  std::vector<Expr> guards_;
 };
 
 }  // namespace lanewise::ir

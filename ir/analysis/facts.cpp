@@ -150,6 +150,12 @@ void Facts::limit(Expr expr, Interval interval) {
   if (expr->op == Op::Constant) return;
   const Interval narrowed = intersect(range(expr), interval);
   frames_.back().limits[expr] = frames_.back().ranges[expr] = narrowed;
+  // A loop over `n // 2` runs only if `n` is 2 or more.
+  if (expr->op == Op::FloorDiv && expr->type == Type::I64 && narrowed.low > 0 && expr->operand(0)->role == Role::Size &&
+      range(expr->operand(1)).low > 0) {
+    const Interval least = Interval{narrowed.low, narrowed.low} * range(expr->operand(1));
+    if (least.low != kHighest) limit(expr->operand(0), Interval{least.low, kHighest});
+  }
 }
 
 void Facts::limit(Expr expr, FloatInterval interval) {

@@ -64,6 +64,8 @@ class Facts {
 
   /// Whether an `i64` fits `i32`, if need be by an assumption that usual sizes meet.
   bool fits_32_bits(Expr expr);
+  /// Whether the magnitude of an `i64` is at most `most`, on the same terms.
+  bool stays_within(Expr expr, std::int64_t most);
 
   /// Whether the polynomial's value fits `i64`, so that it equals its expression. It may add an assumption.
   bool is_exact(const Polynomial& polynomial);
@@ -112,10 +114,12 @@ class Facts {
 
   std::int64_t lower_bound(const Polynomial& polynomial, std::int64_t goal);
   std::int64_t search(const Polynomial& polynomial, std::int64_t goal);
+  std::int64_t search_by_atom(const Polynomial& polynomial, std::int64_t goal, std::int64_t best);
   std::int64_t search_with(const Polynomial& polynomial, const Polynomial& fact, Expr atom, int sign,
                            std::int64_t goal);
   std::vector<Polynomial> facts_about(Expr atom);
   std::vector<Polynomial> cases_of(Expr atom);
+  std::optional<Polynomial> limit_of_truncation(Expr select);
   Expr top_atom(const Polynomial& polynomial) const;
   int sign_of(const Polynomial& polynomial);
   std::optional<bool> decide_comparison(Op op, Expr a, Expr b);

@@ -41,6 +41,20 @@ std::vector<Polynomial> Facts::cases_of(Expr atom) {
   return cases;
 }
 
+/// `select(x < f32(n), i64(x), 0)` is below a positive `n`. However `n` was rounded, no float is between it and that.
+std::optional<Polynomial> Facts::limit_of_truncation(Expr select) {
+  Expr truncated = select->operand(1);
+  if (truncated->op != Op::Cast || !is_float(truncated->operand(0)->type) || range(select->operand(2)).high > 0)
+    return std::nullopt;
+  for (Expr part : flatten(Op::And, select->operand(0))) {
+    if (part->op != Op::Lt || part->operand(0) != truncated->operand(0) || part->operand(1)->op != Op::Cast) continue;
+    Expr limit = part->operand(1)->operand(0);
+    if (limit->type == Type::I64 && is_fixed_at_entry(limit) && range(limit).low > 0 && is_exact(polynomial(limit)))
+      return polynomial(limit);
+  }
+  return std::nullopt;
+}
+
 /// Non-negative polynomials that hold the atom, the latest learnt first.
 std::vector<Polynomial> Facts::facts_about(Expr atom) {
   std::vector<Polynomial> facts;
@@ -51,6 +65,8 @@ std::vector<Polynomial> Facts::facts_about(Expr atom) {
   if (atom->op == Op::Min || atom->op == Op::Max || atom->op == Op::Abs) {
     for (const Polynomial& value : cases_of(atom)) facts.push_back(atom->op == Op::Min ? value - self : self - value);
   }
+  if (const auto limit = atom->op == Op::Select ? limit_of_truncation(atom) : std::nullopt)
+    facts.push_back(*limit - 1 - self);
   if ((atom->op != Op::FloorDiv && atom->op != Op::FloorMod) || range(atom->operand(1)).low <= 0) return facts;
   const Polynomial& dividend = polynomial(atom->operand(0));
   const Polynomial& divisor = polynomial(atom->operand(1));
@@ -83,7 +99,7 @@ std::int64_t Facts::lower_bound(const Polynomial& polynomial, std::int64_t goal)
 /// The best lower bound found, stopping at `goal`.
 std::int64_t Facts::search(const Polynomial& polynomial, std::int64_t goal) {
   const Interval bounds = range(polynomial);
-  std::int64_t best = bounds.low;
+  const std::int64_t best = bounds.low;
   if (best >= goal || polynomial.is_constant() || polynomial.overflowed()) return best;
   if ((goal != kHighest && bounds.high < goal) || --steps_left_ < 0) return best;
   const bool is_plain_box =
@@ -91,6 +107,18 @@ std::int64_t Facts::search(const Polynomial& polynomial, std::int64_t goal) {
       std::ranges::all_of(polynomial.terms(), [](const Term& term) { return term.factors[0]->op == Op::Variable; });
   if (is_plain_box) return best;
 
+  // `2 * x + 1` is odd, so it is positive as soon as it is over -1.
+  const std::int64_t step = polynomial.content();
+  const auto is_modest = [](std::int64_t value) { return -kSmall < value && value < kSmall; };
+  if (step == 1 || !is_modest(step) || !is_modest(polynomial.constant())) return search_by_atom(polynomial, goal, best);
+  const auto rounded_up = [&](std::int64_t value) {
+    return is_modest(value) ? value + floor_mod(polynomial.constant() - value, step) : value;
+  };
+  return rounded_up(search_by_atom(polynomial, is_modest(goal) ? rounded_up(goal) - step + 1 : goal, best));
+}
+
+/// Replaces the top atom by each of its bounds, to improve on `best`.
+std::int64_t Facts::search_by_atom(const Polynomial& polynomial, std::int64_t goal, std::int64_t best) {
   Expr atom = top_atom(polynomial);
   const auto [coefficient, rest] = polynomial.split(atom);
   if (const int sign = sign_of(coefficient); sign != 0) {

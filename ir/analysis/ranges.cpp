@@ -70,7 +70,7 @@ bool may_be_product(Expr expr, int depth = 0) {
 Interval Facts::range(Expr expr) {
   if (expr->op == Op::Constant) return {static_cast<std::int64_t>(expr->bits), static_cast<std::int64_t>(expr->bits)};
   if (const auto found = frames_.back().ranges.find(expr); found != frames_.back().ranges.end()) return found->second;
-  const bool too_deep = in_select_ && expr->depth < shallowest_reexamined_;
+  const bool too_deep = in_select_ && expr->role != Role::Size && expr->depth < shallowest_reexamined_;
   Interval result = range_of(expr->type);
   if (!too_deep) {
     if (const Interval computed = compute_range(expr); computed.within(result)) result = computed;
@@ -174,7 +174,12 @@ FloatInterval Facts::float_range(Expr expr) {
   for (const Frame& frame : frames_ | std::views::reverse) {
     if (const auto found = frame.float_limits.find(expr); found != frame.float_limits.end()) return found->second;
   }
-  if (in_select_ && expr->depth < shallowest_reexamined_) return {};
+  if (in_select_ && expr->depth < shallowest_reexamined_) {
+    for (const Frame& frame : frames_ | std::views::reverse) {
+      if (const auto found = frame.float_ranges.find(expr); found != frame.float_ranges.end()) return found->second;
+    }
+    if (expr->depth > 1) return {};
+  }
   const FloatInterval result = compute_float_range(expr);
   return frames_.back().float_ranges[expr] = result;
 }
@@ -225,16 +230,17 @@ bool Facts::fits(Expr expr, Type type) {
   return range(expr).within(allowed);
 }
 
-bool Facts::fits_32_bits(Expr expr) {
-  if (fits(expr, Type::I32)) return true;
+bool Facts::fits_32_bits(Expr expr) { return fits(expr, Type::I32) || stays_within(expr, range_of(Type::I32).high); }
+
+bool Facts::stays_within(Expr expr, std::int64_t most) {
+  if (range(expr).magnitude() <= most) return true;
   const auto bound = assumptions_.allowed() ? magnitude(polynomial(expr), 0) : std::nullopt;
-  constexpr std::int64_t kUsualFactor = 1 << 12;
-  constexpr std::int64_t kUsualConstant = 1 << 26;
-  const auto is_usual = [](const Term& term) { return term.coefficient <= kUsualFactor; };
-  if (!bound || bound->constant() > kUsualConstant || !std::ranges::all_of(bound->terms(), is_usual) ||
+  // There must be room for sizes of half a million.
+  const auto is_usual = [&](const Term& term) { return term.coefficient <= (most + 1) >> 19; };
+  if (!bound || bound->constant() > (most + 1) / 32 || !std::ranges::all_of(bound->terms(), is_usual) ||
       !is_small(*bound))
     return false;
-  assumptions_.assume(algebra_.apply(Op::Le, *bound, range_of(Type::I32).high));
+  assumptions_.assume(algebra_.apply(Op::Le, *bound, most));
   return true;
 }
 
@@ -301,7 +307,10 @@ std::optional<Polynomial> Facts::atom_magnitude(Expr atom, int depth) {
     case Op::Min:
     case Op::Max:
     case Op::Abs: return sum_of(atom->operands());
-    case Op::Select: return sum_of(atom->operands().subspan(1));
+    case Op::Select:
+      if (const auto limit = range(atom).low >= 0 ? limit_of_truncation(atom) : std::nullopt)
+        return magnitude(*limit, depth);
+      return sum_of(atom->operands().subspan(1));
     case Op::FloorDiv:
     case Op::FloorMod:
       if (range(atom->operand(1)).low <= 0) break;

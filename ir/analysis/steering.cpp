@@ -33,8 +33,17 @@ bool is_steered_by(const Block& body, const std::function<bool(Expr)>& is_source
   return steers;
 }
 
+/// Of what is known at entry, only a minimum or a maximum leaves the sign of a zero open.
+bool has_settled_sign(Expr value, int depth = 0) {
+  constexpr int kMaxDepth = 6;
+  if (!is_fixed_at_entry(value) || depth > kMaxDepth) return false;
+  if (!is_float(value->type)) return true;
+  return value->op != Op::Min && value->op != Op::Max &&
+         std::ranges::all_of(value->operands(), [&](Expr operand) { return has_settled_sign(operand, depth + 1); });
+}
+
 bool tells_zeros_apart(Expr node) {
-  if (node->op == Op::Div) return node->operand(1)->op != Op::Constant;
+  if (node->op == Op::Div) return !has_settled_sign(node->operand(1));
   return node->op == Op::Rsqrt || node->op == Op::Atan2 || (node->op == Op::Pow && is_float(node->type));
 }
 

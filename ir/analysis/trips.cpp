@@ -34,6 +34,13 @@ std::int64_t typical_value(const Facts& facts, Expr expr) {
   return static_cast<std::int64_t>(typical_bits(facts, expr, known));
 }
 
+bool is_hinted(Expr expr) {
+  bool all = true;
+  std::unordered_set<Expr> seen;
+  for_each_node(expr, seen, [&](Expr node) { all = all && (node->role != Role::Size || node->hint > 0); });
+  return all;
+}
+
 double typical_trips(const Facts& facts, const For& loop) {
   const double trips =
       static_cast<double>(typical_value(facts, loop.end)) - static_cast<double>(typical_value(facts, loop.begin));

@@ -10,6 +10,8 @@ namespace lanewise::ir {
 /// A guess at an `i64` expression's value: sizes are at their hints or of a usual size, and the loops around are
 /// halfway.
 std::int64_t typical_value(const Facts& facts, Expr expr);
+/// Whether each size in it has a hint.
+bool is_hinted(Expr expr);
 double typical_trips(const Facts& facts, const For& loop);
 /// Proved bounds on `end - begin`.
 Interval trip_range(Facts& facts, const For& loop);

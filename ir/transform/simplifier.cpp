@@ -149,7 +149,10 @@ Expr Simplifier::reduce_cast(Expr expr) {
   if (operand->type == expr->type) return operand;
   if (expr->type == Type::Bool && is_integer(operand->type))
     return make(Op::Ne, {operand, context_.integer(0, operand->type)});
-  if (is_float(operand->type) && is_integer(expr->type)) return fit_quotient(expr);
+  if (is_float(operand->type) && is_integer(expr->type)) {
+    Expr fitted = fit_quotient(expr);
+    return fitted != expr ? fitted : exact_quotient(expr);
+  }
   if (operand->op != Op::Cast) return expr;
   Expr source = operand->operand(0);
   if (source->type == Type::F32 && operand->type == Type::F64) return cast(expr->type, source);
@@ -186,6 +189,56 @@ Expr Simplifier::fit_quotient(Expr cast_to_integer) {
     return cast(cast_to_integer->type, reduce(facts_.algebra().apply(Op::FloorDiv, dividend, divisor)));
   }
   return cast_to_integer;
+}
+
+/// `i64((f32(j) + 0.5) * 0.5)` is `(2 * j + 1) // 4` as long as nothing is rounded, whatever the range of `j`.
+Expr Simplifier::exact_quotient(Expr cast_to_integer) {
+  constexpr std::int64_t kExactInFloats = std::int64_t{1} << 24;
+  Expr real = cast_to_integer->operand(0);
+  if (!is_index_like(real) || (real->sources & kFromLoops) == 0 || size_of(cast_to_integer->type) < 4)
+    return cast_to_integer;
+  std::vector<Polynomial> numerators;
+  const auto fraction = as_fraction(real->op == Op::Floor ? real->operand(0) : real, numerators);
+  if (!fraction || !facts_.proves_nonnegative(fraction->numerator)) return cast_to_integer;
+  // An outermost loop may count all the elements, which too often pass the limit to assume it.
+  const bool may_assume = facts_.loops().size() > 1;
+  const auto is_exact = [&](const Polynomial& numerator) {
+    if (!facts_.is_small(numerator)) return false;
+    return may_assume ? facts_.stays_within(facts_.algebra().expr(numerator), kExactInFloats)
+                      : facts_.range(numerator).magnitude() <= kExactInFloats;
+  };
+  if (!std::ranges::all_of(numerators, is_exact)) return cast_to_integer;
+  return cast(cast_to_integer->type,
+              reduce(facts_.algebra().apply(Op::FloorDiv, fraction->numerator, fraction->denominator)));
+}
+
+/// The value of a float that is an index, scaled and shifted by binary fractions, if no step rounds. Adds each step's
+/// numerator to `numerators`.
+std::optional<Simplifier::Fraction> Simplifier::as_fraction(Expr real, std::vector<Polynomial>& numerators) {
+  constexpr std::int64_t kMaxDenominator = 16;
+  constexpr std::uint32_t kMaxSteps = 6;
+  std::optional<Fraction> result;
+  if (const auto constant = as_float(real)) {
+    for (std::int64_t denominator = 1; denominator <= kMaxDenominator && !result; denominator *= 2) {
+      const double numerator = *constant * static_cast<double>(denominator);
+      if (std::abs(numerator) <= kMaxDenominator && numerator == std::floor(numerator))
+        result = {static_cast<std::int64_t>(numerator), denominator};
+    }
+    return result;
+  }
+  if (real->op == Op::Cast && real->operand(0)->type == Type::I64) {
+    result = {facts_.polynomial(real->operand(0))};
+  } else if ((real->op == Op::Add || real->op == Op::Sub || real->op == Op::Mul) &&
+             std::ranges::any_of(real->operands(), is_constant)) {
+    const auto a = as_fraction(real->operand(0), numerators);
+    const auto b = a ? as_fraction(real->operand(1), numerators) : std::nullopt;
+    if (!a || !b || numerators.size() > kMaxSteps) return std::nullopt;
+    const Polynomial added = b->numerator * (real->op == Op::Sub ? -a->denominator : a->denominator);
+    result = {real->op == Op::Mul ? a->numerator * b->numerator : (a->numerator * b->denominator) + added,
+              a->denominator * b->denominator};
+  }
+  if (result) numerators.push_back(result->numerator);
+  return result;
 }
 
 Expr Simplifier::reduce_guarded_load(Expr expr) {

@@ -27,6 +27,12 @@ class Simplifier {
     Polynomial remainder;
   };
 
+  /// `numerator / denominator`, where that is a power of two.
+  struct Fraction {
+    Polynomial numerator;
+    std::int64_t denominator = 1;
+  };
+
   // Each takes an expression whose operands are already simplified.
   Expr reduce(Expr expr);
   Expr make(Op op, std::initializer_list<Expr> operands) { return reduce(context_.make(op, operands)); }
@@ -37,6 +43,8 @@ class Simplifier {
   Expr reduce_float_extremum(Expr expr);
   Expr reduce_cast(Expr expr);
   Expr fit_quotient(Expr cast);
+  Expr exact_quotient(Expr cast);
+  std::optional<Fraction> as_fraction(Expr real, std::vector<Polynomial>& numerators);
   Expr reduce_guarded_load(Expr expr);
   Expr reduce_select(Expr expr);
   Expr reduce_logic(Expr expr);

@@ -114,11 +114,14 @@ std::optional<Simplifier::Division> Simplifier::divide_by_factor(const Polynomia
 
 /// `(x // a + y) // d` is `(x + a * y) // (a * d)`.
 Polynomial Simplifier::quotient_atom(const Polynomial& dividend, const Polynomial& divisor) {
+  const bool varies = !dividend.partition([](Expr atom) { return !is_fixed_at_entry(atom); }).first.is_zero();
   for (const Term& term : dividend.terms()) {
     Expr inner = term.factors[0];
     if (term.degree != 1 || term.coefficient != 1 || inner->op != Op::FloorDiv ||
         facts_.range(inner->operand(1)).low <= 0)
       continue;
+    // A quotient of sizes costs nothing, and merging it would scale the loops' variables.
+    if (varies && is_fixed_at_entry(inner)) continue;
     const Polynomial& inner_dividend = facts_.polynomial(inner->operand(0));
     const Polynomial& inner_divisor = facts_.polynomial(inner->operand(1));
     const Polynomial merged = inner_dividend + (inner_divisor * (dividend - Polynomial(term)));

@@ -14,6 +14,18 @@ constexpr std::int64_t kMaxPlaneEntries = std::int64_t{1} << 14;
 /// Each attempt goes over the whole outer loop, so only this many of its inner ones are offered.
 constexpr int kMaxInnerLoops = 64;
 
+/// Whether hints say that the loops have at most `most` iterations in all, and that count cannot overflow.
+bool is_hinted_within(Facts& facts, const std::vector<For>& dimensions, std::int64_t most) {
+  double typical = 1;
+  Polynomial count = 1;
+  for (const For& dimension : dimensions) {
+    if (!is_hinted(dimension.begin) || !is_hinted(dimension.end)) return false;
+    typical *= typical_trips(facts, dimension);
+    count = count * facts.algebra().trips(dimension);
+  }
+  return typical <= static_cast<double>(most) && facts.assumptions().allowed() && facts.is_small(count);
+}
+
 Polynomial position_in(Algebra& algebra, const std::vector<For>& dimensions) {
   Polynomial position;
   for (const For& dimension : dimensions) {
@@ -81,6 +93,9 @@ bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions) {
     if (((dimension.begin->sources | dimension.end->sources) & ~kFromSizes) != 0) return false;
     entries = entries * Interval{0, std::max<std::int64_t>(trip_range(facts, dimension).high, 0)};
   }
+  // A version that trusts its hints leaves room for sizes to grow, and declines a call past that.
+  const std::int64_t most = dimensions.size() > 1 ? kMaxPlaneEntries : kMaxEntries / 4;
+  if (entries.high > most && is_hinted_within(facts, dimensions, most)) return true;
   if (dimensions.size() > 1) return entries.high <= kMaxPlaneEntries;
   const bool is_sized = (dimensions[0].begin->sources | dimensions[0].end->sources) != 0;
   return entries.high <= kMaxEntries || (is_sized && entries.high != kHighest && workspace.assumptions.allowed());
@@ -131,6 +146,12 @@ Block TableMaker::rewrite(const Block& body, bool after_check) {
       Expr pinned = let != nullptr && load_of(*let) != nullptr ? let->value : nullptr;
       if (pinned != nullptr) note_if_steady(*let);
       map_exprs(stmt, [&](Expr expr) { return expr == pinned ? expr : replace(expr); });
+    }
+    // An unrolled reduction is straight-line code too.
+    if (auto* fold = stmt.as<Fold>(); fold != nullptr && std::ranges::all_of(fold->body, [](const Stmt& each) {
+                                        return each.as<Accumulate>() != nullptr;
+                                      })) {
+      for (Stmt& each : fold->body) map_exprs(each, [&](Expr expr) { return replace(expr); });
     }
     after_check_ = after_check_ || guards_accesses(stmt);
     rest.push_back(std::move(stmt));
@@ -249,7 +270,9 @@ Expr TableMaker::read_table(Expr expr) {
 Block TableMaker::filling(Expr condition, const Place& place) const {
   Block result;
   for (const Buffer* table : tables_) result.push_back({Local{table}, place});
-  assume_table_is_small(workspace_, extents_[0]);
+  Polynomial entries = 1;
+  for (Expr extent : extents_) entries = entries * workspace_.algebra.polynomial(extent);
+  assume_table_is_small(workspace_, workspace_.algebra.expr(entries));
   Block nest = fill_;
   for (const For& dimension : dimensions_ | std::views::reverse) nest = nested_in({&dimension}, std::move(nest), place);
   result.push_back({If{.condition = condition, .then_body = Substitution(context_)(nest)}, place});

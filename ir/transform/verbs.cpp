@@ -5,6 +5,7 @@
 
 namespace lanewise::ir {
 
+const Verb& specialize_verb();
 const Verb& split_verb();
 const Verb& reorder_verb();
 const Verb& unroll_verb();
@@ -39,6 +40,7 @@ std::span<const Verb* const> all_verbs() {
   // Never destroyed, so that a thread may still compile while the process exits.
   static const auto& verbs = *new std::vector<const Verb*>{
       new Verb{"hint", "hint n near 512", {{"", Argument::Size}, {"near", Argument::Number}}, hint},
+      &specialize_verb(),
 
       &split_verb(),
       &reorder_verb(),

@@ -49,6 +49,17 @@ static void runs_unusual_sizes(void) {
   }
 }
 
+static void runs_sizes_other_than_the_hints(void) {
+  const int64_t steps[] = {3, (INT64_C(1) << 40) + 1};
+  for (int d = 1; d <= 3; ++d) {
+    for (int k = 0; k < 2; ++k) {
+      int64_t y[60] = {0};
+      EXPECT(lwk_hash_rows(y, 20, d, steps[k], NULL, &error) == LW_OK);
+      for (int i = 0; i < 20 * d; ++i) EXPECT(y[i] == (i / d + i % d) * steps[k] % 1000003);
+    }
+  }
+}
+
 static void names_the_cause(void) {
   const float table[4] = {0};
   const int64_t ids[] = {INT64_MIN, 77};
@@ -131,6 +142,7 @@ int main(void) {
   takes_written_buffers_first();
   passes_every_type();
   runs_unusual_sizes();
+  runs_sizes_other_than_the_hints();
   names_the_cause();
   provides_scratch();
   uses_the_pool();

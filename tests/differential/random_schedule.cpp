@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <regex>
 #include <stdexcept>
 
 #include "codegen/generate.h"
@@ -156,6 +157,22 @@ RandomKernel with_random_schedule(RandomKernel kernel, api::Recipe recipe, std::
   }
   schedule.is_exact = choose.chance(40);
   kernel.source += "\n" + print(schedule, plain.name);
+  return kernel;
+}
+
+RandomKernel with_hints(RandomKernel kernel, std::uint64_t seed) {
+  Choices choose(seed);
+  std::string steps;
+  const ir::Kernel parsed = ir::parse(kernel.source, "random.loop")[0];
+  for (const ir::Param& param : parsed.params) {
+    std::smatch value;
+    if (param.buffer != nullptr || param.variable->role != ir::Role::Size ||
+        !std::regex_search(kernel.source, value, std::regex("# input " + param.name() + " = ([1-9][0-9]{0,8})\n")))
+      continue;
+    steps += fmt::format("  hint {} near {}\n", param.name(),
+                         choose.chance(90) ? std::stoll(value[1]) : choose.between(1, 40));
+  }
+  kernel.source += "\nschedule {\n" + steps + "}\n";
   return kernel;
 }
 

@@ -11,4 +11,7 @@ namespace lanewise::testing {
 /// is no source error at its step is thrown.
 RandomKernel with_random_schedule(RandomKernel kernel, api::Recipe recipe, std::uint64_t seed);
 
+/// `kernel` with a hint for each size that has an `# input` comment. Most hints are true.
+RandomKernel with_hints(RandomKernel kernel, std::uint64_t seed);
+
 }  // namespace lanewise::testing

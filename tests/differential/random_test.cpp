@@ -58,8 +58,10 @@ struct Case {
 
   RandomKernel generate(Choices& choose) const {
     if (scale.is_formulas) return random_formulas(choose, recipe.settings.contract);
-    return random_kernel(choose, scale.iterations,
-                         {scale.statements, recipe.settings.contract, scale.has_motif, scale.has_memory_motif});
+    const RandomKernel kernel =
+        random_kernel(choose, scale.iterations,
+                      {scale.statements, recipe.settings.contract, scale.has_motif, scale.has_memory_motif});
+    return !scale.has_schedule && seed % 13 < 3 ? with_hints(kernel, seed) : kernel;
   }
 
   std::optional<Finding> attempt(const RandomKernel& kernel) const {

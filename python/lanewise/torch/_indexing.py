@@ -53,6 +53,8 @@ class Indexing:
         self._add_argument = add_argument
         self._variables: dict[sympy.Symbol, Value] = {}
         self._parameters: dict[sympy.Expr, Value] = {}
+        # What each `size` parameter stands for, by its name.
+        self.sizes: dict[str, sympy.Expr] = {}
 
     @property
     def variable_count(self) -> int:
@@ -146,6 +148,8 @@ class Indexing:
             is_real = isinstance(expression, sympy.Expr) and not expression.is_integer
             self._add_argument(expression)
             parameter = builder.size(name) if is_size else builder.scalar(name, "f64" if is_real else "i64")
+            if is_size:
+                self.sizes[name] = expression
             is_truth = not isinstance(expression, sympy.Expr)
             self._parameters[expression] = self._math.cast(parameter, "bool") if is_truth else parameter
         return self._parameters[expression]

@@ -2,6 +2,7 @@
 
 import sympy
 from torch._inductor.virtualized import V
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.utils._sympy.functions import Max, Min
 
 
@@ -37,3 +38,8 @@ def at_most(a: sympy.Expr, b: sympy.Expr) -> bool:
 def hint(size: sympy.Expr) -> int:
     """Its value in the call that is being compiled."""
     return V.graph.sizevars.optimization_hint(size)
+
+
+def depends_on_data(size: sympy.Expr) -> bool:
+    """Whether it comes from a tensor's values, as the length of `nonzero` does, so that its hint is a mere guess."""
+    return bool(free_unbacked_symbols(V.graph.sizevars.remove_precomputed_replacements(size)))

@@ -14,6 +14,7 @@ from lanewise.torch._memory import Memory
 from lanewise.torch._nests import Nest, loop_variable
 from lanewise.torch._placement import Placement
 from lanewise.torch._rows import Group
+from lanewise.torch._sizes import depends_on_data, hint
 from lanewise.torch._storage import Storage
 
 
@@ -21,6 +22,7 @@ class KernelWriter:
     def __init__(self, name: str, placements: Mapping[Storage, Placement]) -> None:
         # For each parameter, the Python expression that gives it in Inductor's wrapper.
         self.arguments: list[str] = []
+        self._name = name
         self._builder = Builder(name)
         self._math = Arithmetic(self._builder)
         self._indexing = Indexing(self._math, self._pass_number)
@@ -37,7 +39,13 @@ class KernelWriter:
                 self._memory.declare_for_row(group)
                 for nest in group.nests:
                     self._write_nest(nest, len(group.shared))
-        return self._builder.finish()
+        return self._builder.finish() + self._hints()
+
+    def _hints(self) -> str:
+        """A `schedule` block with the sizes of the call that is being compiled."""
+        hints = {name: hint(size) for name, size in self._indexing.sizes.items() if not depends_on_data(size)}
+        steps = "".join(f"  hint {name} near {value}\n" for name, value in hints.items() if value > 0)
+        return f"schedule {self._name} {{\n{steps}}}\n" if steps else ""
 
     def _write_nest(self, nest: Nest, depth: int) -> None:
         body = Body(nest, self._math, self._indexing, self._memory)

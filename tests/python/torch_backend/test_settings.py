@@ -133,6 +133,19 @@ def test_deterministic_algorithms_give_the_same_bits_on_any_number_of_threads(du
     assert all("--deterministic" in text for text in dumped())
 
 
+def test_the_first_sizes_are_hints_and_others_still_run(dumped):
+    def norms(x):
+        return (x * x).sum(1)
+
+    function = compiled(norms, dynamic=True)
+    for shape in ((50, 3), (70, 3), (50, 5), (4, 40)):
+        x = torch.randn(shape)
+        torch.testing.assert_close(function(x), norms(x))
+    (text,) = dumped()
+    assert " near 50\n" in text
+    assert " near 3\n" in text
+
+
 @pytest.mark.parametrize(("options", "is_vectorized"), [({}, True), ({"vectorize": "never"}, False)])
 def test_a_dump_is_ready_for_the_command_line(tmp_path, dumped, options, is_vectorized):
     compiled(lambda x, rows: x[rows].exp(), dynamic=True, options=options)(torch.randn(7, 40), torch.tensor([2, 6, 3]))
