@@ -34,9 +34,6 @@ ir::PassOptions pass_options(const Settings& settings) {
                           .contract = settings.contract,
                           .assume_usual_sizes = settings.assume_usual_sizes,
                           .uses_ranges = is_enabled(settings, heuristics::technique::kRanges)};
-  if (is_enabled(settings, "hoist")) options.after_inlining.push_back(ir::hoist);
-  if (is_enabled(settings, "split_quotients")) options.after_inlining.push_back(ir::split_quotients);
-  if (is_enabled(settings, "tabulate_diagonals")) options.after_inlining.push_back(ir::tabulate_diagonals);
   return options;
 }
 

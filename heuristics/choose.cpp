@@ -5,6 +5,14 @@
 namespace lanewise::heuristics {
 
 // Each is defined in a file of its own.
+ir::Block inline_locals(Scheduler& scheduler, const ir::Block& body);
+ir::Block choose_layouts(Scheduler& scheduler, const ir::Block& body);
+ir::Block choose_windows(Scheduler& scheduler, const ir::Block& body);
+ir::Block tabulate_diagonals(Scheduler& scheduler, const ir::Block& body);
+ir::Block tabulate_rows(Scheduler& scheduler, const ir::Block& body);
+ir::Block tile_transposes(Scheduler& scheduler, const ir::Block& body);
+ir::Block tabulate_invariants(Scheduler& scheduler, const ir::Block& body);
+ir::Block reuse_values(Scheduler& scheduler, const ir::Block& body);
 ir::Block collapse(Scheduler& scheduler, const ir::Block& body);
 ir::Block register_tiles(Scheduler& scheduler, const ir::Block& body);
 ir::Block interchange(Scheduler& scheduler, const ir::Block& body);
@@ -27,21 +35,22 @@ ir::Block everywhere(Scheduler& scheduler, const ir::Block& body, const char* ve
 constexpr auto kHeuristics = std::to_array<NamedHeuristic>({
     {"fuse", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "fuse"); }},
     {"forward_stores", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "forward_stores"); }},
-    {"inline", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "inline"); }},
+    {"inline", inline_locals},
+    {"layout", choose_layouts},
+    {"window", choose_windows},
     {"hoist", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "hoist"); }},
     {"collapse", collapse},
     {"register_tiles", register_tiles},
     {"interchange", interchange},
     {"unroll", unroll_short_loops},
-    {"tabulate_diagonals",
-     [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "tabulate_diagonals"); }},
-    {"tabulate_rows", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "tabulate_rows"); }},
-    {"tile", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "tile"); }},
+    {"tabulate_diagonals", tabulate_diagonals},
+    {"tabulate_rows", tabulate_rows},
+    {"tile", tile_transposes},
     {"partition", partition},
     {"split_quotients", split_quotients},
     {"partition_runs", partition_runs},
-    {"tabulate", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "tabulate"); }},
-    {"reuse", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "reuse"); }},
+    {"tabulate", tabulate_invariants},
+    {"reuse", reuse_values},
     {"stagger", distribute_short_rows},
     {"memory_order", sum_in_memory_order},
     {"split_for_threads", split_for_threads},

@@ -25,6 +25,7 @@ bool has_constant_bounds(const For& loop) { return loop.begin->op == Op::Constan
 std::string obstacle_to_sharing(ir::Facts& facts, const For& loop, const Settings& settings) {
   const std::vector<const ir::Buffer*> contended = contended_buffers(facts, loop, settings.deterministic);
   if (contended.empty()) return feeds_outer_fold(loop.body) ? "it feeds a reduction that was not cut into parts" : "";
+  if (contended[0]->is_window) return "it slides a window over " + contended[0]->name;
   const bool adds = any_stmt(loop.body, [&](const ir::Stmt& stmt) {
     const auto* store = stmt.as<ir::Store>();
     return store != nullptr && store->buffer == contended[0] && store->adds;

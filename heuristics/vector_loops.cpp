@@ -28,6 +28,8 @@ const ir::Buffer* large_local(Facts& facts, const For& loop) {
 }  // namespace
 
 std::string obstacle_to_vectors(ir::Workspace& workspace, const For& loop) {
+  if (const ir::Buffer* window = carried_window(workspace.facts, loop))
+    return "it runs in order, since it slides a window over " + window->name;
   if (!ir::contains<For>(loop.body)) {
     const ir::Buffer* local = large_local(workspace.facts, loop);
     return local != nullptr ? fmt::format("each lane would need its own copy of {}", local->name) : "";

@@ -91,9 +91,28 @@ bool touches_apart(Facts& facts, const For& loop, const BufferSet& buffers) {
   return Separation(facts, loop, buffers).holds() || !find_collisions(facts, loop, buffers).are_possible;
 }
 
+const Buffer* carried_window(Facts& facts, const For& loop) {
+  BufferSet settled;
+  const Buffer* carried = nullptr;
+  any_stmt(loop.body, [&](const Stmt& stmt) {
+    if (const auto* local = stmt.as<Local>(); local != nullptr && local->buffer->is_window)
+      settled.insert(local->buffer);
+    const auto* store = stmt.as<Store>();
+    if (store == nullptr || !store->buffer->is_window || !settled.insert(store->buffer).second) return false;
+    if (buffers_read(loop.body).contains(store->buffer) && !touches_apart(facts, loop, {store->buffer}))
+      carried = store->buffer;
+    return carried != nullptr;
+  });
+  return carried;
+}
+
 std::vector<const Buffer*> contended_buffers(Facts& facts, const For& loop, bool stores_too) {
   BufferSet settled;
   std::vector<const Buffer*> contended;
+  if (const Buffer* window = carried_window(facts, loop)) {
+    settled.insert(window);
+    contended.push_back(window);
+  }
   for_each_stmt(loop.body, [&](const Stmt& stmt) {
     if (const auto* local = stmt.as<Local>()) settled.insert(local->buffer);
     const auto* store = stmt.as<Store>();

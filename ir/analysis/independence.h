@@ -9,8 +9,11 @@ namespace lanewise::ir {
 /// facts are those outside it.
 bool touches_apart(Facts& facts, const For& loop, const BufferSet& buffers);
 
-/// The buffers, declared outside `loop`, for which the order of its iterations may matter: those of its scatter-adds,
-/// and with `stores_too` those of its plain stores, unless they are written apart.
+/// A sliding window in which one iteration of `loop` leaves values for the next, so that they run in order; or null.
+const Buffer* carried_window(Facts& facts, const For& loop);
+
+/// The buffers, declared outside `loop`, for which the order of its iterations may matter: a window, those of its
+/// scatter-adds, and with `stores_too` those of its plain stores, unless they are written apart.
 std::vector<const Buffer*> contended_buffers(Facts& facts, const For& loop, bool stores_too);
 
 /// A condition on the sizes under which `loop` has no contended buffers, or null if none is found.

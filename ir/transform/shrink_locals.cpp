@@ -54,8 +54,7 @@ class Shrinker {
   using Rows = std::unordered_map<const Buffer*, std::optional<Row>>;
 
   void shrink(For& loop, const Place& place, const Buffers& confined) {
-    // One local alone does not make the memory grow with the program.
-    if (confined.size() < 2) return;
+    if (confined.empty()) return;
     Rows rows;
     for (const Buffer* buffer : confined) rows[buffer];
     measure(loop.body, loop, Dependence::on_loop(loop), rows);

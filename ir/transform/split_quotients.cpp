@@ -13,8 +13,6 @@
 namespace lanewise::ir {
 namespace {
 
-constexpr int kMaxSplits = 3;
-
 /// `(variable + shift) // divisor`
 struct Quotient {
   Polynomial shift;
@@ -68,18 +66,6 @@ Block over_runs(Workspace& workspace, const For& loop, const Quotient& found, co
   return simplify(workspace, {unless_empty(context, loop, {{outer, place}}, place)});
 }
 
-Block split_up_to(Workspace& workspace, const Block& body, int splits) {
-  return rewrite_loops_upward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
-    if (splits == 0 || contains<For>(loop.body) || typical_trips(workspace.facts, loop) < 2 * workspace.lanes(loop))
-      return std::nullopt;
-    const auto found = find_quotient(workspace, loop, 2 * workspace.lanes(loop));
-    if (!found) return std::nullopt;
-    workspace.remark(place, "the loop over " + loop.variable->name + " was split into runs with one quotient by " +
-                                print(found->divisor));
-    return split_up_to(workspace, over_runs(workspace, loop, *found, place), splits - 1);
-  });
-}
-
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
   rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
     const auto found = find_quotient(workspace, loop, step.number("shortest").value_or(2));
@@ -93,8 +79,6 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
 }
 
 }  // namespace
-
-Block split_quotients(Workspace& workspace, const Block& body) { return split_up_to(workspace, body, kMaxSplits); }
 
 const Verb& split_quotients_verb() {
   static const auto& verb =

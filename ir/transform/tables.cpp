@@ -1,8 +1,12 @@
 #include "ir/transform/tables.h"
 
+#include <fmt/core.h>
+
 #include <functional>
 #include <numeric>
 #include <ranges>
+
+#include "ir/analysis/trips.h"
 
 namespace lanewise::ir {
 namespace {
@@ -11,8 +15,6 @@ constexpr std::size_t kMaxTables = 32;
 constexpr std::int64_t kMaxEntries = std::int64_t{1} << 20;
 /// A table of more dimensions is read once for each outer iteration, so it must stay in the cache.
 constexpr std::int64_t kMaxPlaneEntries = std::int64_t{1} << 14;
-/// Each attempt goes over the whole outer loop, so only this many of its inner ones are offered.
-constexpr int kMaxInnerLoops = 64;
 
 /// Whether hints say that the loops have at most `most` iterations in all, and that count cannot overflow.
 bool is_hinted_within(Facts& facts, const std::vector<For>& dimensions, std::int64_t most) {
@@ -37,10 +39,8 @@ Polynomial position_in(Algebra& algebra, const std::vector<For>& dimensions) {
 
 class InnerLoopWalker {
  public:
-  InnerLoopWalker(Workspace& workspace, const Tabulation& tabulation)
-      : workspace_(workspace), tabulation_(tabulation) {}
-
-  Block take_fillings() { return std::move(fillings_); }
+  InnerLoopWalker(Facts& facts, const std::function<void(const InnerLoop&)>& visitor)
+      : facts_(facts), visitor_(visitor) {}
 
   void visit(Block& block, bool after_check) {
     for (Stmt& stmt : block) {
@@ -53,36 +53,49 @@ class InnerLoopWalker {
  private:
   void visit(For& loop, const Place& place, bool after_check) {
     if (!is_fixed_at_entry(loop.begin) || !is_fixed_at_entry(loop.end)) return;
-    if (contains<For>(loop.body)) {
-      const Facts::Scope scope(workspace_.facts, loop);
-      between_.push_back({loop.variable, loop.begin, loop.end, {}});
-      visit(loop.body, after_check);
-      between_.pop_back();
-    } else if (++offered_ <= kMaxInnerLoops) {
-      append(fillings_, tabulation_({loop, place, between_, after_check}));
-    }
+    if (!contains<For>(loop.body)) return visitor_({loop, place, between_, after_check});
+    const Facts::Scope scope(facts_, loop);
+    between_.push_back({loop.variable, loop.begin, loop.end, {}});
+    visit(loop.body, after_check);
+    between_.pop_back();
   }
 
-  Workspace& workspace_;
-  const Tabulation& tabulation_;
+  Facts& facts_;
+  const std::function<void(const InnerLoop&)>& visitor_;
   std::vector<For> between_;
-  Block fillings_;
-  int offered_ = 0;
 };
 
 }  // namespace
 
-std::optional<Block> with_tables(Workspace& workspace, const For& outer, const Place& place,
-                                 const Tabulation& tabulation) {
-  if (!contains<For>(outer.body)) return std::nullopt;
-  For rewritten = outer;
-  InnerLoopWalker walker(workspace, tabulation);
-  const Facts::Scope scope(workspace.facts, outer);
-  walker.visit(rewritten.body, false);
-  Block block = walker.take_fillings();
-  if (block.empty()) return std::nullopt;
-  block.push_back({std::move(rewritten), place});
-  return block;
+void for_each_inner_loop(Facts& facts, For& outer, const std::function<void(const InnerLoop&)>& visit) {
+  const Facts::Scope scope(facts, outer);
+  InnerLoopWalker(facts, visit).visit(outer.body, false);
+}
+
+void stage_in_tables(Workspace& workspace, Block& region, const Step& step, const Tabulation& tabulation) {
+  const std::string& label = step.values("values_in")[0];
+  require_loops(workspace, region, label);
+  bool is_found = false;
+  bool has_tables = false;
+  rewrite_loop(workspace, region, step.values("before")[0], [&](const For& outer, const Place& place) {
+    For rewritten = outer;
+    const std::vector<const For*> named = loops_named(rewritten.body, label);
+    Block block;
+    for_each_inner_loop(workspace.facts, rewritten, [&](const InnerLoop& inner) {
+      if (std::ranges::count(named, &inner.loop) == 0) return;
+      is_found = true;
+      append(block, tabulation(outer, inner));
+    });
+    has_tables = has_tables || !block.empty();
+    block.push_back({std::move(rewritten), place});
+    return block.size() > 1 ? simplify(workspace, block) : block;
+  });
+  if (!is_found) {
+    throw IllegalStep(fmt::format(
+        "{} must be an innermost loop that each iteration of {} reaches, through loops whose bounds are known at entry",
+        label, step.values("before")[0]));
+  }
+  if (!has_tables) throw IllegalStep(fmt::format("{} has no such value that is as costly as asked", label));
 }
 
 bool can_tabulate(Workspace& workspace, const std::vector<For>& dimensions) {
@@ -118,7 +131,7 @@ TableMaker::TableMaker(Workspace& workspace, const For& outer, const For& innerm
       innermost_(innermost.variable),
       speculation_(workspace.facts),
       shapes_(workspace.facts, innermost),
-      lanes_(workspace.lanes(innermost)),
+      lanes_(natural_lanes(innermost, workspace.options.rules.register_bytes)),
       least_cost_(least_cost) {
   // The body may be a copy, whose variables and locals `outer` does not know.
   excluded_.add_bound_in(innermost.body);
@@ -238,8 +251,7 @@ bool TableMaker::is_worth_a_table(Expr expr) {
     if (const auto steady = steady_loads_.find(node); steady != steady_loads_.end()) node = steady->second;
     if (node->arity == 0 || !innermost_(node) || cost >= least_cost_ || !seen.insert(node).second) return;
     if (node->op == Op::Load) {
-      const Access access =
-          classify_load(shapes_, {lanes_, lanes_, lanes_, 0}, workspace_.options.prices.rules, node, false);
+      const Access access = classify_load(shapes_, {lanes_, lanes_, lanes_, 0}, workspace_.options.rules, node, false);
       cost += access.kind == AccessKind::Contiguous ? 1
               : access.kind == AccessKind::Shuffled ? 2.0 * static_cast<double>(access.pieces.size()) - 1
                                                     : lanes_;
@@ -275,7 +287,11 @@ Block TableMaker::filling(Expr condition, const Place& place) const {
   assume_table_is_small(workspace_, workspace_.algebra.expr(entries));
   Block nest = fill_;
   for (const For& dimension : dimensions_ | std::views::reverse) nest = nested_in({&dimension}, std::move(nest), place);
-  result.push_back({If{.condition = condition, .then_body = Substitution(context_)(nest)}, place});
+  nest = Substitution(context_)(nest);
+  // The schedule's later steps on the loops that read are not meant for these copies of them.
+  for (const For* loop = sole_loop(nest); loop != nullptr; loop = sole_loop(loop->body))
+    loop->variable->label = workspace_.labels.derive(context_, loop->variable, "table")->label;
+  result.push_back({If{.condition = condition, .then_body = std::move(nest)}, place});
   return result;
 }
 

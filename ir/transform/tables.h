@@ -4,6 +4,7 @@
 
 #include "ir/transform/rewrite.h"
 #include "ir/transform/speculation.h"
+#include "ir/transform/stage.h"
 
 namespace lanewise::ir {
 
@@ -15,12 +16,13 @@ struct InnerLoop {
   bool after_check;                 ///< Whether a check between the outer loop and this one may guard a load.
 };
 
-/// Lets an inner loop read from tables, and gives what declares and fills them. The facts are those outside that loop.
-using Tabulation = std::function<Block(const InnerLoop&)>;
-/// Offers the innermost loops that every iteration of `outer` reaches. Gives what then stands for `outer`, if any
-/// table was made.
-std::optional<Block> with_tables(Workspace& workspace, const For& outer, const Place& place,
-                                 const Tabulation& tabulation);
+/// Visits the innermost loops that every iteration of `outer` reaches, each under the facts outside it.
+void for_each_inner_loop(Facts& facts, For& outer, const std::function<void(const InnerLoop&)>& visit);
+
+/// Lets an inner loop read from tables, and gives what declares and fills them, if there are any.
+using Tabulation = std::function<Block(const For& outer, const InnerLoop&)>;
+/// Carries out `stage values_in INNER before OUTER`.
+void stage_in_tables(Workspace& workspace, Block& region, const Step& step, const Tabulation& tabulation);
 
 /// Moves the costly parts of an innermost loop's body into tables that are filled once, ahead of an outer loop.
 class TableMaker {

@@ -160,6 +160,8 @@ void rewrite_loops(Workspace& workspace, Block& region, const std::vector<const 
 }
 
 void require_any_order(Workspace& workspace, const For& loop) {
+  if (const Buffer* window = carried_window(workspace.facts, loop))
+    throw IllegalStep(fmt::format("{} runs in order, since it slides a window over {}", label_of(loop), window->name));
   if (workspace.must_keep_order(loop)) {
     throw IllegalStep(fmt::format(
         "two iterations of {} may store to one element, and in deterministic mode the last must win", label_of(loop)));

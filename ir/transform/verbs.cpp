@@ -17,6 +17,7 @@ const Verb& split_quotients_verb();
 const Verb& distribute_verb();
 const Verb& block_sums_verb();
 const Verb& split_for_threads_verb();
+const Verb& stage_verb();
 
 namespace {
 
@@ -27,10 +28,6 @@ void on_all(Workspace& workspace, Block& region, const Step& /*step*/) {
 
 void hint(Workspace& workspace, Block& /*region*/, const Step& step) {
   size_named(workspace, step.subjects[0])->hint = step.number("near").value_or(0);
-}
-
-void inline_all(Workspace& workspace, Block& region, const Step& /*step*/) {
-  region = inline_temporaries(workspace, region);
 }
 
 }  // namespace
@@ -58,12 +55,7 @@ std::span<const Verb* const> all_verbs() {
 
       new Verb{"fuse", "fuse", {}, on_all<fuse_loops>},
 
-      new Verb{"inline", "inline", {}, inline_all},
-      new Verb{"tabulate_diagonals", "tabulate_diagonals", {}, on_all<tabulate_diagonals>},
-      new Verb{"tabulate_rows", "tabulate_rows", {}, on_all<tabulate_rows>},
-      new Verb{"tile", "tile", {}, on_all<tile_transposes>},
-      new Verb{"tabulate", "tabulate", {}, on_all<tabulate>},
-      new Verb{"reuse", "reuse", {}, on_all<reuse_values>},
+      &stage_verb(),
 
       // These say how the final loops run. heuristics/follow.cpp follows them.
       new Verb{"vectorize",

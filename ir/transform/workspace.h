@@ -24,8 +24,6 @@ struct PassOptions {
   bool contract = false;
   bool assume_usual_sizes = true;
   bool uses_ranges = true;  ///< Whether `simplify` does more than fold constants.
-  /// What `inline_temporaries` runs on a candidate before it judges the cost.
-  std::vector<Pass> after_inlining;
 };
 
 /// What the passes over one kernel share.
@@ -47,7 +45,8 @@ struct Workspace {
 
   /// Whether it matters in which order the iterations of `loop` store.
   bool must_keep_order(const For& loop) {
-    return options.deterministic && !contended_buffers(facts, loop, true).empty();
+    return options.deterministic ? !contended_buffers(facts, loop, true).empty()
+                                 : carried_window(facts, loop) != nullptr;
   }
 
   Context& context;
@@ -79,20 +78,6 @@ Block forward_stores(Workspace& workspace, const Block& body);
 Block hoist(Workspace& workspace, const Block& body);
 /// Joins neighbouring loops over the same rows, so that a row stays in cache between them.
 Block fuse_loops(Workspace& workspace, const Block& body);
-/// Computes a large local's elements where they are read, so that it need not be stored.
-Block inline_temporaries(Workspace& workspace, const Block& body);
-/// Computes in advance what depends on the sum or difference of two loop variables.
-Block tabulate_diagonals(Workspace& workspace, const Block& body);
-/// Computes in advance, for each row of a source, the irregular work that a nest repeats along that row.
-Block tabulate_rows(Workspace& workspace, const Block& body);
-/// Splits a loop into the runs in which a quotient by a large divisor is constant.
-Block split_quotients(Workspace& workspace, const Block& body);
-/// Computes in advance what does not depend on an outer loop.
-Block tabulate(Workspace& workspace, const Block& body);
-/// Reads what a nest would read down columns from a small transposed copy instead.
-Block tile_transposes(Workspace& workspace, const Block& body);
-/// Keeps a costly value of each element of a row for a later loop that would compute it again.
-Block reuse_values(Workspace& workspace, const Block& body);
 
 /// Shrinks locals that only one loop touches to the elements of one iteration.
 Block shrink_locals(Workspace& workspace, const Block& body);

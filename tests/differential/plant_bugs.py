@@ -58,7 +58,7 @@ BUGS = [
     ),
     Bug(
         "a table of diagonals is one entry short",
-        "ir/transform/tabulate_diagonals.cpp",
+        "ir/transform/stage_values_per_diagonal.cpp",
         "(facts.polynomial(outer.end) - 1) * direction",
         "(facts.polynomial(outer.end) - 2) * direction",
     ),

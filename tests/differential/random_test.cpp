@@ -205,7 +205,8 @@ TEST(RandomKernels, MemoryMotifsSetOffTheirPassesAndGetTheThreadsThatAreClaimed)
       EXPECT_TRUE(std::ranges::any_of(report.loops, is_shared)) << kernel.source;
     }
   }
-  for (const char* pass : {"shrink_locals", "overwrite_locals", "release_locals", "split_for_threads", "threads"})
+  for (const char* pass :
+       {"inline", "window", "shrink_locals", "overwrite_locals", "release_locals", "split_for_threads", "threads"})
     EXPECT_GE(remarks[pass], 2) << pass;
 }
 

@@ -160,6 +160,7 @@ class Generator {
   std::string read_of_chain(const View& local, Coordinates at, Type type);
   void chain(const std::vector<View>& locals);
   void additions();
+  void stencils();
 
   Choices& choose_;
   std::int64_t most_iterations_;

@@ -1,4 +1,4 @@
-// Motifs about who touches which memory when: chains of locals, and additions to several parts of buffers.
+// Motifs about who touches which memory when: chains of locals or stencils, and additions to several parts of buffers.
 
 #include <array>
 
@@ -9,7 +9,8 @@ namespace lanewise::testing {
 void Generator::memory_motif() {
   // Only sizes that are unknown can be both small and worth the passes' trouble.
   percent_run_time_sizes_ = choose_.pick({100, 100, 60});
-  if (choose_.chance(35)) return additions();
+  if (choose_.chance(30)) return additions();
+  if (choose_.chance(35)) return stencils();
   // Some locals, and some of their rows, are long enough to be pooled.
   const bool is_wide = choose_.chance(15);
   const std::vector<Extent> extents{new_size(choose_.between(0, is_wide ? 3 : 9)),
@@ -81,6 +82,57 @@ void Generator::chain(const std::vector<View>& locals) {
   const View& last = locals.back();
   loop(last.extents, true,
        [&](const Coordinates& at) { store({read_of_chain(last, at, last.type), last.type}, false); });
+}
+
+/// Each local is computed from a few neighbouring rows of earlier ones, as in a pipeline of image filters.
+void Generator::stencils() {
+  const Extent width = new_size(choose_.between(0, 20));
+  const Extent planes = choose_.chance(25) ? new_size(choose_.between(0, 2)) : 1;
+  const Type type = choose_.pick({Type::I64, Type::I32});
+  // From the result back: how many rows each stage has, and how the next one finds them.
+  std::vector<Extent> heights{new_size(choose_.between(0, choose_.chance(50) ? 80 : 6))};
+  std::vector<std::string_view> rows;
+  for (std::int64_t count = choose_.between(1, 3); count > 0; --count) {
+    const Extent height = heights.back();
+    const std::array<std::pair<std::string_view, Extent>, 6> kinds{{{"%1 + %2", height + 3},
+                                                                    {"min(max(%1 + %2 - 2, 0), %3 - 1)", height},
+                                                                    {"2 * %1 + %2", height * 2 + 2},
+                                                                    {"(%1 + %2) // 2", height + 2},
+                                                                    {"abs(%1 + %2 - 1)", height + 2},
+                                                                    {"%3 - 1 - %1 - %2", height + 3}}};
+    const auto& [row, extent] = kinds.at(choose_.weighted({6, 3, 2, 2, 1, 1}));
+    rows.push_back(row);
+    heights.push_back(extent);
+  }
+  std::vector<std::string> locals(heights.size());
+  for (std::size_t stage = heights.size(); stage-- > 0;) {
+    if (stage > 0) locals[stage] = new_buffer("local", type, {planes, heights[stage], width});
+  }
+  const auto neighbour = [&](std::size_t stage, Coordinates at, const std::string& shift) {
+    at[1].text = fill(rows[stage], {at[1].text, shift, "(" + heights[stage + 1].text + ")"});
+    if (choose_.chance(30))
+      at[2].text = fill(choose_.pick({"max(%1 - 1, 0)", "%2 - 1 - %1"}), {at[2].text, width.text});
+    return element(locals[stage + 1], at);
+  };
+  for (std::size_t stage = heights.size(); stage-- > 0;) {
+    loop({planes, heights[stage], width}, true, [&](const Coordinates& at) {
+      std::string sum = choose_.chance(30) ? value(type, 1) : new_input(type, at);
+      if (stage < rows.size() && choose_.chance(30)) {
+        const std::string total = new_name("r");
+        loop({4}, true, [&](const Coordinates& tap) {
+          line(fill("%1 = reduce_sum(%2)", {total, neighbour(stage, at, tap[0].text)}));
+        });
+        sum = fill("%1 + %2", {sum, total});
+      }
+      for (std::int64_t taps = stage < rows.size() ? choose_.between(1, 3) : 0; taps > 0; --taps) {
+        std::string tap = neighbour(stage, at, std::to_string(choose_.between(0, 3)));
+        if (choose_.chance(25)) tap = fill("(if %1 > 1 { %2 } else { %3 })", {at[1].text, tap, leaf(type)});
+        sum = fill("(%1) * 3 + %2", {sum, tap});
+      }
+      if (stage == 0) return store({"(" + sum + ")", type}, false);
+      line(element(locals[stage], at) + " = " + sum);
+    });
+  }
 }
 
 /// To planes, interleaved elements or scattered ones, of one buffer or several. Planes may overlap.

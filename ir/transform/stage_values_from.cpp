@@ -1,26 +1,19 @@
-// A softmax as people write it takes `exp` of each element twice: for the sum, and for the result.
+// stage values_in j.2 from j.1
+//
+//   for j < m { total = reduce_sum(exp(x[j])) }        for j < m { kept[j] = exp(x[j]); total = reduce_sum(kept[j]) }
+//   for j < m { y[j] = exp(x[j]) / total }       =>    for j < m { y[j] = kept[j] / total }
+//
+// It takes the largest values that both loops compute with a math function.
+
+#include <fmt/core.h>
 
 #include "ir/transform/tables.h"
 
 namespace lanewise::ir {
 namespace {
 
-/// Shorter rows gain more from `stagger_rows` or an outer vector dimension, which a local would rule out.
-constexpr double kLeastVectors = 4;
 /// Each value that one loop keeps for another takes a row of scratch memory on each thread.
 constexpr std::size_t kMaxKept = 32;
-
-/// The innermost loop that is all of the statement, if it walks a long row in order.
-For* row_pass(Workspace& workspace, Stmt& stmt) {
-  auto* fold = stmt.as<Fold>();
-  For* loop = fold != nullptr && fold->body.size() == 1 ? fold->body[0].as<For>() : stmt.as<For>();
-  if (loop == nullptr || as_integer(loop->begin) != 0 || contains<For>(loop->body)) return nullptr;
-  const int lanes = workspace.lanes(*loop);
-  if (typical_trips(workspace.facts, *loop) < kLeastVectors * lanes || !can_tabulate(workspace, {*loop}))
-    return nullptr;
-  const Work turn = estimate_turn(workspace.facts, *loop, lanes, workspace.options.prices);
-  return turn.math_calls > 0 && turn.non_contiguous == 0 ? loop : nullptr;
-}
 
 /// Visits the values that every iteration computes, parents first, and the operands of those that `visit` asks for.
 void walk_values(const For& loop, const std::function<bool(Expr)>& visit) {
@@ -71,31 +64,45 @@ Block pass_on(Workspace& workspace, For& earlier, For& later, const Place& place
   append(body, from_locals(later.body));
   later.body = std::move(body);
   assume_table_is_small(workspace, earlier.end);
-  workspace.remark(place, "a costly value is kept from an earlier loop, and not computed again");
   return locals;
+}
+
+/// Finds the block that holds both loops.
+bool pass_on_within(Workspace& workspace, Block& block, const For& earlier, const For& later) {
+  const auto first = std::ranges::find(block, &earlier, loop_of);
+  const auto second = std::ranges::find(first, block.end(), &later, loop_of);
+  if (first == second || second == block.end()) {
+    return std::ranges::any_of(block, [&](Stmt& stmt) {
+      return std::ranges::any_of(blocks_of(stmt),
+                                 [&](Block* inner) { return pass_on_within(workspace, *inner, earlier, later); });
+    });
+  }
+  const Block locals = pass_on(workspace, *loop_of(*first), *loop_of(*second), second->place);
+  if (locals.empty()) throw IllegalStep("the loops share no value of a math function");
+  block.insert(first, locals.begin(), locals.end());
+  return true;
 }
 
 }  // namespace
 
-Block reuse_values(Workspace& workspace, const Block& body) {
-  return rewrite_loops_upward(workspace, body, [&](For rows, const Place& place) -> std::optional<Block> {
-    if (rows.body.size() < 2 || !contains<For>(rows.body)) return std::nullopt;
-    Block locals;
-    {
-      const Facts::Scope scope(workspace.facts, rows);
-      For* earlier = nullptr;
-      for (Stmt& stmt : rows.body) {
-        For* later = row_pass(workspace, stmt);
-        if (later == nullptr) continue;
-        if (earlier != nullptr && earlier->end == later->end)
-          append(locals, pass_on(workspace, *earlier, *later, stmt.place));
-        earlier = later;
-      }
-    }
-    if (locals.empty()) return std::nullopt;
-    rows.body.insert(rows.body.begin(), locals.begin(), locals.end());
-    return Block{{std::move(rows), place}};
-  });
+For* loop_of(Stmt& stmt) {
+  auto* fold = stmt.as<Fold>();
+  return fold != nullptr && fold->body.size() == 1 ? fold->body[0].as<For>() : stmt.as<For>();
+}
+
+void stage_values_from(Workspace& workspace, Block& region, const Step& step) {
+  const For& later = loop_named(workspace, region, step.values("values_in")[0]);
+  const For& earlier = loop_named(workspace, region, step.values("from")[0]);
+  const auto is_plain = [&](const For& loop) {
+    return as_integer(loop.begin) == 0 && loop.end == later.end && !contains<For>(loop.body);
+  };
+  if (!is_plain(earlier) || !is_plain(later))
+    throw IllegalStep("both loops must be innermost, and run from 0 to one end");
+  if (!can_tabulate(workspace, {{later.variable, later.begin, later.end, {}}}))
+    throw IllegalStep("the row may be too long to keep");
+  if (!pass_on_within(workspace, region, earlier, later))
+    throw IllegalStep(
+        fmt::format("{} must come before {} in one block", step.values("from")[0], step.values("values_in")[0]));
 }
 
 }  // namespace lanewise::ir

@@ -1,0 +1,53 @@
+// Computes a large local's elements where they are read, if that is cheaper than storing them.
+
+#include "heuristics/choose.h"
+#include "heuristics/locals.h"
+
+namespace lanewise::heuristics {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+constexpr std::size_t kMaxNodes = 500;
+/// Writing a byte beyond the cache, and reading it back.
+constexpr double kCostPerByte = 0.5;
+
+/// Continues a trial with what these heuristics would choose next.
+Trial look_ahead(const Scheduler& scheduler, Trial trial, std::initializer_list<std::string_view> names) {
+  Workspace& workspace = scheduler.workspace;
+  Scheduler sandbox = scheduler;
+  const std::size_t labels = workspace.labels.mark();
+  workspace.labels.take_again(trial.labels);
+  std::swap(workspace.notes, trial.notes);
+  for (const std::string_view name : names) {
+    const Facts::Scope scope(workspace.facts);
+    if (is_enabled(scheduler.settings, name))
+      trial.result = std::ranges::find(all_heuristics(), name, &NamedHeuristic::name)->run(sandbox, trial.result);
+  }
+  std::swap(workspace.notes, trial.notes);
+  trial.labels = workspace.labels.give_back(labels);
+  trial.steps.insert(trial.steps.end(), sandbox.steps().begin() + std::ssize(scheduler.steps()), sandbox.steps().end());
+  return trial;
+}
+
+}  // namespace
+
+Block inline_locals(Scheduler& scheduler, const Block& original) {
+  Block body = original;
+  for (const Buffer* local : locals_of(original, kMaxNodes)) {
+    if (!is_large(scheduler, *local) || node_count(body) > kMaxNodes) continue;
+    auto trial = scheduler.attempt(body, {Step{"stage", {schedule_name(local->name)}}.with("per", {"read"})});
+    if (!trial) continue;
+    const double cost_if_stored = scheduler.cost(look_ahead(scheduler, {.result = body}, {"hoist"}).result) +
+                                  (kCostPerByte * typical_length(scheduler.facts, *local) * size_of(local->type));
+    // Recomputing often pays only once tables hold the costly part.
+    trial = look_ahead(scheduler, std::move(*trial), {"hoist", "split_quotients", "tabulate_diagonals"});
+    if (scheduler.cost(trial->result) > cost_if_stored) continue;
+    body = scheduler.accept(std::move(*trial), place_of_store(body, local),
+                            local->name + " is computed where it is read, and not stored");
+  }
+  return body;
+}
+
+}  // namespace lanewise::heuristics

@@ -1,0 +1,82 @@
+// stage values_in j before i per row
+//
+//                                                    for row < 8, j < 64 { table[row, j] = x[row, j // 3] }
+//   for i < 32, j < 64 { ... x[i // 4, j // 3] }  => for i < 32, j < 64 { ... table[i // 4, j] }
+
+#include <fmt/core.h>
+
+#include "ir/transform/rewrite.h"
+#include "ir/transform/row_uses.h"
+#include "ir/transform/speculation.h"
+#include "ir/transform/stage.h"
+
+namespace lanewise::ir {
+namespace {
+
+constexpr std::int64_t kMostEntries = 1 << 24;
+
+/// The tables also hold rows that the loop would have passed over.
+bool can_read_all(Facts& facts, const RowUses& found, const For& all_rows, const For& inner) {
+  const Facts::Scope in_rows(facts, all_rows);
+  const Facts::Scope in_inner(facts, inner);
+  Speculation speculation(facts);
+  return std::ranges::all_of(found.uses, [&](const RowUses::Use& use) { return speculation.is_safe(use.shape); });
+}
+
+Block tabulated(Workspace& workspace, const For& outer, const For& inner, const Place& place) {
+  Context& context = workspace.context;
+  const std::int64_t width = as_integer(inner.end).value_or(0);
+  if (as_integer(inner.begin) != 0 || width < 1) throw IllegalStep(label_of(inner) + " must run from 0 to a constant");
+  const RowUses found = find_row_uses(workspace.facts, outer, inner);
+  if (found.uses.empty()) throw IllegalStep(label_of(inner) + " loads from no row irregularly");
+  const Interval rows = found.rows;
+  if (rows.magnitude() > kMostEntries || rows.high - rows.low >= kMostEntries / width)
+    throw IllegalStep("the tables may be too large");
+  const For all_rows{found.any_row, context.integer(rows.low), context.integer(rows.high + 1), {}};
+  if (!can_read_all(workspace.facts, found, all_rows, inner))
+    throw IllegalStep("found no proof that every row can be read");
+  const auto position = [&](Expr row) {
+    return workspace.algebra.expr(((Polynomial::of_atom(row) - rows.low) * width) +
+                                  Polynomial::of_atom(inner.variable));
+  };
+
+  Block result;
+  Block fill;
+  Block body;
+  Substitution from_tables(context);
+  std::unordered_map<Expr, const Buffer*> tables;
+  for (const RowUses::Use& use : found.uses) {
+    const Buffer*& table = tables[use.shape];
+    if (table == nullptr) {
+      table = context.buffer(
+          {"rows_table", use.value->type, BufferKind::Local, {context.integer((rows.high - rows.low + 1) * width)}});
+      result.push_back({Local{table}, place});
+      fill.push_back({Store{table, position(found.any_row), use.shape}, place});
+    }
+    Expr entry = context.variable(use.value->name.empty() ? "entry" : use.value->name, use.value->type, Role::Value);
+    body.push_back({Let{entry, inherit(context.load(table, position(use.row)), use.value)}, place});
+    from_tables.replace(use.value, entry);
+  }
+  append(body, from_tables(inner.body));
+  fill = Substitution(context)(nested_in({&all_rows, &inner}, std::move(fill), place));
+  // The schedule's later steps on the inner loop are not meant for this copy of it.
+  sole_loop(sole_loop(fill)->body)->variable->label = workspace.labels.derive(context, inner.variable, "table")->label;
+  append(result, std::move(fill));
+  append(result, nested_in({&outer, &inner}, std::move(body), place));
+  return result;
+}
+
+}  // namespace
+
+void stage_values_per_row(Workspace& workspace, Block& region, const Step& step) {
+  const std::string& label = step.values("values_in")[0];
+  require_loops(workspace, region, label);
+  rewrite_loop(workspace, region, step.values("before")[0], [&](const For& outer, const Place& place) {
+    const For* inner = sole_loop(outer.body);
+    if (inner == nullptr || !names(label, label_of(*inner)) || contains<For>(inner->body))
+      throw IllegalStep(fmt::format("{} must be an innermost loop, and all that {} holds", label, label_of(outer)));
+    return simplify(workspace, tabulated(workspace, outer, *inner, place));
+  });
+}
+
+}  // namespace lanewise::ir
