@@ -18,7 +18,6 @@
 #include "heuristics/tile_shapes.h"
 #include "ir/analysis/trips.h"
 #include "ir/transform/rewrite.h"
-#include "ir/transform/verb.h"
 
 namespace lanewise::heuristics {
 namespace {
@@ -257,7 +256,7 @@ class RegisterTiles {
     if (!nest || !is_free(*nest)) return std::nullopt;
     // Threads can share a reduction only while it is one loop.
     if (scheduler_.facts.loops().empty() && feeds_outer_fold(loop.body)) return std::nullopt;
-    bool may_pack = ir::find_verb("stage") != nullptr;
+    bool may_pack = true;
     for (const TileShape& shape : tile_shapes(*nest, scheduler_.lanes(loop), scheduler_.target, scheduler_.settings)) {
       if ((shape.packs && !may_pack) || (!shape.jammed.empty() && !may_jam)) continue;
       if (auto trial = Tiler(scheduler_, *nest, shape, {loop, place}).tile()) {

@@ -76,6 +76,13 @@ TEST(RegisterTiles, ShrinkForAccumulatorsWithMoreState) {
   EXPECT_THAT(schedule_of(product("n", "n", "n", min_plus)), has_tile(3, 8, 2));
 }
 
+TEST(RegisterTiles, PackAPanelThatManyRowsShare) {
+  EXPECT_THAT(schedule_of(kSquare), HasSubstr("stage b before i over p.1, j.1"));
+  EXPECT_THAT(schedule_of(product("600", "512", "512", kTimesTransposed)), HasSubstr("stage b before i over p, j"));
+  EXPECT_THAT(schedule_of(product("4", "512", "512")), AllOf(has_tile(4, 8, 2), Not(HasSubstr("stage b"))));
+  EXPECT_THAT(schedule_of(kPaddedConvolution), AllOf(HasSubstr("stage a"), HasSubstr("stage b")));
+}
+
 TEST(RegisterTiles, PutLanesAlongTheSumForFewRows) {
   EXPECT_THAT(schedule_of(kMatrixVector), AllOf(HasSubstr("jam i by"), HasSubstr("vectorize p.1 lanes 8\n")));
   EXPECT_THAT(schedule_of(product("4", "600", "1024", kTimesTransposed), {.contract = true}),
