@@ -20,9 +20,12 @@ std::string kernel(const std::string& body) {
          body + "\n}";
 }
 
+/// Keeps the locals that would otherwise be gone before these passes see them.
+Options stored() { return {.disable = {"inline", "layout", "window"}}; }
+
 void expect(bool changes, std::string_view pass, const std::string& body) {
-  EXPECT_EQ(remarks(pass, kernel(body)), changes) << body;
-  EXPECT_TRUE(runs_right(kernel(body)));
+  EXPECT_EQ(remarks(pass, kernel(body), stored()), changes) << body;
+  EXPECT_TRUE(runs_right(kernel(body), stored()));
 }
 
 /// `middle` makes `b` of `a`, and can be fused with neither neighbour.
@@ -63,7 +66,7 @@ constexpr std::string_view kRows = R"(for i < n {
 
 TEST(ShrinkLocals, KeepsOneRowOfWhatOneLoopTouches) {
   expect(true, "shrink_locals", std::string(kRows));
-  EXPECT_THAT(ir_after(kernel(std::string(kRows)), "shrink_locals"), Not(HasSubstr("local a: i32[n, m]")));
+  EXPECT_THAT(ir_after(kernel(std::string(kRows)), "shrink_locals", stored()), Not(HasSubstr("local a: i32[n, m]")));
 }
 
 TEST(ShrinkLocals, LeavesColumnsAndWhatOutlivesTheLoop) {
@@ -78,7 +81,7 @@ constexpr std::string_view kMirror = "for i < n, j < m { b[i, j] = a[n - 1 - i, 
 
 TEST(ReleaseLocals, LeavesLocalsThatAreAllLiveAtOnce) {
   expect(false, "release_locals", between(std::string(kMirror)));
-  EXPECT_THAT(text_of(kernel(between(std::string(kMirror))), Format::Cpp), Not(HasSubstr("ScratchPool")));
+  EXPECT_THAT(text_of(kernel(between(std::string(kMirror))), Format::Cpp, stored()), Not(HasSubstr("ScratchPool")));
 }
 
 TEST(ReleaseLocals, KeepsEachFailureAndItsName) {
@@ -86,14 +89,14 @@ TEST(ReleaseLocals, KeepsEachFailureAndItsName) {
     return kernel(fmt::format("local c: i32[{}]\n{}\nif {} {{ for i < m {{ c[i] = x[i] }}; z[0] = c[{}] }}", extent,
                               between(std::string(kMirror)), condition, offset));
   };
-  EXPECT_TRUE(remarks("release_locals", with_third("m", "n > 1", "n")));
-  EXPECT_TRUE(runs_right(with_third("m", "n > 1", "n")));
+  EXPECT_TRUE(remarks("release_locals", with_third("m", "n > 1", "n"), stored()));
+  EXPECT_TRUE(runs_right(with_third("m", "n > 1", "n"), stored()));
   EXPECT_THAT(failure_of(with_third("m", "n > 1", "m * n")), HasSubstr("outside c,"));
   EXPECT_THAT(failure_of(with_third("m, m, m, m, m", "n > 9", "n")), HasSubstr("the length of c"));
   EXPECT_THAT(failure_of(with_third("m // (n - 3)", "n > 9", "n")), HasSubstr("by zero"));
   const std::string in_place = kernel(between("for i < n, j < m { b[i, j] = a[i, j] * 3 }", "b[i64(x[i])]"));
-  EXPECT_TRUE(remarks("overwrite_locals", in_place));
-  EXPECT_THAT(failure_of(in_place), HasSubstr("outside b,"));
+  EXPECT_TRUE(remarks("overwrite_locals", in_place, stored()));
+  EXPECT_THAT(failure_of(in_place, stored()), HasSubstr("outside b,"));
 }
 
 /// A host with one thread, which counts what it lends and refuses to hold more than `limit`.
@@ -121,7 +124,7 @@ struct Meter : vec::Runtime {
   }
 
   vec::Status run(const std::string& source) {
-    const api::Recipe recipe = api::resolve({});
+    const api::Recipe recipe = api::resolve(stored());
     const Kernel parsed = parse(source)[0];
     const jit::LoadedCode code(jit::compile(api::generate(parsed, recipe).cpp, recipe.machine, jit::Output::Object));
     return code.entry()(Arguments(parsed.state().ir, source).pointers().data(), this);
@@ -197,7 +200,7 @@ TEST(Scratch, IsLentOnceForEqualStepsAlsoAcrossFunctions) {
   for (int step = 0; step < 18; ++step) links.insert(links.end(), {{"i32", 4, 1}, {"i16", 2, 2}});
   const Chain chain(links, "20000");
   const std::string body = "r = 0\n" + chain.declarations + chain.steps;
-  EXPECT_THAT(text_of(around(body), Format::Cpp), HasSubstr("run_apart"));
+  EXPECT_THAT(text_of(around(body), Format::Cpp, stored()), HasSubstr("run_apart"));
   EXPECT_EQ(expect_peak(chain.live_bytes, body), chain.live_bytes);
 }
 
@@ -221,7 +224,7 @@ TEST(Scratch, IsSharedSafelyAmongTasks) {
   const Chain other(kEqual, "n", "u");
   EXPECT_TRUE(runs_right(around(fmt::format("{} for r < 1 {{ {} }} for 1 <= r < 3 {{ {} {} }}", chain.declarations,
                                             chain.steps, other.declarations, other.steps)),
-                         {.threads = 3}));
+                         {.threads = 3, .disable = stored().disable}));
 }
 
 TEST(Scratch, IsAllReturnedAfterAFailure) {

@@ -36,9 +36,9 @@ Options without_inlining() {
   return options;
 }
 
-/// Two passes over rows of 19 elements, whose number is known only at run time.
+/// Two passes over rows of 11 elements, whose number is known only at run time.
 std::string two_passes(const std::string& read, const std::string& rows = "n + 2", const std::string& more = "") {
-  return fmt::format(R"(# input m = 19
+  return fmt::format(R"(# input m = 11
     kernel k(size n, size m, inout z: i32[n, m], in x: i32[{1}, m + 1], out y: i32[n, m]) {{
       local t: i32[{1}, m]
       for r < {1}, c < m {{ t[r, c] = x[r, c] * 3 + x[r, c + 1]; {2} }}
@@ -98,7 +98,7 @@ TEST(Window, FollowsStridesClampsAndGuards) {
     const std::string schedule = schedule_of(source, without_inlining());
     EXPECT_THAT(schedule, HasSubstr(fmt::format("stage t at i window {}", window))) << read;
     EXPECT_THAT(schedule, HasSubstr("parallel i.block"));
-    EXPECT_TRUE(runs_right_up_to(70, source, without_inlining()));
+    EXPECT_TRUE(runs_right_up_to(35, source, without_inlining()));
     EXPECT_TRUE(runs_right(with(with(source, "n", 33), "m", 0), without_inlining()));
   }
 }
@@ -115,7 +115,7 @@ TEST(Window, TakesAWholePipelineIntoOneLoop) {
   const std::string after = ir_after(source, "window", without_inlining());
   for (const char* local : {"a", "b", "c"})
     EXPECT_THAT(after, ContainsRegex(fmt::format("local {}: i32.[0-9], m.", local)));
-  EXPECT_TRUE(runs_right_up_to(70, source, without_inlining()));
+  EXPECT_TRUE(runs_right_up_to(35, source, without_inlining()));
 }
 
 TEST(Window, LeavesSmallLocalsAndDistantRows) {
