@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <regex>
 #include <stdexcept>
 
@@ -18,6 +19,21 @@ namespace {
 
 using ir::Argument;
 using Names = std::vector<std::string>;
+
+std::string number_for(const ir::ArgumentRule& rule, Choices& choose) {
+  const auto number = choose.pick<std::int64_t>({2, 2, 4, 4, 3, 1, 8, 8, 5, 7, 16, 32, 100});
+  return std::to_string(std::clamp(choose.chance(2) ? rule.high : number, rule.low, rule.high));
+}
+
+ir::Step with_other_numbers(ir::Step step, Choices& choose) {
+  for (const ir::ArgumentRule& rule : ir::find_verb(step.verb)->arguments) {
+    for (ir::Clause& clause : step.clauses) {
+      if (clause.word == rule.word && rule.kind == Argument::Number && choose.chance(60))
+        clause.values = {number_for(rule, choose)};
+    }
+  }
+  return step;
+}
 
 /// What a step can name, in a kernel as its steps so far have left it.
 class Vocabulary {
@@ -106,8 +122,7 @@ class Vocabulary {
       case Argument::Word: return one_of(rule.word.empty() ? example.subjects : example.values(rule.word));
       case Argument::Number: break;
     }
-    const std::int64_t number = choose.pick<std::int64_t>({2, 2, 4, 4, 3, 1, 8, 8, 5, 7, 16, 32, 100});
-    return std::to_string(std::clamp(choose.chance(2) ? rule.high : number, rule.low, rule.high));
+    return number_for(rule, choose);
   }
 
   std::vector<Chain> chains_;
@@ -135,13 +150,26 @@ RandomKernel with_random_schedule(RandomKernel kernel, api::Recipe recipe, std::
     return Vocabulary(codegen::optimize_through(scheduled(), settings, heuristics::all_heuristics().front().name));
   };
 
+  // Some verbs wait for a shape that chance seldom hits, so the heuristics' own steps are drawn too.
+  std::deque<ir::Step> chosen;
+  if (choose.chance(50)) {
+    for (const ir::Step& step : codegen::generate(ir::clone(plain), settings).schedule.steps) {
+      if (chosen.size() < kMostDraws && (!ir::is_annotation(step) || choose.chance(20))) chosen.push_back(step);
+    }
+  }
+
   Vocabulary names = names_now();
-  const std::int64_t wanted = choose.between(1, 5);
+  const std::int64_t wanted = std::ssize(chosen) + choose.between(1, 4);
   for (int draw = 0; draw < kMostDraws && names.has_loops() && std::ssize(schedule.steps) < wanted; ++draw) {
-    const ir::Verb& verb = *choose.pick(ir::all_verbs());
-    // These always apply, and would crowd out the rest.
-    if (verb.arguments.empty() && choose.chance(75)) continue;
-    schedule.steps.push_back(names.draw(verb, choose));
+    if (!chosen.empty() && choose.chance(80)) {
+      schedule.steps.push_back(with_other_numbers(chosen.front(), choose));
+      chosen.pop_front();
+    } else {
+      const ir::Verb& verb = *choose.pick(ir::all_verbs());
+      // These always apply, and would crowd out the rest.
+      if (verb.arguments.empty() && choose.chance(75)) continue;
+      schedule.steps.push_back(names.draw(verb, choose));
+    }
     try {
       // Only planning finds the annotations that are illegal, or that this step has made so.
       if (std::ranges::any_of(schedule.steps, ir::is_annotation)) codegen::generate(scheduled(), settings);
