@@ -26,15 +26,12 @@ constexpr auto kClosingPasses = std::to_array<NamedPass>({
 });
 
 ir::PassOptions pass_options(const Settings& settings) {
-  const ir::Prices prices = describe_target(settings).prices;
-  ir::PassOptions options{.prices = prices,
-                          .rules = prices.rules,
-                          .trust_bounds = settings.trust_bounds,
-                          .deterministic = settings.deterministic,
-                          .contract = settings.contract,
-                          .assume_usual_sizes = settings.assume_usual_sizes,
-                          .uses_ranges = is_enabled(settings, heuristics::technique::kRanges)};
-  return options;
+  return {.rules = describe_target(settings).prices.rules,
+          .trust_bounds = settings.trust_bounds,
+          .deterministic = settings.deterministic,
+          .contract = settings.contract,
+          .assume_usual_sizes = settings.assume_usual_sizes,
+          .uses_ranges = is_enabled(settings, heuristics::technique::kRanges)};
 }
 
 std::vector<ir::Step> given_steps(const ir::Kernel& kernel, const Settings& settings, Advice advice) {

@@ -5,6 +5,8 @@
 namespace lanewise::heuristics {
 
 // Each is defined in a file of its own.
+ir::Block fuse_neighbours(Scheduler& scheduler, const ir::Block& body);
+ir::Block keep_rows(Scheduler& scheduler, const ir::Block& body);
 ir::Block inline_locals(Scheduler& scheduler, const ir::Block& body);
 ir::Block choose_layouts(Scheduler& scheduler, const ir::Block& body);
 ir::Block choose_windows(Scheduler& scheduler, const ir::Block& body);
@@ -33,8 +35,9 @@ ir::Block everywhere(Scheduler& scheduler, const ir::Block& body, const char* ve
 }
 
 constexpr auto kHeuristics = std::to_array<NamedHeuristic>({
-    {"fuse", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "fuse"); }},
+    {"fuse", fuse_neighbours},
     {"forward_stores", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "forward_stores"); }},
+    {"rows", keep_rows},
     {"inline", inline_locals},
     {"layout", choose_layouts},
     {"window", choose_windows},

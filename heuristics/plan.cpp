@@ -114,7 +114,7 @@ class Planner {
   Estimate plan_nest(const For& loop, const ir::Place& place) {
     wish_ = overrides_[&loop];
     const Estimate estimate = plan_loop(loop);
-    const std::string obstacle = share(loop, estimate.cost, ir::kTaskCost * wish_.grain.value_or(1));
+    const std::string obstacle = share(loop, estimate.cost, kTaskCost * wish_.grain.value_or(1));
     if (!obstacle.empty() && !loop.is_brief) {
       result_.serial_loops.push_back(
           {place.line, fmt::format("{}the loop over {} stays on one thread: {}",
@@ -210,7 +210,7 @@ class Planner {
       plan_.loops[&loop] = {.rule = objection->rule, .reason = std::move(objection->reason)};
       return {estimate_loop(facts_, loop, 1, candidate.scalar_turn), settings_.vectorize == Vectorize::Never, 1};
     }
-    const ir::Work& turn = candidate.vector_turn;
+    const Work& turn = candidate.vector_turn;
     std::string reason = turn.non_contiguous == 0
                              ? "nothing goes lane by lane"
                              : fmt::format("{} of {} operations go lane by lane", turn.non_contiguous, turn.operations);
@@ -235,8 +235,8 @@ class Planner {
   Candidate measure(const For& loop) {
     int lanes = wish_.lanes.value_or(natural_lanes(loop, target_.prices.rules.register_bytes));
     if (const ir::Step* step = binding_step(loop)) lanes = static_cast<int>(step->number("lanes").value_or(lanes));
-    return {lanes, trip_range(facts_, loop).high, estimate_turn(facts_, loop, lanes, target_.prices),
-            estimate_turn(facts_, loop, 1, target_.prices)};
+    return {lanes, trip_range(facts_, loop).high, estimate_iteration(facts_, loop, lanes, target_.prices),
+            estimate_iteration(facts_, loop, 1, target_.prices)};
   }
 
   /// The loop's `vectorize` step, unless a heuristic chose it and a record has lanes or unrolling for the nest.

@@ -12,7 +12,7 @@ std::optional<std::string> too_short(const Candidate& candidate) {
 }
 
 std::optional<std::string> too_scattered(const Candidate& candidate, const Settings& settings, const Target& target) {
-  const ir::Work& turn = candidate.vector_turn;
+  const Work& turn = candidate.vector_turn;
   if (turn.non_contiguous == 0) return std::nullopt;
   const std::string count = fmt::format("{} of {} operations go lane by lane", turn.non_contiguous, turn.operations);
   if (const int limit = settings.non_contiguous_limit.value_or(target.non_contiguous_limit);

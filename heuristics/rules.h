@@ -12,8 +12,8 @@ namespace lanewise::heuristics {
 struct Candidate {
   int lanes;
   std::int64_t most_trips;
-  ir::Work vector_turn;
-  ir::Work scalar_turn;
+  Work vector_turn;
+  Work scalar_turn;
 };
 
 struct Objection {

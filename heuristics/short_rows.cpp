@@ -42,7 +42,7 @@ bool has_short_passes(Scheduler& scheduler, const For& rows) {
     const int lanes = scheduler.lanes(*pass);
     const Interval trips = trip_range(facts, *pass);
     if (!trips.is_point() || trips.low < lanes || trips.high > longest ||
-        estimate_turn(facts, *pass, lanes, scheduler.target.prices).non_contiguous > 0)
+        estimate_iteration(facts, *pass, lanes, scheduler.target.prices).non_contiguous > 0)
       return false;
     waits = waits || after_fold;
     after_fold = after_fold || is_fold(stmt);

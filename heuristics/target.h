@@ -10,7 +10,7 @@ namespace lanewise::heuristics {
 /// What the heuristics know of the machine.
 struct Target {
   std::string_view name;
-  ir::Prices prices;
+  Prices prices;
   /// The default threshold of the non-contiguous rule.
   int non_contiguous_limit;
   int registers = 16;  ///< Vector registers.

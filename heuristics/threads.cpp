@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "heuristics/cost.h"
 #include "ir/analysis/independence.h"
-#include "ir/analysis/work.h"
 #include "ir/transform/rewrite.h"
 #include "ir/transform/simplifier.h"
 

@@ -27,7 +27,7 @@ int count_accumulators(const ir::Block& body) {
 }  // namespace
 
 int unroll_factor(ir::Facts& facts, const ir::For& loop, const Candidate& candidate, int period) {
-  const ir::Work& turn = candidate.vector_turn;
+  const Work& turn = candidate.vector_turn;
   const bool is_outer = ir::contains<ir::For>(loop.body);
   if (turn.non_contiguous > (is_outer ? 3 : 0)) return 1;
   if (ir::contains<ir::Check>(loop.body) || ir::contains<ir::If>(loop.body)) return 1;

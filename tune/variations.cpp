@@ -271,7 +271,7 @@ Variations::Variations(const Kernel& kernel, const api::Recipe& recipe, int thre
   steps_ = added_steps(api::generate(kernel, recipe), recipe.settings.steps);
   const ir::Kernel optimized = api::with_public_errors(
       [&] { return codegen::optimize_through(ir::clone(kernel.state().ir), recipe.settings, pass_names().back()); });
-  const ir::Prices prices = describe_target(recipe.settings).prices;
+  const heuristics::Prices prices = describe_target(recipe.settings).prices;
   ir::Workspace workspace(*optimized.context, {});
   const std::function<void(const ir::Block&, const Loop*, double)> collect = [&](const ir::Block& block,
                                                                                  const Loop* parent, double runs) {

@@ -15,7 +15,7 @@ namespace {
 
 using MakeProbe = std::function<Source(int count)>;
 
-ir::Prices prices_of(const api::Recipe& recipe) { return heuristics::describe_target(recipe.settings).prices; }
+heuristics::Prices prices_of(const api::Recipe& recipe) { return heuristics::describe_target(recipe.settings).prices; }
 
 int f32_lanes() { return prices_of(api::resolve({})).rules.register_bytes / size_of(Type::F32); }
 
@@ -79,7 +79,7 @@ void report_prices() {
           price([](int gathers) { return gather_probe(gathers, 0); }, 2, recipe) / f32_lanes(),
           prices_of(recipe).gathered_lane);
   }
-  const ir::Prices prices = prices_of(usual);
+  const heuristics::Prices prices = prices_of(usual);
   print("strided lane, loaded", price(strided_load_probe, 1, usual) / f32_lanes(), prices.strided_load_lane);
   print("strided lane, stored", price(strided_store_probe, 0, usual) / f32_lanes(), prices.strided_store_lane);
   print("scattered lane", price(scatter_probe, 2, usual) / f32_lanes(), prices.scattered_lane);

@@ -1,5 +1,8 @@
 #include "ir/transform/locals.h"
 
+#include <algorithm>
+
+#include "ir/analysis/coordinates.h"
 #include "ir/analysis/lane_shape.h"
 #include "ir/analysis/lengths.h"
 #include "ir/transform/rewrite.h"
@@ -27,6 +30,17 @@ std::vector<Buffers> confined_to_statements(const Block& block, const LiveRanges
     if (const auto [first, last] = ranges.at(buffer); first == last) confined[first].push_back(buffer);
   }
   return confined;
+}
+
+const For* loop_confining(const Block& block, const Buffer* local) {
+  const auto uses = [&](const Stmt& stmt) { return touches(stmt, local); };
+  const auto user = std::ranges::find_if(block, uses);
+  if (user == block.end() || std::any_of(std::next(user), block.end(), uses)) return nullptr;
+  if (const auto* fold = user->as<Fold>()) return loop_confining(fold->body, local);
+  const auto* loop = user->as<For>();
+  if (loop == nullptr || !contains<For>(loop->body)) return nullptr;
+  const For* inner = loop_confining(loop->body, local);
+  return inner != nullptr ? inner : loop;
 }
 
 Block checks_of_declaration(Facts& facts, const Local& local, const Place& place) {

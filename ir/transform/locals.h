@@ -20,6 +20,14 @@ Buffers own_locals(Facts& facts, const Block& block, const LiveRanges& ranges, c
 /// For each statement of a block, those of `locals` that no other statement touches.
 std::vector<Buffers> confined_to_statements(const Block& block, const LiveRanges& ranges, const Buffers& locals);
 
+/// Gives each iteration of `loop` its own copy of those of `confined`, locals that nothing else touches, of which it
+/// keeps to one row that may have `least_row` elements. Returns them. The facts are those inside the loop.
+Buffers contract_to_rows(Workspace& workspace, For& loop, const Place& place, const Buffers& confined,
+                         std::int64_t least_row);
+
+/// The innermost loop that holds other loops and every access to `local`; or null.
+const For* loop_confining(const Block& block, const Buffer* local);
+
 /// What stands for a declaration that moves or goes, so that a bad length still fails there.
 Block checks_of_declaration(Facts& facts, const Local& local, const Place& place);
 

@@ -7,23 +7,6 @@ namespace lanewise::ir {
 namespace {
 
 /// Rewrites each block of a statement, under the facts that hold in it.
-void rewrite_inside(Facts& facts, Stmt& stmt, const std::function<Block(const Block&)>& rewrite) {
-  if (auto* loop = stmt.as<For>()) {
-    const Facts::Scope scope(facts, *loop);
-    loop->body = rewrite(loop->body);
-  } else if (auto* branch = stmt.as<If>()) {
-    for (const bool truth : {true, false}) {
-      const Facts::Scope scope(facts, branch->condition, truth);
-      Block& side = truth ? branch->then_body : branch->else_body;
-      side = rewrite(side);
-    }
-  } else if (auto* fold = stmt.as<Fold>()) {
-    const Facts::Scope scope(facts);
-    fold->body = rewrite(fold->body);
-  }
-  facts.learn(stmt);
-}
-
 Block offer(Stmt stmt, const LoopRewrite& rewrite) {
   const auto* loop = stmt.as<For>();
   if (auto replacement = loop != nullptr ? rewrite(*loop, stmt.place) : std::nullopt) return std::move(*replacement);
@@ -129,6 +112,23 @@ void append(Block& block, Block more) {
   block.insert(block.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
 }
 
+void rewrite_inside(Facts& facts, Stmt& stmt, const std::function<Block(const Block&)>& rewrite) {
+  if (auto* loop = stmt.as<For>()) {
+    const Facts::Scope scope(facts, *loop);
+    loop->body = rewrite(loop->body);
+  } else if (auto* branch = stmt.as<If>()) {
+    for (const bool truth : {true, false}) {
+      const Facts::Scope scope(facts, branch->condition, truth);
+      Block& side = truth ? branch->then_body : branch->else_body;
+      side = rewrite(side);
+    }
+  } else if (auto* fold = stmt.as<Fold>()) {
+    const Facts::Scope scope(facts);
+    fold->body = rewrite(fold->body);
+  }
+  facts.learn(stmt);
+}
+
 Block rewrite_loops_upward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite) {
   const Facts::Scope scope(workspace.facts);
   Block result;
@@ -151,13 +151,6 @@ Block rewrite_loops_downward(Workspace& workspace, const Block& block, const Loo
     }
   }
   return result;
-}
-
-bool is_cheaper(Workspace& workspace, const Block& candidate, const Block& original, double share) {
-  const auto cost = [&](const Block& block) {
-    return estimate_block(workspace.facts, block, workspace.options.prices);
-  };
-  return cost(candidate) <= share * cost(original);
 }
 
 }  // namespace lanewise::ir

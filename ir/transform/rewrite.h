@@ -46,14 +46,14 @@ Block nested_in(const std::vector<const For*>& loops, Block body, const Place& p
 
 void append(Block& block, Block more);
 
+/// Replaces each block of the statement under the facts that hold in it, and then learns what the statement tells.
+void rewrite_inside(Facts& facts, Stmt& stmt, const std::function<Block(const Block&)>& rewrite);
+
 /// What stands for a loop, or nothing to keep it. It is called under the facts outside the loop.
 using LoopRewrite = std::function<std::optional<Block>(const For&, const Place&)>;
 /// Offers each loop after the loops within it.
 Block rewrite_loops_upward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite);
 /// Offers each loop, and then the loops within it or within what stands for it.
 Block rewrite_loops_downward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite);
-
-/// Whether `candidate` is estimated to cost at most `share` of what `original` does.
-bool is_cheaper(Workspace& workspace, const Block& candidate, const Block& original, double share);
 
 }  // namespace lanewise::ir

@@ -8,6 +8,7 @@
 //   }                                              }
 //
 // The iterations of i then run in order. Without `window`, each has its own t, and computes all the rows that it reads.
+// If i holds the stores too, they stay where they are, and t shrinks to the row of one iteration.
 
 #include <fmt/core.h>
 
@@ -45,6 +46,30 @@ Stmt move_accesses(Workspace& workspace, const Footprint& footprint, const Footp
   return {Local{rows}, footprint.producer->place};
 }
 
+/// Whether the loop holds every access to the local, but not its declaration.
+bool confines(const For& loop, const Block& region, const Buffer* local) {
+  const auto count = [&](const Block& block) {
+    std::size_t uses = 0;
+    for_each_stmt(block,
+                  [&](const Stmt& stmt) { uses += element_of(stmt) && element_of(stmt)->buffer == local ? 1 : 0; });
+    return uses;
+  };
+  const auto declares = [&](const Stmt& stmt) {
+    return stmt.as<Local>() != nullptr && stmt.as<Local>()->buffer == local;
+  };
+  return count(loop.body) == count(region) && !any_stmt(loop.body, declares);
+}
+
+void keep_one_row(Workspace& workspace, Block& region, const Buffer* local, const For& user) {
+  rewrite_loops(workspace, region, {&user}, [&](For loop, const Place& place) {
+    const Facts::Scope scope(workspace.facts, loop);
+    if (contract_to_rows(workspace, loop, place, {local}, 1).empty())
+      throw IllegalStep(fmt::format("an iteration of {} may not keep to one row of {}", label_of(loop), local->name));
+    return Block{{std::move(loop), place}};
+  });
+  retire_locals(workspace, region, {local});
+}
+
 }  // namespace
 
 void stage_local_at(Workspace& workspace, Block& region, const Step& step) {
@@ -52,8 +77,9 @@ void stage_local_at(Workspace& workspace, Block& region, const Step& step) {
   Context& context = workspace.context;
   const Buffer* local = local_named(region, step.subjects[0]);
   const For& reader = loop_named(workspace, region, step.values("at")[0]);
-  const Footprint footprint = find_footprint(workspace.facts, region, local, reader);
   const std::optional<std::int64_t> window = step.number("window");
+  if (!window && confines(reader, region, local)) return keep_one_row(workspace, region, local, reader);
+  const Footprint footprint = find_footprint(workspace.facts, region, local, reader);
   if (window && *window < footprint.rows())
     throw IllegalStep(
         fmt::format("an iteration of {} reads {} rows of {}", label_of(reader), footprint.rows(), local->name));

@@ -17,6 +17,7 @@ const Verb& split_quotients_verb();
 const Verb& distribute_verb();
 const Verb& block_sums_verb();
 const Verb& split_for_threads_verb();
+const Verb& fuse_verb();
 const Verb& stage_verb();
 
 namespace {
@@ -52,9 +53,7 @@ std::span<const Verb* const> all_verbs() {
       &split_for_threads_verb(),
       new Verb{"hoist", "hoist", {}, on_all<hoist>},
       new Verb{"forward_stores", "forward_stores", {}, on_all<forward_stores>},
-
-      new Verb{"fuse", "fuse", {}, on_all<fuse_loops>},
-
+      &fuse_verb(),
       &stage_verb(),
 
       // These say how the final loops run. heuristics/follow.cpp follows them.

@@ -4,9 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "ir/analysis/access.h"
 #include "ir/analysis/facts.h"
 #include "ir/analysis/independence.h"
-#include "ir/analysis/work.h"
+#include "ir/analysis/trips.h"
 #include "ir/kernel.h"
 #include "ir/transform/labels.h"
 
@@ -17,7 +18,6 @@ struct Workspace;
 using Pass = Block (*)(Workspace&, const Block&);
 
 struct PassOptions {
-  Prices prices;
   AccessRules rules;
   bool trust_bounds = false;
   bool deterministic = false;
@@ -41,7 +41,6 @@ struct Workspace {
         facts(algebra, assumptions) {}
 
   void remark(const Place& place, std::string text) { notes.push_back({place.line, std::move(text)}); }
-  int lanes(const For& loop) const { return natural_lanes(loop, options.prices.rules.register_bytes); }
 
   /// Whether it matters in which order the iterations of `loop` store.
   bool must_keep_order(const For& loop) {
@@ -76,8 +75,6 @@ Block simplify(Workspace& workspace, const Block& body);
 Block forward_stores(Workspace& workspace, const Block& body);
 /// Moves checks and loads that a loop does not change out of it.
 Block hoist(Workspace& workspace, const Block& body);
-/// Joins neighbouring loops over the same rows, so that a row stays in cache between them.
-Block fuse_loops(Workspace& workspace, const Block& body);
 
 /// Shrinks locals that only one loop touches to the elements of one iteration.
 Block shrink_locals(Workspace& workspace, const Block& body);

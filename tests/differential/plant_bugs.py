@@ -34,9 +34,9 @@ BUGS = [
     ),
     Bug(
         "loops are fused across a local without a proof",
-        "ir/transform/fuse_loops.cpp",
-        "return touches_apart(",
-        "return buffer->kind == BufferKind::Local || touches_apart(",
+        "ir/transform/fuse.cpp",
+        "if (!touches_apart(",
+        "if (buffer->kind != BufferKind::Local && !touches_apart(",
     ),
     Bug(
         "offsets at an unknown distance count as different",
@@ -52,9 +52,9 @@ BUGS = [
     ),
     Bug(
         "an unrolled loop starts at 0",
-        "ir/transform/unroll_short_loops.cpp",
-        "value = as_integer(loop->begin).value_or(0);",
-        "value = 0;",
+        "ir/transform/unroll.cpp",
+        "copies(workspace, loop, begin, trips.constant())",
+        "copies(workspace, loop, 0, trips.constant())",
     ),
     Bug(
         "a table of diagonals is one entry short",

@@ -12,6 +12,7 @@
 #include "ir/analysis/walk.h"
 #include "ir/clone.h"
 #include "ir/parser.h"
+#include "ir/transform/fuse.h"
 #include "ir/transform/verb.h"
 
 namespace lanewise::testing {
@@ -76,7 +77,11 @@ class Vocabulary {
   };
 
   void collect(const ir::Block& block, const Names& around) {
+    const ir::For* previous = nullptr;
     for (const ir::Stmt& stmt : block) {
+      if (const ir::For* next = ir::fusible_loop(stmt); previous != nullptr && next != nullptr)
+        neighbours_.push_back({label_of(*previous), label_of(*next)});
+      previous = stmt.as<ir::For>();
       Names labels = around;
       if (const auto* loop = stmt.as<ir::For>()) {
         labels.push_back(label_of(*loop));
@@ -98,6 +103,7 @@ class Vocabulary {
   }
 
   Names loops(const Chain& chain, std::size_t count, Choices& choose) const {
+    if (count == 2 && !neighbours_.empty() && choose.chance(35)) return choose.pick(neighbours_);
     const Names& all = chain.loops;
     const std::size_t first = choose.below(all.size() - std::min(count, all.size()) + 1);
     Names labels;
@@ -126,6 +132,7 @@ class Vocabulary {
   }
 
   std::vector<Chain> chains_;
+  std::vector<Names> neighbours_;
   Names sizes_;
 };
 

@@ -21,7 +21,7 @@ std::string kernel(const std::string& body) {
 }
 
 /// Keeps the locals that would otherwise be gone before these passes see them.
-Options stored() { return {.disable = {"inline", "layout", "window"}}; }
+Options stored() { return {.disable = {"rows", "inline", "layout", "window"}}; }
 
 void expect(bool changes, std::string_view pass, const std::string& body) {
   EXPECT_EQ(remarks(pass, kernel(body), stored()), changes) << body;

@@ -127,9 +127,53 @@ TEST(Fuse, JoinsLoopsOnlyWhereValuesStayInTheirIteration) {
   expect_fires("fuse", "for i < 99 { t[i] = x[i] * 3 }; for i < 99 { y[i] = t[i] + 1 }");
   expect_fires("fuse",
                "for i < n, j < m { t[i * m + j] = x[j] }; for i < n, j < m { y[i * m + j] = t[i * m + m - 1 - j] }");
+  expect_fires("fuse", "for i < n { t[i] = x[i] * 3 }; for i < n { s = reduce_sum(t[i]) }; y[0] = s");
   expect_leaves("fuse", "for i < n { t[i] = x[i] * 3 }; for i < n { y[i] = t[n - 1 - i] }");
   expect_leaves("fuse", "for i < n { t[i] = y[i + 1] }; for i < n { y[i + 2] = x[i] }");
   expect_leaves("fuse", "for i < n { t[i] = x[i] * 3 }; for i < m { y[i] = t[i] }");
+  expect_leaves("fuse", "for i < n { t[i] = x[i]; s = reduce_sum(x[i]) }; for i < n { y[i] = t[i] + s }");
+}
+
+TEST(Fuse, CutsAFlatLoopIntoTheRowsOfItsNeighbour) {
+  const auto sums = [](const std::string& rows, const std::string& length, const std::string& offset) {
+    return fmt::format("for i < {0} {{ for j < {1} {{ s = reduce_sum(y[{2}]) }}; t[i] = s }}\n", rows, length, offset);
+  };
+  const std::string rows = sums("n", "m", "i * m + j");
+  expect_fires("fuse", rows + "for k < n * m { y[k] = y[k] - t[k // m] }");
+  expect_fires("fuse", "for k < n * m { y[k] = x[k] * 3 }\n" + rows);
+  expect_fires("fuse", "for a < 2, b < 8, c < 32 { y[a * 256 + b * 32 + c] = x[a * 999 + b * 33 + c] }\n" +
+                           sums("16", "32", "i * 32 + j"));
+  expect_leaves("fuse", rows + "for k < n * m { y[k] = y[k] - t[k % n] }");
+  expect_leaves("fuse", rows + "for k < n * m + 1 { y[k] = y[k] - t[k // m] }");
+  // Too few rows for the threads, rows that are too short, and sums down columns.
+  expect_leaves("fuse", "for k < 4 * 64 { y[k] = x[k] * 3 }\n" + sums("4", "64", "i * 64 + j"));
+  expect_leaves("fuse", "for k < 64 * 4 { y[k] = x[k] * 3 }\n" + sums("64", "4", "i * 4 + j"));
+  expect_leaves("fuse", sums("32", "32", "j * 32 + i") + "for k < 1024 { t[1024 + k] = x[k] }");
+}
+
+TEST(Fuse, RefusesAStepAndSaysWhy) {
+  const std::string loops = kernel(
+      "for i < n { t[i] = x[i] }; for j < n { y[j] = t[n - 1 - j] }; for k < m { y[k] = 1 }; for p < n { t[p] = 2 }");
+  for (const auto& [step, cause] : {std::pair{"fuse i, j", "one element of t"},
+                                    {"fuse j, k", "a multiple of the other"},
+                                    {"fuse i, p", "p must come right after i"},
+                                    {"fuse j, i", "i must come right after j"}}) {
+    const std::string source = fmt::format("{}\nschedule {{ {} }}", loops, step);
+    EXPECT_THAT([&] { text_of(source, Format::Cpp); }, ::testing::ThrowsMessage<SourceError>(HasSubstr(cause)));
+  }
+}
+
+TEST(Rows, GivesEachIterationItsOwnRowOfALocal) {
+  const auto mirror = [](const std::string& length, const std::string& row) {
+    return fmt::format(R"(local a: i32[n, {0}]
+      for k < n * {0} {{ a[k] = x[k] * 3 }}
+      for i < n, j < {0} {{ y[i * {0} + j] = a[{1}, {0} - 1 - j] }})",
+                       length, row);
+  };
+  expect_fires("rows", mirror("m", "i"));
+  EXPECT_THAT(after("rows", mirror("m", "i")), HasSubstr("local a: i32[m]"));
+  expect_leaves("rows", mirror("m", "n - 1 - i"));
+  expect_leaves("rows", mirror("3", "i"));
 }
 
 TEST(ForwardStores, ReadsAgainOnlyWhatMayHaveChanged) {

@@ -52,8 +52,8 @@ class Body(Operations):
 
     def trace(self) -> None:
         with V.set_ops_handler(cast(OpsHandler[Value], self)):
-            for node, position in self._nest.positions.items():
-                node._body(position, allow_same_symbol_in_index=True)
+            for node in self._nest.nodes:
+                node._body(list(self._nest.ranges), allow_same_symbol_in_index=True)
 
     def store_results(self) -> None:
         """For after the reduced loops have ended."""

@@ -11,8 +11,7 @@ from lanewise._native import Buffer, BufferKind, Value
 from lanewise.torch._arithmetic import Arithmetic
 from lanewise.torch._indexing import Indexing
 from lanewise.torch._opaque import Element, Opaque, as_number, storage_type, word_count
-from lanewise.torch._placement import Home, Placement
-from lanewise.torch._rows import Group
+from lanewise.torch._operands import Operand, Role
 from lanewise.torch._storage import Storage
 from lanewise.torch._types import TYPES, type_of
 
@@ -22,10 +21,10 @@ _PREFIXES = {BufferKind.IN: "in", BufferKind.OUT: "out", BufferKind.INOUT: "inou
 class Memory:
     """Buffers are named by kind and number, so that the like layers of a model give the same text."""
 
-    def __init__(self, arithmetic: Arithmetic, indexing: Indexing, placements: Mapping[Storage, Placement]) -> None:
+    def __init__(self, arithmetic: Arithmetic, indexing: Indexing, operands: Mapping[Storage, Operand]) -> None:
         self._math = arithmetic
         self._indexing = indexing
-        self._placements = placements
+        self._operands = operands
         self._buffers: dict[Storage, Buffer] = {}
         self._numbers = {kind: itertools.count() for kind in BufferKind}
         # The elements that the open blocks have loaded or stored, since the last store to their storage.
@@ -33,35 +32,26 @@ class Memory:
         self._values: dict[Storage, Element] = {}
 
     def lengths(self) -> Iterator[sympy.Expr]:
-        for storage, placement in self._placements.items():
-            if placement.home is not Home.VALUE:
-                yield self._length(storage)
+        for storage, operand in self._operands.items():
+            if operand.role is not Role.VALUE:
+                yield _length(storage)
 
-    def declare_for_kernel(self, add_argument: Callable[[Storage], None]) -> None:
-        for storage, placement in self._placements.items():
-            if placement.heir is None and placement.home is Home.TENSOR:
+    def declare(self, add_argument: Callable[[Storage], None]) -> None:
+        for storage, operand in self._operands.items():
+            if operand.role is Role.LOCAL:
+                self._declare(storage, BufferKind.LOCAL)
+            elif operand.role is Role.TENSOR and operand.heir is None:
                 self._declare(storage, self._kind(storage))
                 add_argument(storage)
-            elif placement.heir is None and placement.home is Home.KERNEL:
-                self._declare(storage, BufferKind.LOCAL)
-
-    def declare_for_row(self, group: Group) -> None:
-        for storage, placement in self._placements.items():
-            if placement.home is Home.ROW and placement.accesses[0].nest in group.nests:
-                self._declare(storage, BufferKind.LOCAL)
 
     def _declare(self, storage: Storage, kind: BufferKind) -> None:
         name = f"{_PREFIXES[kind]}{next(self._numbers[kind])}"
-        length = self._indexing.extent(self._length(storage))
+        length = self._indexing.extent(_length(storage))
         self._buffers[storage] = self._math.builder.buffer(name, storage_type(storage.dtype), kind, length)
 
-    def _length(self, storage: Storage) -> sympy.Expr:
-        row = self._placements[storage].row
-        return (storage.length if row is None else row.length) * word_count(storage.dtype)
-
     def _kind(self, storage: Storage) -> BufferKind:
-        accesses = self._placements[storage].accesses
-        if any(other.heir is storage and other.home is Home.TENSOR for other in self._placements.values()):
+        accesses = self._operands[storage].accesses
+        if any(other.heir is storage for other in self._operands.values()):
             return BufferKind.INOUT
         if not any(access.writes for access in accesses):
             return BufferKind.IN
@@ -77,7 +67,7 @@ class Memory:
         self._known = {element: value for element, value in self._known.items() if before.get(element) is value}
 
     def load(self, storage: Storage, index: sympy.Expr) -> Element:
-        if self._placements[storage].home is Home.VALUE:
+        if self._operands[storage].role is Role.VALUE:
             return self._values[storage]
         if (storage, index) not in self._known:
             words = tuple(self._math.builder.load(*word) for word in self._words(storage, index))
@@ -90,7 +80,7 @@ class Memory:
         else:
             value = self._math.cast(as_number(value), type_of(storage.dtype))
             words = (value,)
-        if self._placements[storage].home is Home.VALUE:
+        if self._operands[storage].role is Role.VALUE:
             self._values[storage] = value
             return
         for (buffer, offset), word in zip(self._words(storage, index), words, strict=True):
@@ -115,23 +105,24 @@ class Memory:
 
     def _words(self, storage: Storage, index: sympy.Expr) -> list[tuple[Buffer, Value]]:
         """Where an element is: in one of the buffer's, unless its type is wider than any of the IR's."""
-        placement, count = self._placements[storage], word_count(storage.dtype)
-        if placement.row is not None:
-            index = sympy.expand(index - placement.row.start)
-        buffer = self._buffers[placement.heir or storage]
+        buffer, count = self._buffers[self._operands[storage].heir or storage], word_count(storage.dtype)
         return [(buffer, self._indexing.address(index * count + word)) for word in range(count)]
 
 
-def allocate(placements: Mapping[Storage, Placement]) -> None:
+def _length(storage: Storage) -> sympy.Expr:
+    return storage.length * word_count(storage.dtype)
+
+
+def allocate(operands: Mapping[Storage, Operand]) -> None:
     """Has Inductor's wrapper allocate the new tensors, and forget the buffers that need none."""
-    for storage, placement in placements.items():
-        if placement.home is not Home.TENSOR:
+    for storage, operand in operands.items():
+        if operand.role is not Role.TENSOR:
             V.graph.removed_buffers.update([storage.name, *storage.other_names])
-        elif placement.heir is not None:
+        elif operand.heir is not None:
             scheduler = V.graph.scheduler
             source = scheduler.name_to_donated_buffer.get(storage.name) or scheduler.name_to_buf[storage.name]
-            V.graph.wrapper_code.codegen_inplace_reuse(source.node, scheduler.name_to_buf[placement.heir.name].node)
-    for placement in placements.values():
-        for access in placement.accesses:
+            V.graph.wrapper_code.codegen_inplace_reuse(source.node, scheduler.name_to_buf[operand.heir.name].node)
+    for operand in operands.values():
+        for access in operand.accesses:
             if access.writes:
                 access.node.mark_run()

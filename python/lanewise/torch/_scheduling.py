@@ -15,10 +15,10 @@ from lanewise._errors import UsageError
 from lanewise.torch._aliases import overwrites_unread
 from lanewise.torch._context import kernel_options
 from lanewise.torch._fallbacks import marked_fallbacks
+from lanewise.torch._input_reuse import reuse_inputs
 from lanewise.torch._memory import allocate
 from lanewise.torch._nests import Nest, nests_of
-from lanewise.torch._placement import Planner
-from lanewise.torch._rows import group_nests
+from lanewise.torch._operands import operands_of
 from lanewise.torch._storage import Storages
 from lanewise.torch._writer import KernelWriter
 
@@ -80,19 +80,23 @@ class Scheduling(CppScheduling):
             return
         nodes = [node for nest in self._pending for node in nest.nodes]
         name = re.sub(r"\W+", "_", get_fused_kernel_name(nodes, "original_aten"))[:_LONGEST_NAME]
-        groups, self._pending = group_nests(self._pending), []
-        placements = Planner(groups).placements
-        writer = KernelWriter(name, placements)
-        function = self._define(name, writer.write(groups))
-        allocate(placements)
+        nests, self._pending = self._pending, []
+        operands = operands_of(nests)
+        reuse_inputs(nests, operands)
+        writer = KernelWriter(name, operands)
+        function = self._define(name, writer.write(nests), writer.schedule())
+        allocate(operands)
         V.graph.wrapper_code.generate_kernel_call(function, writer.arguments, device=torch.device("cpu"), triton=False)
 
-    def _define(self, name: str, text: str) -> str:
-        """The wrapper's name for the kernel. The text is a part of the wrapper, so the graph caches keep it."""
+    def _define(self, name: str, text: str, schedule: str) -> str:
+        """The wrapper's name for the kernel. The text is a part of the wrapper, so the graph caches keep it.
+
+        Like layers share a kernel even if their run-time sizes differ, and it has the hints of the first.
+        """
         wrapper = V.graph.wrapper_code
         if text not in wrapper.src_to_kernel:
             wrapper.src_to_kernel[text] = function = f"{name}_{wrapper.next_kernel_suffix()}"
-            quoted = text.replace("\\", "\\\\").replace("'", "\\'")
+            quoted = (text + schedule).replace("\\", "\\\\").replace("'", "\\'")
             self._import("lanewise.torch._runtime", "load_kernel")
             wrapper.define_kernel(function, f"load_kernel({kernel_options()!r}, '''\\\n{quoted}''')", gpu=False)
         return wrapper.src_to_kernel[text]

@@ -63,7 +63,7 @@ void Generator::chain(const std::vector<View>& locals) {
                                           element(target.name, at)}));
       }
     };
-    switch (choose_.weighted({4, 3, 1})) {
+    switch (choose_.weighted({4, 3, 2, 1})) {
       case 0: loop(target.extents, true, [&](const Coordinates& at) { compute(at, leaf(target.type)); }); break;
       case 1:
         loop({target.extents[0]}, true, [&](const Coordinates& row) {
@@ -72,6 +72,14 @@ void Generator::chain(const std::vector<View>& locals) {
             line(fill("%1 = reduce_sum(%2)", {total, earlier({row[0], column[0]})}));
           });
           loop({target.extents[1]}, true, [&](const Coordinates& column) { compute({row[0], column[0]}, total); });
+        });
+        break;
+      case 2:
+        loop({target.extents[0] * target.extents[1]}, true, [&](const Coordinates& flat) {
+          const auto part = [&](const char* op, const Extent& extent) {
+            return Coordinate{fill("(%1 %2 (%3))", {flat[0].text, op, target.extents[1].text}), extent};
+          };
+          compute({part("//", target.extents[0]), part("%", target.extents[1])}, "2");
         });
         break;
       default:

@@ -1,24 +1,27 @@
-#include "ir/analysis/work.h"
+#include "heuristics/cost.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
-namespace lanewise::ir {
+namespace lanewise::heuristics {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
 namespace {
 
-constexpr double kTurnOverhead = 1.5;
+constexpr double kIterationOverhead = 1.5;
 constexpr double kLoopOverhead = 4;
 constexpr double kHorizontalReduction = 10;
 
-/// Adds up one turn, charging each value to the innermost loop that changes it.
+/// Adds up one iteration, charging each value to the innermost loop that changes it.
 class Estimator {
  public:
   Estimator(Facts& facts, const For& loop, const LaneGroup& group, const Prices& prices)
       : facts_(facts), shapes_(facts, loop), group_(group), prices_(prices) {
     levels_.push_back({Dependence::on_loop(loop), 1});
-    work_.cost = kTurnOverhead;
+    work_.cost = kIterationOverhead;
     add_block(loop.body, false);
   }
 
@@ -53,7 +56,7 @@ class Estimator {
                turns);
       } else if (const auto* loop = stmt.as<For>()) {
         const double inner_turns = turns * typical_trips(facts_, *loop);
-        work_.cost += (kLoopOverhead * turns) + (kTurnOverhead * inner_turns);
+        work_.cost += (kLoopOverhead * turns) + (kIterationOverhead * inner_turns);
         const Facts::Scope scope(facts_, *loop);
         levels_.push_back({Dependence::on_loop(*loop), inner_turns});
         add_block(loop->body, masked);
@@ -174,7 +177,7 @@ class Estimator {
 
 }  // namespace
 
-Work estimate_turn(Facts& facts, const For& loop, int lanes, const Prices& prices) {
+Work estimate_iteration(Facts& facts, const For& loop, int lanes, const Prices& prices) {
   const int step = lanes == 1 ? 1 : std::lcm(lanes, loop_period(facts, loop, lanes));
   const Facts::Scope scope(facts, loop);
   return Estimator(facts, loop, group_of_loop(facts.polynomial(loop.begin), lanes, step), prices).work();
@@ -202,7 +205,7 @@ double estimate_block(Facts& facts, const Block& block, const Prices& prices) {
       cost += kLoopOverhead + (trips * estimate_block(facts, loop->body, prices));
     } else {
       const auto total = [&](int lanes) {
-        return estimate_loop(facts, *loop, lanes, estimate_turn(facts, *loop, lanes, prices));
+        return estimate_loop(facts, *loop, lanes, estimate_iteration(facts, *loop, lanes, prices));
       };
       cost += std::min(total(1), total(natural_lanes(*loop, prices.rules.register_bytes)));
     }
@@ -210,4 +213,4 @@ double estimate_block(Facts& facts, const Block& block, const Prices& prices) {
   return cost;
 }
 
-}  // namespace lanewise::ir
+}  // namespace lanewise::heuristics

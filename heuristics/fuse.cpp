@@ -1,0 +1,172 @@
+// Joins neighbouring loops that touch the same buffers, so that a value stays in a register, or a row in the cache.
+
+#include "ir/transform/fuse.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "heuristics/scheduler.h"
+#include "ir/transform/rewrite.h"
+
+namespace lanewise::heuristics {
+
+using namespace ir;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+/// A larger innermost loop would gain less from the cache than it loses in registers and compile time.
+constexpr std::size_t kMaxInnermostNodes = 600;
+constexpr std::size_t kMaxNodes = 2000;
+/// Fewer rows would leave threads idle. Shorter ones are better vectorized across rows, which needs separate nests.
+constexpr double kLeastRows = 8;
+constexpr double kLeastRowLength = 16;
+
+/// The perfectly nested loops at the top of a nest, less the iterations that it is to share with another.
+class OuterLoops {
+ public:
+  OuterLoops(Facts& facts, const For& outermost) : facts_(facts), outermost_(outermost), innermost_(&outermost) {
+    for (const For* loop = &outermost; loop != nullptr && as_integer(loop->begin) == 0 && is_fixed_at_entry(loop->end);
+         loop = sole_loop(loop->body)) {
+      left_.emplace_back(loop->variable, facts.polynomial(loop->end));
+      innermost_ = loop;
+    }
+  }
+
+  /// Takes from both the most outer iterations that they can share, and gives their typical number: 256 for [8, 32, 5]
+  /// and [256, 7].
+  double share_with(OuterLoops& other) {
+    double rows = 1;
+    while (!left_.empty() && !other.left_.empty()) {
+      const Polynomial& ours = left_.front().second;
+      const Polynomial& theirs = other.left_.front().second;
+      const Polynomial length = exact_ratio(facts_, ours, theirs) ? theirs : ours;
+      if (!exact_ratio(facts_, ours, length) || !exact_ratio(facts_, theirs, length)) break;
+      rows *= typical(length);
+      share(length);
+      other.share(length);
+    }
+    return rows;
+  }
+
+  bool has_rows() const { return !left_.empty() || contains<For>(innermost_->body); }
+
+  /// Whether what is left are long rows, which are no less contiguous than the shared loops.
+  bool runs_along_rows() const {
+    if (!has_rows()) return true;
+    // Nests that were fused before keep the rows that they have.
+    const auto holds_loop = [](const Stmt& stmt) { return contains<For>({stmt}); };
+    if (!left_.empty() && std::ranges::count_if(innermost_->body, holds_loop) > 1) return false;
+    double length = longest_nest(innermost_->body);
+    for (const auto& [variable, trips] : left_) length *= typical(trips);
+    return length >= kLeastRowLength && most_contiguous(false) >= most_contiguous(true);
+  }
+
+ private:
+  double typical(const Polynomial& length) const {
+    return static_cast<double>(typical_value(facts_, facts_.algebra().expr(length)));
+  }
+
+  void share(const Polynomial& length) {
+    auto& [variable, trips] = left_.front();
+    trips = trips.divide(length).first;
+    if (trips != Polynomial(1)) return;
+    shared_.push_back(variable);
+    left_.pop_front();
+  }
+
+  double longest_nest(const Block& block) const {
+    double longest = 1;
+    for (const Stmt& stmt : block) {
+      const double trips = stmt.as<For>() != nullptr ? typical_trips(facts_, *stmt.as<For>()) : 1;
+      for (const Block* inner : blocks_of(stmt)) longest = std::max(longest, trips * longest_nest(*inner));
+    }
+    return longest;
+  }
+
+  /// The most accesses within rows that are contiguous along one of the shared loops, or along one of the others.
+  std::ptrdiff_t most_contiguous(bool is_shared) const {
+    const Block nest{{outermost_, {}}};
+    std::vector<Expr> offsets;
+    std::vector<Expr> inner;
+    for_each_node(nest, [&](Expr node) {
+      if (node->op == Op::Load) offsets.push_back(node->operand(0));
+    });
+    for_each_stmt(nest, [&](const Stmt& stmt) {
+      if (const auto* store = stmt.as<Store>()) offsets.push_back(store->offset);
+      if (const auto* loop = stmt.as<For>(); loop != nullptr && std::ranges::count(shared_, loop->variable) == 0)
+        inner.push_back(loop->variable);
+    });
+    Dependence moves_in_row;
+    for (Expr variable : inner) moves_in_row.add(variable);
+    std::ptrdiff_t most = 0;
+    for (Expr variable : is_shared ? shared_ : inner) {
+      most = std::max(most, std::ranges::count_if(offsets, [&](Expr offset) {
+                        return moves_in_row(offset) && facts_.polynomial(offset).split(variable).first == Polynomial(1);
+                      }));
+    }
+    return most;
+  }
+
+  Facts& facts_;
+  const For& outermost_;
+  const For* innermost_;
+  std::deque<std::pair<Expr, Polynomial>> left_;  ///< Each loop's variable and length.
+  std::vector<Expr> shared_;
+};
+
+/// For loops of different lengths, of which the longer would be cut into rows.
+bool rows_pay(Scheduler& scheduler, const For& first, const For& second) {
+  if (scheduler.given("parallel", first) != nullptr || scheduler.given("parallel", second) != nullptr) return false;
+  OuterLoops earlier(scheduler.facts, first);
+  OuterLoops later(scheduler.facts, second);
+  double rows = earlier.share_with(later);
+  for (const For& outer : scheduler.facts.loops()) rows *= typical_trips(scheduler.facts, outer);
+  return rows >= kLeastRows && earlier.has_rows() && earlier.runs_along_rows() && later.runs_along_rows();
+}
+
+std::optional<Block> join(Scheduler& scheduler, const Stmt& previous, const Stmt& next) {
+  const auto* first = previous.as<For>();
+  const For* second = fusible_loop(next);
+  if (first == nullptr || second == nullptr) return std::nullopt;
+  const bool is_one_range = first->begin == second->begin && first->end == second->end;
+  const bool over_rows = !is_one_range || (contains<For>(first->body) && contains<For>(second->body));
+  if (!is_one_range && (next.as<Fold>() != nullptr || !rows_pay(scheduler, *first, *second))) return std::nullopt;
+  if (node_count(first->body) + node_count(second->body) > (over_rows ? kMaxNodes : kMaxInnermostNodes))
+    return std::nullopt;
+
+  const bool passes_values = !buffers_passed(first->body, second->body).empty();
+  const BufferSet first_reads = buffers_read(first->body);
+  const bool read_alike = std::ranges::any_of(buffers_read(second->body),
+                                              [&](const Buffer* buffer) { return first_reads.contains(buffer); });
+  if (!passes_values && !read_alike) return std::nullopt;
+  const Block apart{previous, next};
+  auto trial = scheduler.attempt(apart, {Step{"fuse", {label_of(*first), label_of(*second)}}});
+  if (!trial || (!passes_values && !over_rows && scheduler.cost(trial->result) > scheduler.cost(apart)))
+    return std::nullopt;
+  return scheduler.accept(std::move(*trial), next.place,
+                          "the loop over " + second->variable->name + " joined the one before it");
+}
+
+}  // namespace
+
+Block fuse_neighbours(Scheduler& scheduler, const Block& body) {
+  const Facts::Scope scope(scheduler.facts);
+  Block result;
+  const auto finish_last = [&] {
+    if (result.empty()) return;
+    rewrite_inside(scheduler.facts, result.back(),
+                   [&](const Block& inner) { return fuse_neighbours(scheduler, inner); });
+  };
+  for (const Stmt& stmt : body) {
+    if (auto both = result.empty() ? std::nullopt : join(scheduler, result.back(), stmt)) {
+      result.back() = std::move(both->front());
+    } else {
+      finish_last();
+      result.push_back(stmt);
+    }
+  }
+  finish_last();
+  return result;
+}
+
+}  // namespace lanewise::heuristics
