@@ -30,7 +30,7 @@ class Estimator {
  private:
   struct Level {
     Dependence changes;
-    double turns;
+    double runs;
   };
 
   bool is_vector(Expr expr) const { return group_.lanes > 1 && shapes_.varies(expr); }
@@ -39,8 +39,8 @@ class Estimator {
     return std::max(1.0, static_cast<double>(group_.lanes * size_of(type)) / prices_.rules.register_bytes);
   }
 
-  void charge(double cost, double turns) {
-    work_.cost += cost * turns;
+  void charge(double cost, double runs) {
+    work_.cost += cost * runs;
     ++work_.operations;
   }
 
@@ -48,27 +48,27 @@ class Estimator {
     const StoreGroups interleaved =
         group_.lanes > 1 && !masked && prices_.rules.shuffles ? find_store_groups(shapes_, block) : StoreGroups{};
     for (const Stmt& stmt : block) {
-      const double turns = levels_.back().turns;
+      const double runs = levels_.back().runs;
       if (const auto* store = stmt.as<Store>()) {
         add_value(store->value);
         work_.irregular += interleaved.contains(store->buffer) ? 1 : 0;
         charge(interleaved.contains(store->buffer) ? 4 * registers(store->buffer->type) : store_cost(*store, masked),
-               turns);
+               runs);
       } else if (const auto* loop = stmt.as<For>()) {
-        const double inner_turns = turns * typical_trips(facts_, *loop);
-        work_.cost += (kLoopOverhead * turns) + (kIterationOverhead * inner_turns);
+        const double inner_runs = runs * typical_trips(facts_, *loop);
+        work_.cost += (kLoopOverhead * runs) + (kIterationOverhead * inner_runs);
         const Facts::Scope scope(facts_, *loop);
-        levels_.push_back({Dependence::on_loop(*loop), inner_turns});
+        levels_.push_back({Dependence::on_loop(*loop), inner_runs});
         add_block(loop->body, masked);
         levels_.pop_back();
       } else if (const auto* check = stmt.as<Check>()) {
         add_check(check->condition);
-        charge(1, turns);
+        charge(1, runs);
       } else {
         const auto* branch = stmt.as<If>();
         for (Expr expr : exprs_of(stmt)) add_value(expr, masked);
         if (stmt.as<Accumulate>() != nullptr)
-          charge(group_.lanes > 1 ? 1 : 3, turns);  // Scalar sums wait on each other.
+          charge(group_.lanes > 1 ? 1 : 3, runs);  // Scalar sums wait on each other.
         for (const Block* inner : blocks_of(stmt))
           add_block(*inner, masked || (branch != nullptr && is_vector(branch->condition)));
       }
@@ -90,14 +90,14 @@ class Estimator {
     const auto level =
         std::find_if(levels_.rbegin(), levels_.rend(), [&](const Level& each) { return each.changes(expr); });
     if (expr->arity == 0 || level == levels_.rend() || !seen_.insert(expr).second) return;
-    const double turns = level->turns;
-    if (expr->op == Op::Load) return charge(load_cost(expr, masked), turns);
+    const double runs = level->runs;
+    if (expr->op == Op::Load) return charge(load_cost(expr, masked), runs);
     if (expr->op == Op::If) {
       add_value(expr->operand(0));
-      return charge(1 + load_cost(expr->operand(1), masked || is_vector(expr->operand(0))), turns);
+      return charge(1 + load_cost(expr->operand(1), masked || is_vector(expr->operand(0))), runs);
     }
     for (Expr operand : expr->operands()) add_value(operand, masked);
-    charge(operation_cost(expr), turns);
+    charge(operation_cost(expr), runs);
   }
 
   double operation_cost(Expr expr) {
@@ -129,7 +129,7 @@ class Estimator {
         if (per_lane || !is_vector(atom)) add_value(atom);
       }
     }
-    if (per_lane && is_index_arithmetic(offset)) work_.cost += levels_.back().turns;
+    if (per_lane && is_index_arithmetic(offset)) work_.cost += levels_.back().runs;
   }
 
   double load_cost(Expr load, bool under_mask) {
@@ -183,13 +183,13 @@ Work estimate_iteration(Facts& facts, const For& loop, int lanes, const Prices& 
   return Estimator(facts, loop, group_of_loop(facts.polynomial(loop.begin), lanes, step), prices).work();
 }
 
-double estimate_loop(Facts& facts, const For& loop, int lanes, const Work& turn) {
+double estimate_loop(Facts& facts, const For& loop, int lanes, const Work& work) {
   const double trips = typical_trips(facts, loop);
   // The end of a loop whose length keeps changing is mispredicted.
   const bool is_steady = is_fixed_at_entry(loop.begin) && is_fixed_at_entry(loop.end);
   double overhead = is_steady ? kLoopOverhead : 5 * kLoopOverhead;
   if (lanes > 1 && !contains<Fold>(loop.body) && contains<Accumulate>(loop.body)) overhead += kHorizontalReduction;
-  return overhead + (std::ceil(trips / lanes) * turn.cost);
+  return overhead + (std::ceil(trips / lanes) * work.cost);
 }
 
 double estimate_block(Facts& facts, const Block& block, const Prices& prices) {

@@ -37,6 +37,6 @@ Work estimate_iteration(ir::Facts& facts, const ir::For& loop, int lanes, const 
 /// The cost of a block if each innermost loop runs in the better way of scalar and vector.
 double estimate_block(ir::Facts& facts, const ir::Block& block, const Prices& prices);
 /// The cost of all iterations, with a masked or overlapped last one.
-double estimate_loop(ir::Facts& facts, const ir::For& loop, int lanes, const Work& turn);
+double estimate_loop(ir::Facts& facts, const ir::For& loop, int lanes, const Work& work);
 
 }  // namespace lanewise::heuristics

@@ -189,7 +189,7 @@ class Planner {
   /// Makes `loop` the vector dimension if that beats the plan for the loops `inside` it.
   Estimate plan_outer(const For& loop, const Estimate& inside) {
     const Candidate candidate = measure(loop);
-    const double cost = estimate_loop(facts_, loop, candidate.lanes, candidate.vector_turn);
+    const double cost = estimate_loop(facts_, loop, candidate.lanes, candidate.vector_work);
     // An outer dimension walks memory out of order, which the estimate does not see.
     constexpr double kRequiredGain = 0.8;
     if (!wish_.dimension && given(loop).vectors == nullptr &&
@@ -201,23 +201,23 @@ class Planner {
               wish_.dimension ? fmt::format("this outer dimension is {}", kFromRecord)
                               : fmt::format("this outer loop costs about {:.2f} times as much as the inner ones would",
                                             cost / inside.cost));
-    return {cost, candidate.vector_turn.irregular == 0, inside.height};
+    return {cost, candidate.vector_work.irregular == 0, inside.height};
   }
 
   Estimate plan_innermost(const For& loop) {
     const Candidate candidate = measure(loop);
     if (auto objection = object_to_innermost(loop, candidate)) {
       plan_.loops[&loop] = {.rule = objection->rule, .reason = std::move(objection->reason)};
-      return {estimate_loop(facts_, loop, 1, candidate.scalar_turn), settings_.vectorize == Vectorize::Never, 1};
+      return {estimate_loop(facts_, loop, 1, candidate.scalar_work), settings_.vectorize == Vectorize::Never, 1};
     }
-    const Work& turn = candidate.vector_turn;
-    std::string reason = turn.non_contiguous == 0
+    const Work& work = candidate.vector_work;
+    std::string reason = work.non_contiguous == 0
                              ? "nothing goes lane by lane"
-                             : fmt::format("{} of {} operations go lane by lane", turn.non_contiguous, turn.operations);
+                             : fmt::format("{} of {} operations go lane by lane", work.non_contiguous, work.operations);
     if (wish_.dimension == Dimension::Inner) reason += fmt::format("; this dimension is {}", kFromRecord);
     plan_.loops[&loop] = shape(loop, candidate, std::move(reason));
     const bool is_long = typical_trips(facts_, loop) >= 4 * candidate.lanes;
-    return {estimate_loop(facts_, loop, candidate.lanes, turn), is_long && turn.irregular == 0, 1};
+    return {estimate_loop(facts_, loop, candidate.lanes, work), is_long && work.irregular == 0, 1};
   }
 
   std::optional<Objection> object_to_innermost(const For& loop, const Candidate& candidate) const {

@@ -38,7 +38,7 @@ struct LoopPlan {
 /// For a loop whose iterations are shared among threads.
 struct ThreadPlan {
   int depth = 1;          ///< How many perfectly nested loops are taken as one.
-  ir::Expr grain;         ///< The fewest iterations, or turns of a vector loop, that are worth a task.
+  ir::Expr grain;         ///< The fewest iterations, or steps of a vector loop, that are worth a task.
   std::int64_t work = 1;  ///< `grain`, times the lengths of the inner loops that depend on sizes.
 };
 

@@ -20,8 +20,8 @@ bool is_costly_pass(Scheduler& scheduler, const For& loop) {
   if (as_integer(loop.begin) != 0 || contains<For>(loop.body)) return false;
   const int lanes = scheduler.lanes(loop);
   if (typical_trips(scheduler.facts, loop) < kLeastVectors * lanes) return false;
-  const Work turn = estimate_iteration(scheduler.facts, loop, lanes, scheduler.target.prices);
-  return turn.math_calls > 0 && turn.non_contiguous == 0;
+  const Work work = estimate_iteration(scheduler.facts, loop, lanes, scheduler.target.prices);
+  return work.math_calls > 0 && work.non_contiguous == 0;
 }
 
 }  // namespace

@@ -12,19 +12,19 @@ std::optional<std::string> too_short(const Candidate& candidate) {
 }
 
 std::optional<std::string> too_scattered(const Candidate& candidate, const Settings& settings, const Target& target) {
-  const Work& turn = candidate.vector_turn;
-  if (turn.non_contiguous == 0) return std::nullopt;
-  const std::string count = fmt::format("{} of {} operations go lane by lane", turn.non_contiguous, turn.operations);
+  const Work& work = candidate.vector_work;
+  if (work.non_contiguous == 0) return std::nullopt;
+  const std::string count = fmt::format("{} of {} operations go lane by lane", work.non_contiguous, work.operations);
   if (const int limit = settings.non_contiguous_limit.value_or(target.non_contiguous_limit);
-      turn.non_contiguous > limit) {
+      work.non_contiguous > limit) {
     return fmt::format("{}, over the limit of {}", count, limit);
   }
   if (const auto share = settings.non_contiguous_share) {
-    if (turn.non_contiguous <= *share * turn.operations) return std::nullopt;
+    if (work.non_contiguous <= *share * work.operations) return std::nullopt;
     return fmt::format("{}, over the share of {}", count, *share);
   }
   // With no share given, the threshold is the share at which the vector's other savings are used up.
-  const double ratio = turn.cost / (candidate.scalar_turn.cost * candidate.lanes);
+  const double ratio = work.cost / (candidate.scalar_work.cost * candidate.lanes);
   // Near a tie, the vector loop is the steadier: a tiny scalar one lives or dies by its alignment.
   constexpr double kTie = 1.1;
   if (ratio <= kTie) return std::nullopt;

@@ -12,8 +12,8 @@ namespace lanewise::heuristics {
 struct Candidate {
   int lanes;
   std::int64_t most_trips;
-  Work vector_turn;
-  Work scalar_turn;
+  Work vector_work;
+  Work scalar_work;
 };
 
 struct Objection {

@@ -24,26 +24,34 @@ int count_accumulators(const ir::Block& body) {
   return static_cast<int>(count);
 }
 
+int count_reductions(const ir::Block& body) {
+  int count = 0;
+  for_each_stmt(body, [&](const ir::Stmt& stmt) { count += stmt.as<ir::Accumulate>() != nullptr ? 1 : 0; });
+  return count;
+}
+
 }  // namespace
 
 int unroll_factor(ir::Facts& facts, const ir::For& loop, const Candidate& candidate, int period) {
-  const Work& turn = candidate.vector_turn;
+  const Work& work = candidate.vector_work;
   const bool is_outer = ir::contains<ir::For>(loop.body);
-  if (turn.non_contiguous > (is_outer ? 3 : 0)) return 1;
+  if (work.non_contiguous > (is_outer ? 3 : 0)) return 1;
   if (ir::contains<ir::Check>(loop.body) || ir::contains<ir::If>(loop.body)) return 1;
 
   const int accumulators = count_accumulators(loop.body);
-  const bool waits = accumulators > 0 || turn.math_calls > 0;
+  const bool waits = accumulators > 0 || work.math_calls > 0;
   // A length known only at run time takes one more copy of the body, for the rest.
   const bool has_constant_length = facts.algebra().trips(loop).is_constant();
   const int largest_body = has_constant_length || waits ? kLargeBody : kMediumBody;
-  if (turn.operations > largest_body || accumulators > kMaxAccumulators) return 1;
+  if (work.operations > largest_body || accumulators > kMaxAccumulators) return 1;
+  // Three reductions already keep the core busy, and a second copy of a body this long would spill them.
+  if (count_reductions(loop.body) >= 3 && work.operations > kMediumBody) return 1;
 
   // One math function is mostly waiting, and has registers to spare.
-  const bool is_small = turn.operations <= (turn.math_calls == 1 ? kMediumBody : kSmallBody) && accumulators <= 1;
-  // A short row in one turn tests its uniform conditions once.
+  const bool is_small = work.operations <= (work.math_calls == 1 ? kMediumBody : kSmallBody) && accumulators <= 1;
+  // A short row in one iteration tests its uniform conditions once.
   const double trips = typical_trips(facts, loop);
-  const bool is_short_row = !waits && turn.irregular == 0 && trips <= 5 * candidate.lanes;
+  const bool is_short_row = !waits && work.irregular == 0 && trips <= 5 * candidate.lanes;
   const auto is_worthwhile = [&](int lanes) {
     const double most_left = has_constant_length && !waits ? candidate.lanes : 0;
     return lanes <= kMaxLanes && (trips >= 3 * lanes || (trips >= lanes && std::fmod(trips, lanes) <= most_left));

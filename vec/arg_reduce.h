@@ -37,6 +37,14 @@ struct Leader {
   }
 };
 
+/// Out of line, or the registers that it needs would push a loop's running best to the stack. Static, lest a linker
+/// share it between targets.
+template <class Op, class V, class Offset>
+[[gnu::noinline]] static void challenge_with_run(Leader<Op, V>& leader, const V& best, const Offset& offset, i64 first,
+                                                 i64 step) {
+  leader.challenge(best, Rebind<i64, V>::arange(first, step) + cast<i64>(offset));
+}
+
 /// While positions rise, a tie changes nothing and 32 bits can tell where the best was. Values that come so form a
 /// run, at nearly the speed of a plain extreme. The 64-bit work is left for when the run ends.
 template <class Op, class V>
@@ -111,7 +119,13 @@ class ArgExtreme {
   }
 
   LANEWISE_INLINE void start_run(Key key, i64 first, i64 step) {
-    if (has_run_) settle(run_best_, run_position());
+    if (has_run_) {
+      // Copies, so that the members stay in registers.
+      Leader<Op, Key> settled = settled_;
+      challenge_with_run(settled, Key(run_best_), Offset(run_offset_), run_first_, run_step_);
+      settled_ = settled;
+      has_settled_ = true;
+    }
     has_run_ = true;
     run_best_ = key;
     run_offset_ = 0;

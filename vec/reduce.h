@@ -247,10 +247,8 @@ class CascadedSum {
     }
   }
   LANEWISE_INLINE void add_where(MaskOf<V> active, V x) { add(select(active, x, V(0))); }
-  LANEWISE_INLINE void merge(const CascadedSum& other) {
-    block_ = block_ + other.value();
-    detail::carry(total_, block_);
-  }
+  /// It rounds once, which is harmless for the few merges that end a reduction.
+  LANEWISE_INLINE void merge(const CascadedSum& other) { total_ = total_ + other.value(); }
 
   template <int M>
   LANEWISE_INLINE CascadedSum<Lanes<ElementOf<V>, M>> fold_to() const {

@@ -21,7 +21,7 @@ struct LaneGroup {
   bool knows_phase(std::int64_t period) const { return modulus % period == 0; }
 };
 
-/// The group of each turn of a loop that starts at `begin` and advances by `step`, which may be 0.
+/// The group of each step of a loop that starts at `begin` and advances by `step`, which may be 0.
 LaneGroup group_of_loop(const Polynomial& begin, int lanes, std::int64_t step);
 
 enum class AccessKind : std::uint8_t {

@@ -174,7 +174,9 @@ bool Facts::proves_at_most(Expr a, Expr b, std::int64_t margin) {
 }
 
 bool Facts::proves_inside(const Buffer& buffer, Expr offset) {
-  return proves_at_most(context().integer(0), offset) && proves_at_most(offset, algebra_.length(buffer), 1);
+  if (!proves_at_most(context().integer(0), offset)) return false;
+  // An extent that is above the offset needs no clamp at 0, which would hide its common factor.
+  return proves_at_most(offset, buffer.extents.size() == 1 ? buffer.extents[0] : algebra_.length(buffer), 1);
 }
 
 std::optional<bool> Facts::decide(Expr condition) {

@@ -86,12 +86,12 @@ class BlockSimplifier {
 
   /// A loop near the limits of `i64` would wrap when a vector steps past its end.
   void count_from_zero(For& loop) {
-    Expr turn = variable_like(context_, loop.variable);
-    aliases_[loop.variable] = context_.make(Op::Add, {loop.begin, turn});
+    Expr done = variable_like(context_, loop.variable);
+    aliases_[loop.variable] = context_.make(Op::Add, {loop.begin, done});
     Expr zero = context_.integer(0);
     Expr trips = context_.make(Op::Sub, {context_.make(Op::Max, {loop.end, loop.begin}), loop.begin});
     Expr wraps = context_.make(Op::Lt, {trips, zero});
-    loop = {turn, zero, context_.make(Op::Select, {wraps, context_.integer(kNeverReached), trips}), {}};
+    loop = {done, zero, context_.make(Op::Select, {wraps, context_.integer(kNeverReached), trips}), {}};
   }
 
   void add_branch(const If& original, const Place& place, Simplifier& simplifier, Block& result) {

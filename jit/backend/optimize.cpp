@@ -203,6 +203,13 @@ void retarget(llvm::Module& module, const Job& job, const llvm::TargetMachine& m
   }
 }
 
+/// LLVM does not realign the stack for spills alone, so they would cross cache lines at some callers' stack depths.
+void align_spills(llvm::Function& function, unsigned bytes) {
+  const auto is_vector = [](const llvm::Instruction& instruction) { return instruction.getType()->isVectorTy(); };
+  if (llvm::any_of(llvm::instructions(function), is_vector))
+    function.addFnAttr(llvm::Attribute::getWithStackAlignment(function.getContext(), llvm::Align(bytes)));
+}
+
 }  // namespace
 
 void optimize_instances(llvm::Module& module, llvm::TargetMachine& machine) {
@@ -252,6 +259,9 @@ void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine
   if (job.options.contract && job.options.isa == Isa::Neon) llvm::for_each(module, unmark_sums_of_unmarked_products);
   if (machine.getTargetTriple().isX86()) {
     for (llvm::Function& function : module) shield_from_x86_selection(function, target.has_mask_registers);
+  }
+  for (llvm::Function& function : module) {
+    if (target.spill_alignment > 0 && !math.contains(&function)) align_spills(function, target.spill_alignment);
   }
   llvm::for_each(module, spill_many_parameters);
   for (llvm::Function& function : llvm::make_filter_range(module, is_huge)) split_long_blocks(function);

@@ -17,6 +17,8 @@ struct Target {
   std::vector<const char*> flags;
   /// In bytes; 0 leaves it to LLVM.
   unsigned loop_alignment = 0;
+  /// In bytes, if a vector register is wider than the stack is aligned.
+  unsigned spill_alignment = 0;
   bool intel_syntax = false;
   bool has_mask_registers = false;
   bool has_structure_accesses = false;  ///< NEON's `ld2` to `st4`.

@@ -136,6 +136,15 @@ TEST_F(ForX86, HoistsInvariantWorkAndAlignsTheLoop) {
   EXPECT_THAT(assembly(source, Isa::Avx2), ContainsRegex("vdivss.*\\.p2align\t5.*Loop Header.*vaddss"));
 }
 
+TEST_F(ForX86, AlignsTheStackForSpilledVectors) {
+  const std::string source = kernel(R"(
+    const auto v = Vec<f32, 16>::loadu(x);
+    reinterpret_cast<void (*)()>(arguments[1])();
+    v.store(x + 16);)");
+  EXPECT_THAT(assembly(source, Isa::Avx2), HasSubstr("rsp, -32"));
+  EXPECT_THAT(assembly(source, Isa::Avx512), HasSubstr("rsp, -64"));
+}
+
 TEST(Compiler, LeavesNoinlineAndRecursiveFunctionsAsCalls) {
   const std::string source = kernel("x[0] = twice(steps(int(x[0])));", R"(
     [[gnu::noinline]] static float twice(float a) { return a + a; }
