@@ -152,16 +152,21 @@ std::optional<Block> join(Scheduler& scheduler, const Stmt& previous, const Stmt
 Block fuse_neighbours(Scheduler& scheduler, const Block& body) {
   const Facts::Scope scope(scheduler.facts);
   Block result;
+  /// Whether it joined any loops inside the last statement.
   const auto finish_last = [&] {
-    if (result.empty()) return;
+    if (result.empty()) return false;
+    const std::size_t steps = scheduler.steps().size();
     rewrite_inside(scheduler.facts, result.back(),
                    [&](const Block& inner) { return fuse_neighbours(scheduler, inner); });
+    return scheduler.steps().size() > steps;
   };
   for (const Stmt& stmt : body) {
-    if (auto both = result.empty() ? std::nullopt : join(scheduler, result.back(), stmt)) {
+    auto both = result.empty() ? std::nullopt : join(scheduler, result.back(), stmt);
+    // Once its inner loops are joined, a nest may have more rows to share.
+    if (!both && finish_last()) both = join(scheduler, result.back(), stmt);
+    if (both) {
       result.back() = std::move(both->front());
     } else {
-      finish_last();
       result.push_back(stmt);
     }
   }

@@ -29,6 +29,7 @@ struct Buffer {
   /// For a table of offsets, about how far apart neighbouring entries are. A hint that only speed depends on.
   std::optional<double> slope;
   bool is_window = false;  ///< It carries values from one iteration of a loop to the next, which orders that loop.
+  bool is_small = false;   ///< The step that made it has bounded its length, which so needs no check.
 };
 
 /// What binds a variable: a parameter (`Size`, `Scalar`), a `For`, or a `Let`, `If` or `Fold` (`Value`).

@@ -35,7 +35,7 @@ std::vector<Check> length_checks(Facts& facts, const Buffer& buffer) {
     length = length == nullptr ? count : context.make(Op::Mul, {length, count});
   }
   constexpr auto kLimit = static_cast<double>(kMaxSize);
-  if (facts.float_range(length).high <= kLimit) return checks;
+  if (buffer.is_small || facts.float_range(length).high <= kLimit) return checks;
   checks.push_back({context.make(Op::Le, {length, context.real(kLimit, Type::F64)}), CheckKind::Length, buffer.name});
   return checks;
 }

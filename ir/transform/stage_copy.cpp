@@ -11,6 +11,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "ir/analysis/trips.h"
 #include "ir/transform/rewrite.h"
@@ -116,7 +117,11 @@ class Copier {
     for (Expr load : loads_to_copy(body, dimensions, runs != nullptr)) {
       const std::string name = schedule_name((load->op == Op::If ? load->operand(1) : load)->buffer->name);
       require_small(extents, name);
-      const Buffer* copy = context.buffer({name + "_copy", load->type, BufferKind::Local, extents});
+      const Buffer* copy = context.buffer({.name = name + "_copy",
+                                           .type = load->type,
+                                           .kind = BufferKind::Local,
+                                           .extents = extents,
+                                           .is_small = true});
       Expr element = context.variable("element", load->type, Role::Value);
       Block fill = nested_in(
           dimensions, {{Let{element, load}, place_}, {Store{copy, algebra_.expr(position), element}, place_}}, place_);
@@ -173,17 +178,24 @@ class Copier {
     Context& context = workspace_.context;
     // In floating point the product cannot wrap. What the loops around tell of the sizes does not hold at entry.
     Facts at_entry(algebra_, workspace_.assumptions);
-    Expr elements = context.real(1, Type::F64);
+    Expr varying = nullptr;
+    double constant = 1;
     Interval count{1, 1};
     for (Expr extent : extents) {
       Expr factor = context.make(Op::Max, {extent, context.integer(1)});
-      elements = context.make(Op::Mul, {elements, context.cast(Type::F64, factor)});
       count = count * at_entry.range(factor);
+      if (const auto known = as_integer(extent)) {
+        constant *= static_cast<double>(*known);
+      } else {
+        factor = context.cast(Type::F64, factor);
+        varying = varying == nullptr ? factor : context.make(Op::Mul, {varying, factor});
+      }
     }
     if (count.high <= kMostElements) return;
     if (count.low > kMostElements || !workspace_.assumptions.allowed())
       throw IllegalStep(fmt::format("the copy of {} may have over {} elements", name, kMostElements));
-    workspace_.assumptions.assume(context.make(Op::Le, {elements, context.real(kMostElements, Type::F64)}));
+    workspace_.assumptions.assume(
+        context.make(Op::Le, {varying, context.real(std::floor(kMostElements / constant), Type::F64)}));
   }
 
   /// The facts are those inside the dimensions.

@@ -283,7 +283,7 @@ Block TableMaker::filling(Expr condition, const Place& place) const {
   Block result;
   for (const Buffer* table : tables_) result.push_back({Local{table}, place});
   Polynomial entries = 1;
-  for (Expr extent : extents_) entries = entries * workspace_.algebra.polynomial(extent);
+  for (Expr extent : extents_) entries = workspace_.algebra.multiply(entries, workspace_.algebra.polynomial(extent));
   assume_table_is_small(workspace_, workspace_.algebra.expr(entries));
   Block nest = fill_;
   for (const For& dimension : dimensions_ | std::views::reverse) nest = nested_in({&dimension}, std::move(nest), place);

@@ -70,7 +70,7 @@ TEST_F(AheadOfTime, OnlyAKernelWithAssumptionsHasAGeneralVersion) {
 TEST_F(AheadOfTime, AnObjectShowsItsEntryPointsAlone) {
   write("k.o", emit(bench::read_source(kClient).kernels, Format::Object, {.target = Target::Avx2}));
   EXPECT_EQ(shell("nm -g -j k.o | grep -v '^mem\\|_GLOBAL_OFFSET' | LC_ALL=C sort | xargs").output,
-            "free lwk_every_scalar lwk_exp lwk_halve lwk_hash lwk_look_up lwk_main lwk_scratch malloc\n");
+            "free lwk_every_scalar lwk_exp lwk_halve lwk_hash lwk_hash_rows lwk_look_up lwk_main lwk_scratch malloc\n");
 }
 
 TEST_F(AheadOfTime, AnEntryPointUsesNoneOfItsTargetsInstructions) {

@@ -74,10 +74,10 @@ TEST(Scaling, AvoidsSizesThatMakeTheKernelFail) {
 TEST(Scaling, CountsScratchThatIsHeldAtOnce) {
   const Source source = parse_source(R"(
     # input n = 1000
-    kernel k(size n, in x: f32[3, n], in order: i64[n], out y: f32[3, n]) {
+    kernel k(size n, in x: f32[3, n], in order: i64[n], inout y: f32[3, n]) {
       for i < 3 {
         local row: f32[n]
-        for j < n { row[j] = x[i, j] + 1.0 }
+        for j < n { row[n - 1 - j] = x[i, j] + y[i, j] }
         for j < n { y[i, j] = row[order[j]] }
       }
     })");

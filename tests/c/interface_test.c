@@ -225,7 +225,7 @@ static void test_running_out_of_scratch_memory(void) {
   int64_t n = INT64_C(1) << 40, at = 0;
   void* arguments[] = {&n, &at};
   lw_compiled* compiled = compiled_from(
-      parsed("kernel k(size n, inout at: i64[1]) { local t: i64[n]; for i < n { t[i] = i }; at[0] = t[at[0]] }"));
+      parsed("kernel k(size n, inout at: i64[1]) { local t: i64[n]; t[at[0]] = 1; at[0] = t[at[0] // 2] }"));
   FAILS(lw_call(arguments, compiled, NULL), LW_OUT_OF_MEMORY, "scratch memory");
   lw_compiled_free(compiled);
 }

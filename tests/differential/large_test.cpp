@@ -112,7 +112,7 @@ TEST(LongKernels, ManyNestsGetAFunctionEach) {
   std::string source = "# input x in -4 4\nkernel k(in x: f32[20, 8], out y: f32[20, 24]) {\n";
   for (int step = 0; step < kSteps; ++step) {
     source += fmt::format("for i < {1} {{ s{0} = reduce_sum(x[i]) }}\nfor i < 24 {{ y[{0}, i] = x[i] - s{0} }}\n", step,
-                          8 * (step + 1));
+                          (8 * step) + 5);
   }
   source += "}";
   EXPECT_NE(emit(parse(source), Format::Cpp).find("run_apart(part_39)"), std::string::npos);

@@ -10,9 +10,12 @@
 namespace lanewise::testing {
 namespace {
 
+ir::Kernel optimize(const std::vector<Kernel>& kernels) {
+  return codegen::optimize_through(kernels[0].state().ir, {}, codegen::pass_names().back());
+}
+
 template <class Kind>
-std::vector<Kind> optimized_statements(const std::vector<Kernel>& kernels) {
-  const ir::Kernel optimized = codegen::optimize_through(kernels[0].state().ir, {}, codegen::pass_names().back());
+std::vector<Kind> statements_of(const ir::Kernel& optimized) {
   std::vector<Kind> found;
   for_each_stmt(optimized.body, [&](const ir::Stmt& stmt) {
     if (const auto* node = stmt.as<Kind>()) found.push_back(*node);
@@ -31,7 +34,8 @@ TEST(OpenValues, ACheckDoesNotComputeThemAgain) {
           for j < 64 {{ {}; y[j] = x[i64(at) * 1000] }}
         }})",
                           body));
-    const std::vector<ir::Check> checks = optimized_statements<ir::Check>(kernels);
+    const ir::Kernel optimized = optimize(kernels);
+    const std::vector<ir::Check> checks = statements_of<ir::Check>(optimized);
     ASSERT_EQ(checks.size(), 1U) << body;
     std::unordered_set<ir::Expr> seen;
     for_each_node(checks[0].condition, seen, [&](ir::Expr node) { EXPECT_NE(node->op, ir::Op::Min) << body; });
@@ -42,7 +46,7 @@ TEST(OpenValues, StayFreeToMoveWhereTheySteerNothing) {
   const std::vector<Kernel> kernels = parse(R"(kernel k(in v: f32[64], in w: f32[64], out y: f32[64]) {
       for j < 64 { y[j] = 1.0 / min(v[j], w[j]) }
     })");
-  EXPECT_THAT(optimized_statements<ir::Let>(kernels), IsEmpty());
+  EXPECT_THAT(statements_of<ir::Let>(optimize(kernels)), IsEmpty());
 }
 
 }  // namespace

@@ -167,7 +167,10 @@ TEST(Rows, GivesEachIterationItsOwnRowOfALocal) {
   const auto mirror = [](const std::string& length, const std::string& row) {
     return fmt::format(R"(local a: i32[n, {0}]
       for k < n * {0} {{ a[k] = x[k] * 3 }}
-      for i < n, j < {0} {{ y[i * {0} + j] = a[{1}, {0} - 1 - j] }})",
+      for i < n {{
+        for j < {0} {{ s = reduce_sum(a[i, j]) }}
+        for j < {0} {{ y[i * {0} + j] = a[{1}, {0} - 1 - j] - s }}
+      }})",
                        length, row);
   };
   expect_fires("rows", mirror("m", "i"));

@@ -106,7 +106,7 @@ TEST(Record, NamesThePlaceOfAFault) {
       {record_text(R"({"disable": [3]})"), ".plan.disable[0] must be a string"},
       {record_text(R"({"steps": ["splat i"]})"),
        ".plan.steps[0] must be a step of a schedule (there is no step 'splat'"},
-      {record_text(R"({"steps": ["hoist; fuse"]})"), ".plan.steps[0] must be one step"},
+      {record_text(R"({"steps": ["hoist; forward_stores"]})"), ".plan.steps[0] must be one step"},
       {nest(R"("lanes": 12)"), ".plan.nests[0].lanes must be a power of two from 2 to 64, not 12"},
       {nest(R"("lanes": 18446744073709551615)"), "lanes must be a power of two"},
       {nest(R"("unroll": -2)"), "unroll must be a power of two"},

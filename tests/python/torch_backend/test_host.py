@@ -37,7 +37,7 @@ def test_calls_and_their_tuning_have_no_limit_on_scratch_memory():
     y = torch.zeros(2, dtype=torch.int64)
     with pytest.raises(lanewise.RunError, match="limit of 4 GiB"):
         lanewise.compile(text)(y, n=length)
-    tuned = _host().tune(_native.parse(text, "k")[0], [length, (y.data_ptr(), y.nbytes)], _native.Options(), 0)
+    tuned = _host(0).tune(_native.parse(text, "k")[0], [length, (y.data_ptr(), y.nbytes)], _native.Options(), 0)
     load_kernel({"plan": tuned.record}, text)(length, y)
     assert y[0] == 5
 

@@ -2,6 +2,7 @@
 
 import re
 
+import lanewise
 import pytest
 import torch
 import torch.nn.functional as F
@@ -17,19 +18,23 @@ def test_an_update_in_place_is_one_parameter(check, dumped):
     assert sorted(parameters(text)) == ["in", "inout"]
 
 
+def scratch_lengths(text):
+    return re.findall(r"local \w+: f32\[(.*)\]", lanewise.emit(text, "ir", bounds="trusted"))
+
+
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_softmax_keeps_one_row_of_scratch(check, dumped, dynamic):
     check(lambda x: (x * 0.3).softmax(-1), torch.randn(4, 6, 50), dynamic=dynamic)
     (text,) = dumped()
     assert parameters(text) == ["in", "out"]
-    assert re.findall(r"local \w+: f32\[(.*)\]", text) in (["50"], ["s1"], ["s2"])
+    assert scratch_lengths(text) in (["50"], ["s1"], ["s2"])
     assert text.count("reduce_") == 2
 
 
 def test_nests_share_rows_that_inductor_numbers_differently(check, dumped):
     check(lambda x, bias: (x + bias).softmax(-1), torch.randn(4, 6, 50), torch.randn(6, 50))
     (text,) = dumped()
-    assert re.findall(r"local \w+: f32\[(\d+)\]", text) == ["50"]
+    assert scratch_lengths(text) == ["50"]
 
 
 @pytest.mark.parametrize(

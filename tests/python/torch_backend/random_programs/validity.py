@@ -125,6 +125,7 @@ class _Checker(TorchDispatchMode):
         # `x[i] += y` ends in a copy of x[i] to itself.
         check_overlap(targets, [x for x in sources if not (name == "copy" and _is_same_view(x, arguments[0]))])
         _check_indices(name, *arguments, **keywords)
+        require(name != "__rshift_" or arguments[0].dtype != torch.bool, "PyTorch cannot trace a shift of a bool")
         self.has_written |= bool(targets)
         result = operator(*arguments, **keywords)
         if name.startswith("_foreach"):
