@@ -18,6 +18,7 @@ constexpr std::size_t kMaxNodes = 300;
 // Guesses at lengths that have no hint.
 constexpr double kWindowLength = 7;
 constexpr double kSoleOuterLength = 1000;
+constexpr double kColumns = 512;
 
 bool has_hint(Expr expr) {
   std::unordered_set<Expr> seen;
@@ -59,11 +60,10 @@ class Reader {
       }
     }
     guess_lengths();
-    const LoopSet outer = only(result_.first_sum) - 1;
-    const bool shares = std::ranges::any_of(result_.values, [&](const Contraction::Value& value) {
-      return value.buffer != nullptr && (value.loops & result_.sum_loops()) != 0 && (~value.loops & outer) != 0;
-    });
-    return shares ? std::optional(std::move(result_)) : std::nullopt;
+    for (int loop = 0; loop < result_.first_sum; ++loop) {
+      if (result_.rereads_across(loop)) return std::move(result_);
+    }
+    return std::nullopt;
   }
 
  private:
@@ -111,8 +111,8 @@ class Reader {
       Contraction::Loop& loop = result_.loops[index];
       if (loop.is_constant || has_hint(loop.source->end)) continue;
       if (index >= result_.first_sum && is_window(index)) loop.trips = std::min(loop.trips, kWindowLength);
-      if (index == 0 && result_.first_sum == 1)
-        loop.trips = std::min(kSoleOuterLength, static_cast<double>(loop.most_trips));
+      if (index == result_.first_sum - 1 && is_fixed_at_entry(loop.source->end))
+        loop.trips = std::min(index == 0 ? kSoleOuterLength : kColumns, static_cast<double>(loop.most_trips));
     }
   }
 
@@ -136,13 +136,17 @@ class Reader {
         value.buffer = load->buffer;
         for (int loop = 0; loop <= result_.innermost(); ++loop) value.strides.push_back(stride(load->operand(0), loop));
       } else if ((value.loops & result_.sum_loops()) != 0 && !is_index_like(expr)) {
-        for (Expr operand : expr->operands()) add_value(operand, value.loops);
+        const auto operands = expr->operands();
+        for (auto operand = operands.begin(); operand != operands.end(); ++operand) {
+          if (std::find(operands.begin(), operand, *operand) == operand) add_value(*operand, value.loops);
+        }
       }
       positions_[expr] = result_.values.size();
       result_.values.push_back(std::move(value));
     }
     Contraction::Value& value = result_.values[positions_.at(expr)];
     value.readers |= reader;
+    ++value.users;
     return value;
   }
 
@@ -177,6 +181,19 @@ int Contraction::first_free() const {
   int loop = first_sum - 1;
   while (loops[loop].is_alone) --loop;
   return loop;
+}
+
+bool Contraction::is_long() const {
+  constexpr double kFewTerms = 16;
+  double terms = 1;
+  for (int sum = first_sum; sum <= innermost(); ++sum) terms *= static_cast<double>(loops[sum].most_trips);
+  return terms >= kFewTerms;
+}
+
+bool Contraction::rereads_across(int loop) const {
+  return std::ranges::any_of(values, [&](const Value& value) {
+    return value.buffer != nullptr && (value.loops & sum_loops()) != 0 && (value.loops & only(loop)) == 0;
+  });
 }
 
 std::optional<Contraction> as_contraction(ir::Facts& facts, const For& outermost) {

@@ -36,6 +36,7 @@ struct Contraction {
     const ir::Buffer* buffer = nullptr;  ///< For a load, which may have a guard.
     LoopSet loops = 0;                   ///< Those that change it.
     LoopSet readers = 0;                 ///< Those that change what is computed from it.
+    int users = 0;                       ///< The operations and reductions that take it.
     bool is_fused = false;               ///< A product that goes straight into a sum.
     std::vector<Stride> strides;         ///< For a load, along each loop.
 
@@ -51,6 +52,10 @@ struct Contraction {
   LoopSet sum_loops() const { return only(innermost() + 1) - only(first_sum); }
   /// The outer loops from this one on have nothing between them, and so can be reordered.
   int first_free() const;
+  /// Whether the sum may have enough terms for a tile. A shorter one is better unrolled.
+  bool is_long() const;
+  /// Whether all iterations of an outer loop load the same elements of some operand.
+  bool rereads_across(int loop) const;
 };
 
 /// The contraction whose outermost loop this is. The facts are those outside it.

@@ -143,7 +143,8 @@ class Estimator {
       case AccessKind::Uniform: return 1;
       case AccessKind::Contiguous: return width * (masked ? 3 : 1);
       case AccessKind::Shuffled: return width * 2 * static_cast<double>(access.pieces.size());
-      case AccessKind::Window: return 3 + (3.0 * access.window * size_of(load->type) / prices_.rules.register_bytes);
+      case AccessKind::Window:
+        return 3 + (prices_.window_register * access.window * size_of(load->type) / prices_.rules.register_bytes);
       default:
         ++work_.non_contiguous;
         return group_.lanes * (access.kind == AccessKind::Strided ? prices_.strided_load_lane

@@ -17,6 +17,7 @@ struct Prices {
   double strided_load_lane = 1.4;
   double strided_store_lane = 3;
   double masked_store = 30;
+  double window_register = 3;                  ///< Loading and permuting one register of a window.
   bool has_wide_integer_instructions = false;  ///< 64-bit multiplications, minima and conversions.
 };
 

@@ -5,12 +5,15 @@
 #include <algorithm>
 #include <deque>
 
+#include "heuristics/contraction.h"
 #include "heuristics/scheduler.h"
 #include "ir/transform/rewrite.h"
 
 namespace lanewise::heuristics {
 
 using namespace ir;  // NOLINT(google-build-using-namespace)
+
+Block fuse_neighbours(Scheduler& scheduler, const Block& body);
 
 namespace {
 
@@ -124,13 +127,37 @@ bool rows_pay(Scheduler& scheduler, const For& first, const For& second) {
   return rows >= kLeastRows && earlier.has_rows() && earlier.runs_along_rows() && later.runs_along_rows();
 }
 
+/// Whether the loop's iterations reread an operand of a long reduction, so that a register tile should span them.
+bool spans_a_tile(Scheduler& scheduler, const For& loop) {
+  if (!is_enabled(scheduler.settings, "register_tiles")) return false;
+  const auto nest = as_contraction(scheduler.facts, loop);
+  return nest && nest->is_long() && nest->rereads_across(0);
+}
+
+/// Whether two joined loops, once those inside them are joined too, are a single contraction.
+bool becomes_one_contraction(const Scheduler& scheduler, const Trial& trial) {
+  Workspace& workspace = scheduler.workspace;
+  Scheduler sandbox = scheduler;
+  const std::size_t labels = workspace.labels.mark();
+  const auto notes = workspace.notes;
+  workspace.labels.take_again(trial.labels);
+  const Block joined = fuse_neighbours(sandbox, trial.result);
+  workspace.labels.give_back(labels);
+  workspace.notes = notes;
+  const For* loop = sole_loop(joined);
+  return loop != nullptr && spans_a_tile(sandbox, *loop);
+}
+
 std::optional<Block> join(Scheduler& scheduler, const Stmt& previous, const Stmt& next) {
   const auto* first = previous.as<For>();
   const For* second = fusible_loop(next);
   if (first == nullptr || second == nullptr) return std::nullopt;
   const bool is_one_range = first->begin == second->begin && first->end == second->end;
   const bool over_rows = !is_one_range || (contains<For>(first->body) && contains<For>(second->body));
-  if (!is_one_range && (next.as<Fold>() != nullptr || !rows_pay(scheduler, *first, *second))) return std::nullopt;
+  // A product takes in what follows each of its results. Anything else in its rows would stand in a tile's way.
+  const bool is_tiled = spans_a_tile(scheduler, *first) || spans_a_tile(scheduler, *second);
+  if (!is_one_range && (next.as<Fold>() != nullptr || !(is_tiled || rows_pay(scheduler, *first, *second))))
+    return std::nullopt;
   if (node_count(first->body) + node_count(second->body) > (over_rows ? kMaxNodes : kMaxInnermostNodes))
     return std::nullopt;
 
@@ -143,6 +170,7 @@ std::optional<Block> join(Scheduler& scheduler, const Stmt& previous, const Stmt
   auto trial = scheduler.attempt(apart, {Step{"fuse", {label_of(*first), label_of(*second)}}});
   if (!trial || (!passes_values && !over_rows && scheduler.cost(trial->result) > scheduler.cost(apart)))
     return std::nullopt;
+  if (is_tiled && !becomes_one_contraction(scheduler, *trial)) return std::nullopt;
   return scheduler.accept(std::move(*trial), next.place,
                           "the loop over " + second->variable->name + " joined the one before it");
 }

@@ -140,6 +140,7 @@ class Tiler {
     const std::int64_t width = std::int64_t{shape_.lanes} * shape_.vectors.copies;
     std::vector<std::string> users;
     std::string panels;
+    std::string blocks;
     if (across_ < nest_.first_free()) {
       split(across_, width);
     } else {
@@ -148,7 +149,7 @@ class Tiler {
         if (loop != across_ && std::ranges::count(sharing, loop) == 0) order.push_back(label(loop));
       }
       const double rows = rows_in(sharing[0]) * (sharing.size() > 1 ? nest_.loops[sharing[1]].trips : 1);
-      order.push_back(split(sharing[0], block_size(sharing[0], std::max(kRowsPerPanel / rows, 2.0))));
+      blocks = order.emplace_back(split(sharing[0], block_size(sharing[0], std::max(kRowsPerPanel / rows, 2.0))));
       panels = order.emplace_back(split(across_, width));
       for (const int loop : sharing) users.push_back(label(loop));
       order.insert(order.end(), users.begin(), users.end());
@@ -160,7 +161,10 @@ class Tiler {
     if (!shape_.packs || users.empty()) return;
     std::vector<int> panel_order = with_sums({});
     panel_order.push_back(across_);
-    for (const Contraction::Value* load : panel_of(nest_, shape_)) pack(*load, users[0], panel_order);
+    // With two loops of rows, as in a convolution, the blocks are many and the panels few: all are copied just once.
+    const bool packs_once = sharing.size() > 1 && !blocks.empty();
+    for (const Contraction::Value* load : panel_of(nest_, shape_))
+      pack(*load, packs_once ? blocks : users[0], panel_order, packs_once ? panels : "");
     // A copy with its padding spares the tile a branch for each row.
     for (const Contraction::Value& value : nest_.values) {
       const bool is_row = (value.loops & only(across_)) == 0 && (value.loops & only(nest_.innermost())) != 0;
@@ -168,10 +172,12 @@ class Tiler {
     }
   }
 
-  /// Copies a load ahead of the loop `user`, in the order of the loops `over`.
-  void pack(const Contraction::Value& load, const std::string& user, const std::vector<int>& over) {
+  /// Copies a load ahead of the loop `user`, in the order of the loops `over`, and for each iteration of `panels`.
+  void pack(const Contraction::Value& load, const std::string& user, const std::vector<int>& over,
+            const std::string& panels = "") {
     if (!packed_.insert(load.buffer).second) return;
     std::vector<std::string> labels;
+    if (!panels.empty()) labels.push_back(panels);
     for (const int loop : over) {
       if ((load.loops & only(loop)) != 0 && !label(loop).empty()) labels.push_back(label(loop));
     }

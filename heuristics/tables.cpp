@@ -85,13 +85,16 @@ std::int64_t diagonal_direction(Facts& facts, const For& outer, const For& inner
 }
 
 /// Whether tables of rows save enough irregular loads, and stay in the second cache.
-bool row_tables_pay(const RowUses& found, double trips, std::int64_t width) {
+bool row_tables_pay(Facts& facts, const RowUses& found, double trips, std::int64_t width) {
   constexpr std::int64_t kMaxEntries = 1 << 17;
   constexpr std::size_t kMaxTables = 32;
   constexpr double kReadCost = 0.3;  // Of an entry, in irregular loads.
   constexpr double kRequiredGain = 0.6;
-  if (found.uses.empty() || found.rows.magnitude() > kMaxEntries || width > kMaxEntries) return false;
-  const std::int64_t rows = found.rows.high - found.rows.low + 1;
+  if (!found.last_row || width > kMaxEntries) return false;
+  Expr last_row = facts.algebra().expr(*found.last_row);
+  const std::int64_t rows =
+      std::clamp<std::int64_t>(typical_value(facts, last_row), 0, 2 * kMaxEntries) - found.first_row + 1;
+  if (!is_hinted(last_row)) return false;
   double before = 0;
   double after = 0;
   std::unordered_set<Expr> shapes;
@@ -148,9 +151,9 @@ Block tabulate_rows(Scheduler& scheduler, const Block& body) {
       scheduler.workspace, body, [&](const For& outer, const Place& place) -> std::optional<Block> {
         const For* inner = sole_loop(outer.body);
         if (inner == nullptr || contains<For>(inner->body) || as_integer(inner->begin) != 0) return std::nullopt;
-        const std::int64_t width = as_integer(inner->end).value_or(0);
-        if (width < 1 || node_count(inner->body) > kMaxNodes) return std::nullopt;
-        if (!row_tables_pay(find_row_uses(facts, outer, *inner), typical_trips(facts, outer), width))
+        const std::int64_t width = typical_value(facts, inner->end);
+        if (width < 1 || !is_hinted(inner->end) || node_count(inner->body) > kMaxNodes) return std::nullopt;
+        if (!row_tables_pay(facts, find_row_uses(facts, outer, *inner), typical_trips(facts, outer), width))
           return std::nullopt;
         auto trial = scheduler.attempt(Block{{outer, place}}, {values_in(*inner, outer).with("per", {"row"})});
         if (!trial) return std::nullopt;

@@ -16,6 +16,9 @@ Target describe_target(const Settings& settings) {
     target.prices.rules.register_bytes = 64;
     target.registers = 32;
     target.l2_bytes = 1 << 20;
+    target.load_pressure = 0.05;
+    // A load of a whole register crosses a cache line unless it is aligned.
+    target.prices.window_register = 4.5;
     target.prices.masked_store = 2;
     target.prices.has_wide_integer_instructions = true;
   } else if (settings.isa == Isa::Neon) {
@@ -25,7 +28,8 @@ Target describe_target(const Settings& settings) {
     target.prices.rules.register_bytes = 16;
   }
   if (settings.fast_gather && (settings.isa == Isa::Avx2 || settings.isa == Isa::Avx512)) {
-    target.prices.gathered_lane = 1.25;
+    // Code for AVX-512 by name gathers, and must also suit the many CPUs that do so slowly.
+    target.prices.gathered_lane = settings.isa == Isa::Avx512 ? 2 : 1.25;
     // The CPUs with slow gathers include all those with slow masked stores.
     target.prices.masked_store = 2;
   }

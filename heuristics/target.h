@@ -17,6 +17,7 @@ struct Target {
   /// The data caches of one core, in the smaller CPUs that run this instruction set.
   std::int64_t l1_bytes = 32 << 10;
   std::int64_t l2_bytes = 256 << 10;
+  double load_pressure = 0.15;  ///< The cycles that a load adds to a loop which its arithmetic bounds.
 };
 
 Target describe_target(const Settings& settings);

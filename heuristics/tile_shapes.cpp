@@ -4,6 +4,7 @@
 #include "heuristics/tile_shapes.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "heuristics/overrides.h"
@@ -19,20 +20,22 @@ constexpr int kMaxRows = 8;
 constexpr int kMaxVectors = 8;
 /// Instructions in a tile, which bounds the time to compile.
 constexpr double kMaxOperations = 160;
-/// Sums of so few terms are better unrolled.
-constexpr double kFewTerms = 16;
 constexpr std::int64_t kShortLoop = 8;
 constexpr std::int64_t kMaxShuffledStride = 4;
 /// Rows this far apart compete for a few sets of the cache.
 constexpr std::int64_t kConflictingBytes = 1024;
 
+/// A row that fills no tile makes a pass of its own over the other operand, and so takes this much longer.
+constexpr double kSingleRow = 2;
+
 /// In plain loads.
 constexpr double kGuardedLoad = 4;
 
 // In cycles.
-constexpr double kAccumulatorLatency = 4;
-constexpr double kLoadPressure = 0.15;
+/// A little over the real 4, since accumulators that only just cover the latency stall on every late load.
+constexpr double kAccumulatorLatency = 4.5;
 constexpr double kStepOverhead = 0.5;
+constexpr double kConflictStall = 0.4;
 constexpr double kHorizontalReduction = 6;
 constexpr double kScatteredLane = 1.5;
 constexpr double kPackedVector = 4;
@@ -50,9 +53,11 @@ struct Demand {
   double operations = 0;
   double accumulators = 0;
   double registers = 0;
+  double stalls = 0;
 
-  double cycles() const {
-    return std::max({operations / 2, loads / 2, kAccumulatorLatency}) + (kLoadPressure * loads) + kStepOverhead;
+  double cycles(const Target& target) const {
+    return std::max({operations / 2, loads / 2, kAccumulatorLatency}) + (target.load_pressure * loads) + stalls +
+           kStepOverhead;
   }
 };
 
@@ -127,9 +132,13 @@ class Pricer {
     if (load.is_guarded()) return kGuardedLoad;
     if (!is_vector(load)) return 1;
     const std::int64_t stride = load.strides[across_].elements.value_or(1);
-    if (stride != 1) return 2.0 * static_cast<double>(std::abs(stride));
+    return stride == 1 ? 1 : 2.0 * static_cast<double>(std::abs(stride));
+  }
+
+  bool conflicts(const Value& load) const {
+    if (is_packed(load) || !is_vector(load) || load.strides[across_].elements != 1) return false;
     const auto down = load.strides.back().elements;
-    return down && std::abs(static_cast<double>(*down)) * size_of(load.expr->type) < kConflictingBytes ? 1 : 3;
+    return !down || std::abs(static_cast<double>(*down)) * size_of(load.expr->type) >= kConflictingBytes;
   }
 
   Demand demand(const std::vector<Side>& tile) const {
@@ -145,11 +154,14 @@ class Pricer {
         continue;
       }
       if (is_load(value)) total.loads += copies * loads_of(value);
+      if (is_load(value) && conflicts(value)) total.stalls += copies * kConflictStall;
       if (!is_load(value) && !value.is_fused) total.operations += copies * std::max(info(value.expr->op).cost, 1);
       const bool is_shared = copies_of(value.readers, tile) > copies_of(value.loops, tile);
       if (is_shared && value.expr->type != ir::Type::Bool)
         total.registers += (value.loops & only(fastest)) != 0 ? copies : width;
-      temporaries += is_shared || is_load(value) || value.is_fused ? 0 : 0.25;
+      // The vectors of an unrolled loop are computed side by side, so each holds its copy of a value with many uses.
+      if (!is_shared && !is_load(value) && !value.is_fused)
+        temporaries += value.users > 1 && is_vector(value) ? width * tile.back().copies : 0.25;
     }
     // One more holds a term on its way to an accumulator, unless it is a fused product.
     const bool is_fused =
@@ -183,21 +195,23 @@ class Pricer {
   double cover(std::vector<Side>& tile, std::size_t side) const {
     if (side == tile.size()) {
       const Demand step = demand(tile);
-      return step.cycles() + (step.accumulators * finish());
+      return step.cycles(target_) + (step.accumulators * finish());
     }
     const Contraction::Loop& loop = nest_.loops[tile[side].loop];
     const double unit = tile[side].loop == across_ ? shape_.lanes : 1;
     const int copies = tile[side].copies;
     const double whole = cover(tile, side + 1);
-    // Lengths that are not known are often round.
-    const double left =
-        loop.is_constant ? std::fmod(loop.trips, unit * copies) : std::min(unit * (copies - 1) / 3, loop.trips);
+    // Lengths that are not known are often multiples of a power of two.
+    const bool is_rows = tile[side].loop != across_;
+    const double odds = !is_rows ? 0.25 : (std::has_single_bit(static_cast<unsigned>(copies)) ? 0.5 : 1);
+    const double usual_rest = odds * unit * (copies - 1) / 2;
+    const double left = loop.is_constant ? std::fmod(loop.trips, unit * copies) : std::min(usual_rest, loop.trips);
     double cycles = (loop.trips - left) / unit / copies * whole;
     if (left == 0) return cycles;
     // A known number of rows is jammed too, and all else goes singly.
-    const bool is_jammed = loop.is_constant && tile[side].loop != across_;
+    const bool is_jammed = loop.is_constant && is_rows;
     tile[side].copies = is_jammed ? static_cast<int>(left) : 1;
-    const double singles = loop.is_constant ? std::ceil(left / unit) : left / unit;
+    const double singles = loop.is_constant ? std::ceil(left / unit) : (is_rows ? kSingleRow : 1) * left / unit;
     cycles += (is_jammed ? 1 : singles) * cover(tile, side + 1);
     tile[side].copies = copies;
     return cycles;
@@ -232,10 +246,7 @@ class Pricer {
 std::vector<std::vector<Side>> jams(const Contraction& nest, int across, std::size_t most) {
   std::vector<std::vector<Side>> ways{{}};
   for (int loop = nest.first_sum - 1; loop >= 0; --loop) {
-    const bool is_missed = std::ranges::any_of(nest.values, [&](const Value& value) {
-      return is_load(value) && (value.loops & nest.sum_loops()) != 0 && (value.loops & only(loop)) == 0;
-    });
-    if (loop == across || !is_missed) continue;
+    if (loop == across || !nest.rereads_across(loop)) continue;
     for (std::size_t way = 0, known = ways.size(); way < known; ++way) {
       for (int copies = 2; ways[way].size() < most && copies <= std::min<double>(kMaxRows, nest.loops[loop].trips);
            ++copies) {
@@ -286,12 +297,8 @@ std::vector<int> loops_sharing_panel(const Contraction& nest, const TileShape& s
 }
 
 std::vector<TileShape> tile_shapes(const Contraction& nest, int lanes, const Target& target, const Settings& settings) {
-  double terms = 1;
-  for (int sum = nest.first_sum; sum <= nest.innermost(); ++sum) {
-    terms *= static_cast<double>(nest.loops[sum].most_trips);
-  }
   std::vector<TileShape> shapes;
-  if (terms < kFewTerms) return shapes;
+  if (!nest.is_long()) return shapes;
   double plain = HUGE_VAL;
   const auto consider = [&](TileShape shape) {
     const Pricer pricer(nest, shape, target, settings.contract);

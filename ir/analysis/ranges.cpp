@@ -305,6 +305,14 @@ std::optional<Polynomial> Facts::atom_magnitude(Expr atom, int depth) {
   };
   switch (atom->op) {
     case Op::Min:
+      // Whatever is clamped to a size from above, and to 0 from below, is no larger than that size.
+      for (std::size_t side = 0; side < 2; ++side) {
+        if (!is_fixed_at_entry(atom->operand(side)) && range(atom->operand(side)).low >= -1 &&
+            is_fixed_at_entry(atom->operand(1 - side)) && !magnitude(polynomial(atom->operand(side)), depth)) {
+          if (const auto limit = sum_of(atom->operands().subspan(1 - side, 1))) return *limit + 1;
+        }
+      }
+      [[fallthrough]];
     case Op::Max:
     case Op::Abs: return sum_of(atom->operands());
     case Op::Select:

@@ -25,6 +25,6 @@ std::optional<TransposingCopy> as_transposing_copy(Facts& facts, const For& rows
 std::optional<Polynomial> transposed_stride(Facts& facts, Expr load, const For& rows, const For& columns);
 
 /// The side of a tile that is transposed in registers.
-inline int tile_side(Type type, int register_bytes) { return std::clamp(register_bytes / size_of(type), 2, 8); }
+inline int tile_side(Type type, int register_bytes) { return std::clamp(register_bytes / size_of(type), 2, 16); }
 
 }  // namespace lanewise::ir

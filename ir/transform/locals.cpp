@@ -1,16 +1,44 @@
 #include "ir/transform/locals.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "ir/analysis/coordinates.h"
 #include "ir/analysis/lane_shape.h"
 #include "ir/analysis/lengths.h"
 #include "ir/transform/rewrite.h"
+#include "ir/transform/verb.h"
 
 namespace lanewise::ir {
 
 Interval bytes_of(Facts& facts, const Buffer& buffer) {
   return facts.range(facts.algebra().length(buffer)) * Interval{size_of(buffer.type), size_of(buffer.type)};
+}
+
+void require_small(Workspace& workspace, const std::vector<Expr>& extents, const std::string& subject) {
+  Context& context = workspace.context;
+  // In floating point the product cannot wrap. What the loops around tell of the sizes does not hold at entry.
+  Facts at_entry(workspace.algebra, workspace.assumptions);
+  Expr varying = nullptr;
+  double constant = 1;
+  Interval count{1, 1};
+  for (Expr extent : extents) {
+    Expr factor = context.make(Op::Max, {extent, context.integer(1)});
+    count = count * at_entry.range(factor);
+    if (const auto known = as_integer(extent)) {
+      constant *= static_cast<double>(*known);
+    } else {
+      factor = context.cast(Type::F64, factor);
+      varying = varying == nullptr ? factor : context.make(Op::Mul, {varying, factor});
+    }
+  }
+  if (count.high <= kMostStagedElements) return;
+  if (count.low > kMostStagedElements || !workspace.assumptions.allowed())
+    throw IllegalStep(fmt::format("{} may have over {} elements", subject, kMostStagedElements));
+  workspace.assumptions.assume(
+      context.make(Op::Le, {varying, context.real(std::floor(kMostStagedElements / constant), Type::F64)}));
 }
 
 Buffers own_locals(Facts& facts, const Block& block, const LiveRanges& ranges, const Buffers& confined,

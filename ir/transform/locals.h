@@ -37,4 +37,8 @@ void drop_declarations(Facts& facts, Block& block, const BufferSet& replaced);
 /// Makes a statement for which `element_of` gives an element load or store another one.
 void redirect(Context& context, Stmt& stmt, Element element);
 
+constexpr std::int64_t kMostStagedElements = 1 << 24;
+/// Proves or assumes that a new local has at most so many elements, or throws `IllegalStep` about `subject`.
+void require_small(Workspace& workspace, const std::vector<Expr>& extents, const std::string& subject);
+
 }  // namespace lanewise::ir

@@ -30,6 +30,7 @@ class RowUseFinder {
       if (!blocks_of(stmt).empty() || (let != nullptr && load_of(*let) != nullptr)) continue;
       for (Expr expr : exprs_of(stmt)) collect(expr);
     }
+    if (!found_.uses.empty()) bound_rows();
     return std::move(found_);
   }
 
@@ -63,9 +64,33 @@ class RowUseFinder {
     if (is_mixed) {
       for (Expr operand : expr->operands()) collect(operand);
     } else if (const int loads = irregular_loads(expr); loads > 0) {
-      const Interval range = facts_.range(row);
-      found_.rows = found_.uses.empty() ? range : unite(found_.rows, range);
       found_.uses.push_back({expr, row, for_any_row(expr, row), loads});
+    }
+  }
+
+  void bound_rows() {
+    constexpr std::int64_t kFar = 1 << 24;
+    Interval rows = facts_.range(found_.uses[0].row);
+    for (const RowUses::Use& use : found_.uses) rows = unite(rows, facts_.range(use.row));
+    const auto is_natural = [&](const RowUses::Use& use) {
+      return facts_.proves_at_most(context_.integer(0), use.row);
+    };
+    if (rows.low < 0 && std::ranges::all_of(found_.uses, is_natural)) rows.low = 0;
+    if (rows.low < -kFar || rows.low > kFar) return;
+    found_.first_row = rows.low;
+    if (rows.high <= kFar) {
+      found_.last_row = rows.high;
+      return;
+    }
+    // Otherwise a row may be clamped to a size.
+    for (const RowUses::Use& clamped : found_.uses) {
+      if (clamped.row->op != Op::Min) continue;
+      for (Expr limit : clamped.row->operands()) {
+        const auto is_within = [&](const RowUses::Use& use) { return facts_.proves_at_most(use.row, limit); };
+        if (limit->sources == kFromSizes && facts_.is_small(facts_.polynomial(limit)) &&
+            std::ranges::all_of(found_.uses, is_within))
+          found_.last_row = facts_.polynomial(limit);
+      }
     }
   }
 

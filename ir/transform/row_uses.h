@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "ir/analysis/facts.h"
@@ -17,7 +18,8 @@ struct RowUses {
   };
 
   Expr any_row;  ///< The variable that stands for the row in a shape.
-  Interval rows;
+  std::int64_t first_row = 0;
+  std::optional<Polynomial> last_row;  ///< A bound that depends on sizes alone, if one was found.
   std::vector<Use> uses;
 };
 

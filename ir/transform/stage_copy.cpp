@@ -11,9 +11,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "ir/analysis/trips.h"
+#include "ir/transform/locals.h"
 #include "ir/transform/rewrite.h"
 #include "ir/transform/speculation.h"
 #include "ir/transform/stage.h"
@@ -21,7 +21,6 @@
 namespace lanewise::ir {
 namespace {
 
-constexpr std::int64_t kMostElements = 1 << 24;
 /// A loop whose length varies gets a constant extent if one this small is proved.
 constexpr std::int64_t kMostConstantExtent = 1 << 16;
 
@@ -116,7 +115,7 @@ class Copier {
     Substitution from_copy(context);
     for (Expr load : loads_to_copy(body, dimensions, runs != nullptr)) {
       const std::string name = schedule_name((load->op == Op::If ? load->operand(1) : load)->buffer->name);
-      require_small(extents, name);
+      require_small(workspace_, extents, "the copy of " + name);
       const Buffer* copy = context.buffer({.name = name + "_copy",
                                            .type = load->type,
                                            .kind = BufferKind::Local,
@@ -161,7 +160,7 @@ class Copier {
   Expr extent_of(const For& loop, std::int64_t multiple) {
     const Polynomial trips = algebra_.trips(loop);
     const std::int64_t most = trip_range(facts_, loop).high;
-    if (most <= (trips.is_constant() ? kMostElements : kMostConstantExtent))
+    if (most <= (trips.is_constant() ? kMostStagedElements : kMostConstantExtent))
       return workspace_.context.integer(ceil_div(std::max<std::int64_t>(most, 1), multiple) * multiple);
     const auto negated =
         facts_.is_small(algebra_.polynomial(loop.begin)) && facts_.is_small(algebra_.polynomial(loop.end))
@@ -172,30 +171,6 @@ class Copier {
     if (multiple == 1) return algebra_.expr(-*negated);
     return algebra_.expr(algebra_.polynomial(algebra_.apply(Op::FloorDiv, multiple - 1 - *negated, multiple)) *
                          multiple);
-  }
-
-  void require_small(const std::vector<Expr>& extents, const std::string& name) {
-    Context& context = workspace_.context;
-    // In floating point the product cannot wrap. What the loops around tell of the sizes does not hold at entry.
-    Facts at_entry(algebra_, workspace_.assumptions);
-    Expr varying = nullptr;
-    double constant = 1;
-    Interval count{1, 1};
-    for (Expr extent : extents) {
-      Expr factor = context.make(Op::Max, {extent, context.integer(1)});
-      count = count * at_entry.range(factor);
-      if (const auto known = as_integer(extent)) {
-        constant *= static_cast<double>(*known);
-      } else {
-        factor = context.cast(Type::F64, factor);
-        varying = varying == nullptr ? factor : context.make(Op::Mul, {varying, factor});
-      }
-    }
-    if (count.high <= kMostElements) return;
-    if (count.low > kMostElements || !workspace_.assumptions.allowed())
-      throw IllegalStep(fmt::format("the copy of {} may have over {} elements", name, kMostElements));
-    workspace_.assumptions.assume(
-        context.make(Op::Le, {varying, context.real(std::floor(kMostElements / constant), Type::F64)}));
   }
 
   /// The facts are those inside the dimensions.

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "ir/transform/locals.h"
 #include "ir/transform/rewrite.h"
 #include "ir/transform/row_uses.h"
 #include "ir/transform/speculation.h"
@@ -12,8 +13,6 @@
 
 namespace lanewise::ir {
 namespace {
-
-constexpr std::int64_t kMostEntries = 1 << 24;
 
 /// The tables also hold rows that the loop would have passed over.
 bool can_read_all(Facts& facts, const RowUses& found, const For& all_rows, const For& inner) {
@@ -25,19 +24,20 @@ bool can_read_all(Facts& facts, const RowUses& found, const For& all_rows, const
 
 Block tabulated(Workspace& workspace, const For& outer, const For& inner, const Place& place) {
   Context& context = workspace.context;
-  const std::int64_t width = as_integer(inner.end).value_or(0);
-  if (as_integer(inner.begin) != 0 || width < 1) throw IllegalStep(label_of(inner) + " must run from 0 to a constant");
+  Algebra& algebra = workspace.algebra;
+  if (as_integer(inner.begin) != 0 || (inner.end->sources & ~kFromSizes) != 0)
+    throw IllegalStep(label_of(inner) + " must run from 0 to a bound that depends on sizes alone");
   const RowUses found = find_row_uses(workspace.facts, outer, inner);
   if (found.uses.empty()) throw IllegalStep(label_of(inner) + " loads from no row irregularly");
-  const Interval rows = found.rows;
-  if (rows.magnitude() > kMostEntries || rows.high - rows.low >= kMostEntries / width)
-    throw IllegalStep("the tables may be too large");
-  const For all_rows{found.any_row, context.integer(rows.low), context.integer(rows.high + 1), {}};
+  if (!found.last_row) throw IllegalStep("found no bound on the rows");
+  const std::vector<Expr> extents{algebra.expr(*found.last_row + 1 - found.first_row), inner.end};
+  require_small(workspace, extents, "a table");
+  const For all_rows{found.any_row, context.integer(found.first_row), algebra.expr(*found.last_row + 1), {}};
   if (!can_read_all(workspace.facts, found, all_rows, inner))
     throw IllegalStep("found no proof that every row can be read");
   const auto position = [&](Expr row) {
-    return workspace.algebra.expr(((Polynomial::of_atom(row) - rows.low) * width) +
-                                  Polynomial::of_atom(inner.variable));
+    return algebra.expr(algebra.multiply(Polynomial::of_atom(row) - found.first_row, algebra.polynomial(inner.end)) +
+                        Polynomial::of_atom(inner.variable));
   };
 
   Block result;
@@ -48,8 +48,11 @@ Block tabulated(Workspace& workspace, const For& outer, const For& inner, const 
   for (const RowUses::Use& use : found.uses) {
     const Buffer*& table = tables[use.shape];
     if (table == nullptr) {
-      table = context.buffer(
-          {"rows_table", use.value->type, BufferKind::Local, {context.integer((rows.high - rows.low + 1) * width)}});
+      table = context.buffer({.name = "rows_table",
+                              .type = use.value->type,
+                              .kind = BufferKind::Local,
+                              .extents = extents,
+                              .is_small = true});
       result.push_back({Local{table}, place});
       fill.push_back({Store{table, position(found.any_row), use.shape}, place});
     }

@@ -65,7 +65,9 @@ auto has_tile(int rows, int lanes, int vectors) {
 
 TEST(RegisterTiles, FillTheRegistersOfEachTarget) {
   EXPECT_THAT(schedule_of(kSquare, {.target = Target::Avx2}), has_tile(6, 8, 2));
-  EXPECT_THAT(schedule_of(kSquare, {.target = Target::Avx512}), has_tile(6, 16, 4));
+  EXPECT_THAT(schedule_of(product("600", "512", "512"), {.target = Target::Avx512}), has_tile(6, 16, 4));
+  // An unknown number of rows is more often a multiple of 4, which is enough to keep these wide registers busy.
+  EXPECT_THAT(schedule_of(kSquare, {.target = Target::Avx512}), has_tile(4, 16, 4));
   EXPECT_THAT(schedule_of(kSquare, {.target = Target::Neon}), has_tile(6, 4, 4));
   EXPECT_THAT(schedule_of(product("n", "n", "n", "reduce_sum(a[i, p] * b[p, j])", "f64")), has_tile(6, 4, 2));
 }
@@ -74,6 +76,37 @@ TEST(RegisterTiles, ShrinkForAccumulatorsWithMoreState) {
   const std::string min_plus = "reduce_min(a[i, p] + b[p, j])";
   EXPECT_THAT(schedule_of(product("n", "n", "n", min_plus, "i32")), has_tile(6, 8, 2));
   EXPECT_THAT(schedule_of(product("n", "n", "n", min_plus)), has_tile(3, 8, 2));
+}
+
+TEST(RegisterTiles, LeaveRoomForValuesWithSeveralUses) {
+  const std::string pulls = kernel("size n, in a: f32[n], in b: f32[n], out c: f32[2, n]", R"(
+      for i < n {
+        for p < n {
+          u = a[p] - a[i]; v = b[p] - b[i]; w = u * u + v * v; z = w * w + 1.0
+          s = reduce_sum(z * u * w); t = reduce_sum(z * v)
+        }
+        c[0, i] = s; c[1, i] = t
+      })");
+  EXPECT_THAT(schedule_of(pulls, {.target = Target::Avx512}), HasSubstr("vectorize i lanes 16 unroll 2\n"));
+}
+
+TEST(RegisterTiles, TakeInAnEpilogueButNoOtherPassOverTheirRows) {
+  const auto then = [](const std::string& rest) {
+    return kernel(
+        "size n, in a: f32[n, n], in b: f32[n, n], out c: f32[n, n]",
+        "local t: f32[n, n]\nfor i < n, j < n { for p < n { s = reduce_sum(a[i, p] * b[p, j]) }; t[i, j] = s }\n" +
+            rest);
+  };
+  const std::string epilogue = then("for e < n * n { c[e] = max(t[e], 0.0) + a[e] }");
+  const std::string second = then("for r < n, o < n { for q < n { u = reduce_sum(t[r, q] * b[q, o]) }; c[r, o] = u }");
+  const std::string centred =
+      then("for r < n { for q < n { u = reduce_max(t[r, q]) }; for o < n { c[r, o] = t[r, o] - u } }");
+  EXPECT_THAT(text_of(epilogue, Format::Ir), Not(HasSubstr("local t:")));
+  EXPECT_THAT(schedule_of(second), HasSubstr("jam r by 6"));
+  for (const std::string& source : {epilogue, second, centred}) {
+    EXPECT_THAT(schedule_of(source), HasSubstr("jam i by 6")) << source;
+    EXPECT_TRUE(runs_right_up_to(19, source));
+  }
 }
 
 TEST(RegisterTiles, PackAPanelThatManyRowsShare) {

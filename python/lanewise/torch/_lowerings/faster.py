@@ -52,8 +52,17 @@ def _unsafe_index(x: ir.TensorBox, indices: Sequence[ir.TensorBox | None]) -> An
     callers = [caller for _, caller in V.graph.current_node.meta.get("source_fn_stack", [])]
     if not is_pad and not any(caller in _RESAMPLERS for caller in callers[-1:]):
         return None
+    if not is_pad:
+        indices = [_within(index, length) for index, length in zip(indices, x.get_size(), strict=False)]
     size, load, _ = lowering.index_impl_helper(x, indices, check=False, wrap_neg=False)
     return ir.Pointwise.create(device=x.get_device(), dtype=x.get_dtype(), inner_fn=load, ranges=size)
+
+
+def _within(index: ir.TensorBox | None, length: sympy.Expr) -> Any:
+    """States the range of an index, which no analysis can find where it is scaled by a ratio of run-time sizes."""
+    if index is None or sympy.sympify(length).is_number:
+        return index
+    return lowering.minimum(lowering.maximum(index, 0), length - 1)
 
 
 @lowers(aten.true_divide.Tensor)
