@@ -65,8 +65,9 @@ std::vector<Signature> signatures(std::span<const Kernel> kernels, std::string_v
 
 std::string c_type(const Parameter& parameter) {
   // In the order of `Type`. A buffer of bool is bytes, since any that is not 0 counts as true.
-  constexpr std::array kElements = {"uint8_t",  "int8_t",   "int16_t",  "int32_t",  "int64_t", "uint8_t", "uint16_t",
-                                    "uint32_t", "uint64_t", "uint16_t", "uint16_t", "float",   "double"};
+  constexpr std::array kElements = {"uint8_t",  "int8_t",   "int16_t",  "int32_t",  "int64_t",
+                                    "uint8_t",  "uint16_t", "uint32_t", "uint64_t", "uint16_t",
+                                    "uint16_t", "float",    "double",   "uint8_t",  "uint8_t"};
   const char* element = kElements.at(static_cast<std::size_t>(parameter.type));
   if (parameter.is_buffer()) return fmt::format("{}{}*", parameter.is_written() ? "" : "const ", element);
   return parameter.type == Type::Bool ? "bool" : element;

@@ -9,7 +9,7 @@
 namespace lanewise {
 namespace {
 
-static_assert(static_cast<int>(Reduction::Welford) == static_cast<int>(ir::ReduceKind::Welford),
+static_assert(static_cast<int>(Reduction::Dot) == static_cast<int>(ir::ReduceKind::Dot),
               "the two list the reductions in one order");
 
 Buffer add_buffer(Builder::State& builder, const std::string& name, Type type, ir::BufferKind kind,
@@ -30,7 +30,7 @@ std::string to_text(const Kernel& kernel) {
 void Builder::State::refuse(const std::string& cause) const { throw SourceError(inner_.error(cause).what(), 0, 0); }
 
 ir::Type Builder::State::checked(Type type) const {
-  if (type > Type::F64) refuse("there is no type " + std::to_string(static_cast<int>(type)));
+  if (type > Type::F8E5M2) refuse("there is no type " + std::to_string(static_cast<int>(type)));
   return static_cast<ir::Type>(type);
 }
 
@@ -89,7 +89,7 @@ void Builder::set_label(const std::string& label) {
 }
 
 Values Builder::reduce(Reduction kind, const Values& operands) {
-  if (kind > Reduction::Welford) state().refuse("there is no reduction " + std::to_string(static_cast<int>(kind)));
+  if (kind > Reduction::Dot) state().refuse("there is no reduction " + std::to_string(static_cast<int>(kind)));
   const auto fold = [&](ir::Builder& inner) {
     return inner.reduce(static_cast<ir::ReduceKind>(kind), state_->operands(operands));
   };

@@ -26,7 +26,7 @@ Value wait_for_builder(std::string_view name, const Values& operands) {
 }
 
 std::string name_in_cast(Type type) {
-  if (type > Type::F64) refuse_without_builder("there is no type " + std::to_string(static_cast<int>(type)));
+  if (type > Type::F8E5M2) refuse_without_builder("there is no type " + std::to_string(static_cast<int>(type)));
   return std::string(name_of(type));
 }
 

@@ -9,9 +9,10 @@
 namespace lanewise {
 namespace {
 
-static_assert(static_cast<int>(Type::F64) == static_cast<int>(ir::Type::F64), "the two list the types in one order");
+static_assert(static_cast<int>(Type::F8E5M2) == static_cast<int>(ir::Type::F8E5M2),
+              "the two list the types in one order");
 
-ir::Type inner_type(Type type) { return static_cast<ir::Type>(api::valid(type, Type::F64, "type")); }
+ir::Type inner_type(Type type) { return static_cast<ir::Type>(api::valid(type, Type::F8E5M2, "type")); }
 
 ParameterKind kind_of(const ir::Param& param) {
   if (param.buffer == nullptr) {

@@ -144,7 +144,7 @@ std::vector<Equation> equations_of(const Kernel& kernel, const Arguments& argume
     const auto found = arguments.find(param.name());
     const Array* array = found != arguments.end() ? std::get_if<Array>(&found->second) : nullptr;
     if (param.buffer == nullptr || array == nullptr) continue;
-    if (array->type > Type::F64) {
+    if (array->type > Type::F8E5M2) {
       throw UsageError(fmt::format("kernel '{}': '{}' must be {}, but its type is the unknown number {}", kernel.name(),
                                    param.name(), api::describe(*param.buffer), static_cast<int>(array->type)));
     }

@@ -18,6 +18,8 @@ double tolerance_of(Type type) {
     case Type::F64: return 1e-11;
     case Type::F32: return 2e-5;
     case Type::F16: return 2e-3;
+    case Type::F8E4M3: return 0.125;
+    case Type::F8E5M2: return 0.25;
     default: return 1.6e-2;
   }
 }

@@ -26,7 +26,7 @@ struct Dtype {
   std::string_view name;
 };
 
-constexpr std::array<Dtype, 13> kDtypes = {{
+constexpr std::array<Dtype, 15> kDtypes = {{
     {Type::Bool, "b1", "bool"},
     {Type::I8, "i1", "int8"},
     {Type::I16, "i2", "int16"},
@@ -40,6 +40,8 @@ constexpr std::array<Dtype, 13> kDtypes = {{
     {Type::BF16, "u2", "its bits as uint16"},
     {Type::F32, "f4", "float32"},
     {Type::F64, "f8", "float64"},
+    {Type::F8E4M3, "u1", "its bits as uint8"},
+    {Type::F8E5M2, "u1", "its bits as uint8"},
 }};
 
 const Dtype& dtype_of(Type type) { return *std::ranges::find(kDtypes, type, &Dtype::type); }

@@ -1,6 +1,6 @@
 #pragma once
 
-// NumPy's .npy files. NumPy has no `bf16`, so a file holds its bits as `u2`.
+// NumPy's .npy files. NumPy has no `bf16` or 8-bit floats, so a file holds their bits.
 
 #include <filesystem>
 #include <istream>

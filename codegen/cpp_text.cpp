@@ -80,7 +80,7 @@ Text plain_literal(Type type, ir::Bits bits) {
   if (type == Type::Bool) return {bits != 0 ? "true" : "false"};
   if (type == Type::F32) return float_literal<float>(type, static_cast<std::uint32_t>(bits), "f");
   if (type == Type::F64) return float_literal<double>(type, bits, "");
-  if (is_half(type)) return {fmt::format("bitcast<{}>(u16({:#x}))", name_of(type), bits)};
+  if (is_half(type)) return {fmt::format("bitcast<{}>({}({:#x}))", name_of(type), name_of(unsigned_twin(type)), bits)};
   if (type == Type::I64 && static_cast<std::int64_t>(bits) > 0 && bits >= kLargePower && std::has_single_bit(bits))
     return {fmt::format("i64(1) << {}", std::countr_zero(bits)), Binding::Loose};
   if (type == Type::U32 || type == Type::U64) return {fmt::format("{}u", bits)};

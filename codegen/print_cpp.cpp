@@ -16,8 +16,8 @@ namespace {
 using namespace vectorize;  // NOLINT(google-build-using-namespace)
 
 std::string class_of(const Accumulator& accumulator) {
-  constexpr std::array<std::string_view, 9> kClasses{"Sum", "Prod",   "Min",    "Max",    "Any",
-                                                     "Xor", "ArgMin", "ArgMax", "Welford"};
+  constexpr std::array<std::string_view, 10> kClasses{"Sum", "Prod",   "Min",    "Max",     "Any",
+                                                      "Xor", "ArgMin", "ArgMax", "Welford", "Dot"};
   return fmt::format("{}<{}>",
                      accumulator.cascades ? "CascadedSum" : kClasses.at(static_cast<std::size_t>(accumulator.kind)),
                      type_name(accumulator.type));

@@ -11,7 +11,7 @@ constexpr std::string_view kScript = R"js(
 // ---- Syntax colours ----
 
 const anyOf = (words) => `\\b(?:${words.replaceAll(" ", "|")})\\b`;
-const TYPES = "bool [iuf](?:8|16|32|64) bf16";
+const TYPES = "bool [iuf](?:8|16|32|64) bf16 f8e4m3 f8e5m2";
 const grammar = (comment, keyword, type) => new RegExp(
   `(?<string>"(?:[^"\\\\]|\\\\.)*")|(?<comment>${comment}.*)|(?<keyword>${keyword})|(?<type>${type})|` +
   `(?<number>(?<![\\w.])\\d[\\w.]*(?:(?<=[eE])[-+]\\d+f?)?)`, "g");

@@ -109,7 +109,8 @@ class Reader {
   void guess_lengths() {
     for (int index = 0; index <= result_.innermost(); ++index) {
       Contraction::Loop& loop = result_.loops[index];
-      if (loop.is_constant || has_hint(loop.source->end)) continue;
+      loop.is_known = loop.is_constant || has_hint(loop.source->end);
+      if (loop.is_known) continue;
       if (index >= result_.first_sum && is_window(index)) loop.trips = std::min(loop.trips, kWindowLength);
       if (index == result_.first_sum - 1 && is_fixed_at_entry(loop.source->end))
         loop.trips = std::min(index == 0 ? kSoleOuterLength : kColumns, static_cast<double>(loop.most_trips));
@@ -123,7 +124,7 @@ class Reader {
     result_.reductions.push_back(&*reduction);
     for (Expr operand : accumulate.operands) {
       Contraction::Value& term = add_value(operand, only(result_.innermost() + 1) - 1);
-      term.is_fused = reduction->kind == ir::ReduceKind::Sum && term.expr->op == Op::Mul && is_float(term.expr->type);
+      term.is_fused = is_sum(reduction->kind) && term.expr->op == Op::Mul && is_float(term.expr->type);
     }
     return true;
   }

@@ -19,6 +19,7 @@ struct Contraction {
     double trips = 0;             ///< Known, hinted or guessed.
     std::int64_t most_trips = 0;  ///< Proved.
     bool is_constant = false;
+    bool is_known = false;      ///< Constant or hinted.
     bool is_alone = false;      ///< It is the whole body of the loop before it.
     bool is_reduced = false;    ///< A reduction folds over it.
     bool stores_apart = false;  ///< Its iterations' results are not neighbours in memory.

@@ -156,7 +156,7 @@ std::optional<Block> join(Scheduler& scheduler, const Stmt& previous, const Stmt
   const bool over_rows = !is_one_range || (contains<For>(first->body) && contains<For>(second->body));
   // A product takes in what follows each of its results. Anything else in its rows would stand in a tile's way.
   const bool is_tiled = spans_a_tile(scheduler, *first) || spans_a_tile(scheduler, *second);
-  if (!is_one_range && (next.as<Fold>() != nullptr || !(is_tiled || rows_pay(scheduler, *first, *second))))
+  if (!is_one_range && !is_tiled && (next.as<Fold>() != nullptr || !rows_pay(scheduler, *first, *second)))
     return std::nullopt;
   if (node_count(first->body) + node_count(second->body) > (over_rows ? kMaxNodes : kMaxInnermostNodes))
     return std::nullopt;

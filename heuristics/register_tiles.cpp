@@ -29,6 +29,16 @@ using ir::Step;
 /// So many terms of a float sum may go into a plain accumulator.
 constexpr std::int64_t kPlainTerms = 256;
 
+/// Whether the rows that fill no tile should follow the others over each panel, which spares them a pass of their own
+/// over the operand. Where the rows may be very few, they do better without panels.
+bool ends_within_panel(const Contraction& nest, const TileShape& shape) {
+  const std::vector<int> sharing = loops_sharing_panel(nest, shape);
+  if (sharing.size() != 1 || sharing[0] != shape.jammed[0].loop || sharing[0] < nest.first_free()) return false;
+  const Contraction::Loop& rows = nest.loops[sharing[0]];
+  return rows.is_known &&
+         (!rows.is_constant || (rows.trips <= kRowsPerPanel && rows.most_trips % shape.jammed[0].copies != 0));
+}
+
 /// Writes the steps that give a contraction one shape, and carries them out on a copy of it.
 class Tiler {
  public:
@@ -37,13 +47,15 @@ class Tiler {
         nest_(nest),
         shape_(shape),
         across_(shape.vectors.loop),
+        ends_within_panel_(ends_within_panel(nest, shape)),
         trial_(Trial{.result = {source}}) {}
 
   /// Nothing if a step is illegal.
   std::optional<Trial> tile() && {
-    if (!shape_.jammed.empty()) jam_rows(shape_.jammed.back());
+    if (!shape_.jammed.empty() && !ends_within_panel_) jam_rows(shape_.jammed.back());
     if (across_ < nest_.first_sum) {
       share_panel();
+      if (ends_within_panel_) jam(shape_.jammed[0]);
     } else if (shape_.jammed.size() > 1) {
       keep_rows_in_cache(shape_.jammed[1].loop, shape_.jammed[0].loop);
     }
@@ -70,7 +82,8 @@ class Tiler {
 
   /// How many of the source's iterations one iteration of the loop stands for, once the rows are jammed.
   int rows_in(int loop) const {
-    return !shape_.jammed.empty() && shape_.jammed.back().loop == loop ? shape_.jammed.back().copies : 1;
+    const bool is_jammed = !shape_.jammed.empty() && shape_.jammed.back().loop == loop && !ends_within_panel_;
+    return is_jammed ? shape_.jammed.back().copies : 1;
   }
 
   /// Gives the label of the loop that the step derived, if any.
@@ -133,6 +146,16 @@ class Tiler {
     }
   }
 
+  /// Without a copy to make for each, blocks of rows can be small enough to give many threads a task.
+  double rows_per_block(const std::vector<int>& sharing) const {
+    constexpr double kTasks = 128;
+    constexpr double kLeastRows = 48;
+    if (shape_.packs || !nest_.loops[sharing[0]].is_known) return kRowsPerPanel;
+    double results = 1;
+    for (int loop = nest_.first_free(); loop < nest_.first_sum; ++loop) results *= nest_.loops[loop].trips;
+    return std::clamp(results / shape_.lanes / shape_.vectors.copies / kTasks, kLeastRows, kRowsPerPanel);
+  }
+
   /// Runs all the rows over one panel of vectors, while that is in the cache.
   void share_panel() {
     const std::vector<int> sharing = loops_sharing_panel(nest_, shape_);
@@ -149,7 +172,9 @@ class Tiler {
         if (loop != across_ && std::ranges::count(sharing, loop) == 0) order.push_back(label(loop));
       }
       const double rows = rows_in(sharing[0]) * (sharing.size() > 1 ? nest_.loops[sharing[1]].trips : 1);
-      blocks = order.emplace_back(split(sharing[0], block_size(sharing[0], std::max(kRowsPerPanel / rows, 2.0))));
+      blocks =
+          order.emplace_back(split(sharing[0], block_size(sharing[0], std::max(rows_per_block(sharing) / rows, 2.0),
+                                                          ends_within_panel_ ? shape_.jammed[0].copies : 1)));
       panels = order.emplace_back(split(across_, width));
       for (const int loop : sharing) users.push_back(label(loop));
       order.insert(order.end(), users.begin(), users.end());
@@ -203,12 +228,16 @@ class Tiler {
     reorder(order);
   }
 
-  /// A long float sum would need two registers for each accumulator to stay accurate.
+  /// A long float sum would need two registers for each accumulator to stay accurate. `reduce_dot` needs no blocks, but
+  /// they keep its error near a matrix library's.
   void shorten_sums() {
     const auto is_float_sum = [](const ir::Reduction* reduction) {
-      return reduction->kind == ir::ReduceKind::Sum && is_float(reduction->results[0]->type);
+      return is_sum(reduction->kind) && is_float(reduction->results[0]->type);
     };
     if (std::ranges::none_of(nest_.reductions, is_float_sum)) return;
+    const auto is_dot = [](const ir::Reduction* reduction) { return reduction->kind == ir::ReduceKind::Dot; };
+    const bool are_dots = std::ranges::all_of(nest_.reductions, is_dot);
+    if (are_dots && across_ >= nest_.first_sum) return;
     // With lanes along the sum, a tail may add a term to each.
     std::int64_t room = across_ < nest_.first_sum ? kPlainTerms : kPlainTerms / 2 * shape_.lanes;
     for (int sum = nest_.innermost(); sum >= nest_.first_sum; --sum) {
@@ -226,6 +255,7 @@ class Tiler {
   const Contraction& nest_;
   const TileShape& shape_;
   int across_;
+  bool ends_within_panel_;
   std::optional<Trial> trial_;
   ir::BufferSet packed_;
 };

@@ -164,15 +164,15 @@ class Pricer {
         temporaries += value.users > 1 && is_vector(value) ? width * tile.back().copies : 0.25;
     }
     // One more holds a term on its way to an accumulator, unless it is a fused product.
-    const bool is_fused =
-        contracts_ && std::ranges::count(nest_.values, true, &Value::is_fused) == std::ssize(nest_.reductions);
+    const auto is_dot = [](const ir::Reduction* reduction) { return reduction->kind == ir::ReduceKind::Dot; };
+    const bool is_fused = (contracts_ || std::ranges::all_of(nest_.reductions, is_dot)) &&
+                          std::ranges::count(nest_.values, true, &Value::is_fused) == std::ssize(nest_.reductions);
     total.registers += std::floor(temporaries) + (is_fused ? 0 : 1);
     for (const ir::Reduction* reduction : nest_.reductions) {
       const ir::Type type = reduction->results[0]->type;
       const double copies = copies_of(~LoopSet{0}, tile) * registers_of(type);
       // A float extreme notes NaN on the side.
-      const bool notes_nan =
-          is_float(type) && reduction->kind != ir::ReduceKind::Sum && reduction->kind != ir::ReduceKind::Prod;
+      const bool notes_nan = is_float(type) && !is_sum(reduction->kind) && reduction->kind != ir::ReduceKind::Prod;
       const double state = reduction->results.size() > 1 ? 5 : (notes_nan ? 2 : 1);
       total.accumulators += copies;
       total.operations += copies * state;

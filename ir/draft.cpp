@@ -217,16 +217,21 @@ Reduction Draft::reduce(ReduceKind kind, std::span<const Operand> operands) {
                                  [](const Frame& frame) { return frame.owner.as<For>() != nullptr && !frame.joins; });
   if (loop == frames_.rend()) throw Error(quoted(name_of(kind)) + " needs a 'for' around it");
   if (operands.empty()) throw Error(quoted(name_of(kind)) + " needs a value");
-  const Reduction reduction = new_reduction(kind, typed(context(), operands[0])->type);
+  Expr first = kind == ReduceKind::Dot ? factors(context(), operands)[0] : typed(context(), operands[0]);
+  const Reduction reduction = new_reduction(kind, first->type);
   accumulate(reduction, operands);
   return loop->reductions.emplace_back(reduction);
 }
 
 void Draft::accumulate(const Reduction& reduction, std::span<const Operand> operands) {
   Accumulate statement{reduction.results[0], {}};
-  for (std::size_t position = 0; position < operands.size(); ++position) {
-    const Type type = reduction.results[std::min(position, reduction.results.size() - 1)]->type;
-    statement.operands.push_back(admit(typed(context(), operands[position], type)));
+  if (reduction.kind == ReduceKind::Dot) {
+    for (Expr factor : factors(context(), operands)) statement.operands.push_back(admit(factor));
+  } else {
+    for (std::size_t position = 0; position < operands.size(); ++position) {
+      const Type type = reduction.results[std::min(position, reduction.results.size() - 1)]->type;
+      statement.operands.push_back(admit(typed(context(), operands[position], type)));
+    }
   }
   check_reduced(reduction.kind, statement.target->type, statement.operands);
   append({std::move(statement), place_});

@@ -207,7 +207,10 @@ class Interpreter {
     const std::size_t count = accumulate.operands.size();
     for (std::size_t position = 0; position < count; ++position)
       operands.at(position) = evaluate(accumulate.operands[position]);
-    reducers_.at(accumulate.target).add({operands.data(), count});
+    Reducer& reducer = reducers_.at(accumulate.target);
+    for (std::size_t factor = 0; reducer.kind() == ReduceKind::Dot && factor < count; ++factor)
+      operands.at(factor) = convert(accumulate.operands[factor]->type, accumulate.target->type, operands.at(factor));
+    reducer.add({operands.data(), count});
   }
 
   const Kernel& kernel_;

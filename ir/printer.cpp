@@ -276,7 +276,9 @@ class KernelPrinter {
     const Reduction& reduction = *reductions_.at(accumulate.target);
     print_results(reduction);
     out_ += fmt::format(" = {}(", name_of(reduction.kind));
+    const bool is_term = reduction.kind == ReduceKind::Dot && accumulate.operands.size() == 1;
     print_list(accumulate.operands);
+    if (is_term) out_ += ", 1.0";
     out_ += ")";
   }
 

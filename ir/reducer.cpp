@@ -39,6 +39,10 @@ void Reducer::add(std::span<const Bits> operands) {
       exact_ += value;
       wide_ += number(type_, value);
       return;
+    case ReduceKind::Dot:
+      exact_ += value * (operands.size() > 1 ? operands[1] : 1);
+      wide_ += number(type_, value) * (operands.size() > 1 ? number(type_, operands[1]) : 1);
+      return;
     case ReduceKind::Prod:
       exact_ *= value;
       wide_ *= number(type_, value);
@@ -75,6 +79,7 @@ std::vector<Bits> Reducer::results() const {
   const auto rounded = [&](long double value) { return encode_float(type_, static_cast<double>(value)); };
   switch (kind_) {
     case ReduceKind::Sum:
+    case ReduceKind::Dot:
     case ReduceKind::Prod: return {is_float(type_) ? rounded(wide_) : wrap_to(type_, exact_)};
     case ReduceKind::ArgMin:
     case ReduceKind::ArgMax: return {exact_, static_cast<Bits>(position_)};

@@ -14,7 +14,8 @@ class Reducer {
  public:
   Reducer(ReduceKind kind, Type type);
 
-  /// Takes the operands of an `Accumulate`.
+  ReduceKind kind() const { return kind_; }
+  /// Takes the operands of an `Accumulate`; a `Dot`'s are of its own type.
   void add(std::span<const Bits> operands);
   /// As `Reduction::results`.
   std::vector<Bits> results() const;

@@ -11,33 +11,42 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr Bits kHalfSign = 0x8000;
-constexpr Bits kF16Infinity = 0x7C00;
-constexpr Bits kF16Nan = 0x7E00;
 constexpr Bits kBf16Nan = 0x7FC0;
-constexpr int kF16FractionBits = 10;
-constexpr int kF16LeastExponent = -14;
+
+/// A float with fewer exponents than `f32`. The bit patterns are those of positive values.
+struct SmallFloat {
+  Bits sign;
+  int fraction_bits;
+  int least_exponent;
+  Bits greatest;  ///< What too large a value becomes. Every pattern above it is NaN.
+  Bits nan;
+  bool has_infinity;
+};
+constexpr SmallFloat kF16{0x8000, 10, -14, 0x7C00, 0x7E00, true};
+constexpr SmallFloat kF8E5M2{0x80, 2, -14, 0x7C, 0x7F, true};
+constexpr SmallFloat kF8E4M3{0x80, 3, -6, 0x7E, 0x7F, false};
 
 float as_f32(Bits bits) { return std::bit_cast<float>(static_cast<std::uint32_t>(bits)); }
 Bits bits_of(float value) { return std::bit_cast<std::uint32_t>(value); }
 
-double decode_f16(Bits bits) {
-  const Bits unsigned_bits = bits & ~kHalfSign;
-  const double sign = (bits & kHalfSign) != 0 ? -1 : 1;
-  if (unsigned_bits > kF16Infinity) return std::copysign(std::numeric_limits<double>::quiet_NaN(), sign);
-  if (unsigned_bits == kF16Infinity) return sign * std::numeric_limits<double>::infinity();
-  const int binade = std::max(static_cast<int>(unsigned_bits >> kF16FractionBits) - 1, 0);
-  const auto steps = static_cast<double>(unsigned_bits - (static_cast<Bits>(binade) << kF16FractionBits));
-  return sign * std::ldexp(steps, binade + kF16LeastExponent - kF16FractionBits);
+double decode(const SmallFloat& format, Bits bits) {
+  const Bits unsigned_bits = bits & ~format.sign;
+  const double sign = (bits & format.sign) != 0 ? -1 : 1;
+  if (unsigned_bits > format.greatest) return std::copysign(std::numeric_limits<double>::quiet_NaN(), sign);
+  if (unsigned_bits == format.greatest && format.has_infinity) return sign * std::numeric_limits<double>::infinity();
+  const int binade = std::max(static_cast<int>(unsigned_bits >> format.fraction_bits) - 1, 0);
+  const auto steps = static_cast<double>(unsigned_bits - (static_cast<Bits>(binade) << format.fraction_bits));
+  return sign * std::ldexp(steps, binade + format.least_exponent - format.fraction_bits);
 }
 
-Bits encode_f16(float value) {
-  const Bits sign = std::signbit(value) ? kHalfSign : 0;
-  if (std::isnan(value)) return sign | kF16Nan;
-  if (std::isinf(value)) return sign | kF16Infinity;
-  const int exponent = std::max(std::ilogb(value), kF16LeastExponent);
-  const auto steps = static_cast<Bits>(std::nearbyint(std::ldexp(std::abs(value), kF16FractionBits - exponent)));
-  return sign | std::min((static_cast<Bits>(exponent - kF16LeastExponent) << kF16FractionBits) + steps, kF16Infinity);
+Bits encode(const SmallFloat& format, float value) {
+  const Bits sign = std::signbit(value) ? format.sign : 0;
+  if (std::isnan(value)) return sign | format.nan;
+  if (std::isinf(value)) return sign | format.greatest;
+  const int exponent = std::max(std::ilogb(value), format.least_exponent);
+  const auto steps = static_cast<Bits>(std::nearbyint(std::ldexp(std::abs(value), format.fraction_bits - exponent)));
+  return sign | std::min((static_cast<Bits>(exponent - format.least_exponent) << format.fraction_bits) + steps,
+                         format.greatest);
 }
 
 Bits encode_bf16(float value) {
@@ -63,7 +72,9 @@ Bits round_to_float(Type type, Integer value) {
 
 double decode_float(Type type, Bits bits) {
   switch (type) {
-    case Type::F16: return decode_f16(bits);
+    case Type::F16: return decode(kF16, bits);
+    case Type::F8E4M3: return decode(kF8E4M3, bits);
+    case Type::F8E5M2: return decode(kF8E5M2, bits);
     case Type::BF16: return as_f32(bits << 16U);
     case Type::F32: return as_f32(bits);
     default: return std::bit_cast<double>(bits);
@@ -72,7 +83,9 @@ double decode_float(Type type, Bits bits) {
 
 Bits encode_float(Type type, double value) {
   switch (type) {
-    case Type::F16: return encode_f16(static_cast<float>(value));
+    case Type::F16: return encode(kF16, static_cast<float>(value));
+    case Type::F8E4M3: return encode(kF8E4M3, static_cast<float>(value));
+    case Type::F8E5M2: return encode(kF8E5M2, static_cast<float>(value));
     case Type::BF16: return encode_bf16(static_cast<float>(value));
     case Type::F32: return bits_of(static_cast<float>(value));
     default: return std::bit_cast<Bits>(value);

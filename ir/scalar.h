@@ -4,9 +4,9 @@
 
 namespace lanewise::ir {
 
-/// The exact value of an `f16`, `bf16`, `f32` or `f64`.
+/// The exact value of a float of any type.
 double decode_float(Type type, Bits bits);
-/// The nearest `f16`, `bf16`, `f32` or `f64`. As in a cast, the first two are reached through `f32`.
+/// The nearest float of any type. As in a cast, the storage types are reached through `f32`.
 Bits encode_float(Type type, double value);
 
 /// A cast, as the IR defines it.

@@ -75,7 +75,9 @@ struct If {
   bool operator==(const If&) const = default;
 };
 
-enum class ReduceKind : std::uint8_t { Sum, Prod, Min, Max, Any, Xor, ArgMin, ArgMax, Welford };
+enum class ReduceKind : std::uint8_t { Sum, Prod, Min, Max, Any, Xor, ArgMin, ArgMax, Welford, Dot };
+
+constexpr bool is_sum(ReduceKind kind) { return kind == ReduceKind::Sum || kind == ReduceKind::Dot; }
 
 struct Reduction {
   ReduceKind kind;
@@ -96,7 +98,7 @@ struct Fold {
 /// Feeds the reduction, of any `Fold` around it, whose first result is `target`. Several may feed one reduction.
 struct Accumulate {
   Expr target;
-  std::vector<Expr> operands;  ///< (v), (v, position) or (mean, m2, count).
+  std::vector<Expr> operands;  ///< (v), (v, position) or (mean, m2, count). A `Dot` has (a, b), or once normalized (v).
 
   bool operator==(const Accumulate&) const = default;
 };

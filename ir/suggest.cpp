@@ -25,6 +25,8 @@ constexpr auto kTranslations = std::to_array<std::pair<std::string_view, std::st
     {"float32", "f32"},
     {"float64", "f64"},
     {"bfloat16", "bf16"},
+    {"float8_e4m3fn", "f8e4m3"},
+    {"float8_e5m2", "f8e5m2"},
     {"int8", "i8"},
     {"int16", "i16"},
     {"int32", "i32"},

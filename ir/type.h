@@ -9,7 +9,7 @@
 namespace lanewise::ir {
 
 /// Numbered as the public `Type` is, so a new one goes at the end.
-enum class Type : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
+enum class Type : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, F8E4M3, F8E5M2 };
 
 /// A `StorageFloat` has no arithmetic: it is loaded, stored and cast.
 enum class TypeClass : std::uint8_t { Bool, Signed, Unsigned, StorageFloat, Float };
@@ -37,6 +37,8 @@ inline constexpr auto kTypes = std::to_array<TypeInfo>({
     {Type::BF16, "bf16", 2, TypeClass::StorageFloat, Type::U16},
     {Type::F32, "f32", 4, TypeClass::Float, Type::U32},
     {Type::F64, "f64", 8, TypeClass::Float, Type::U64},
+    {Type::F8E4M3, "f8e4m3", 1, TypeClass::StorageFloat, Type::U8},
+    {Type::F8E5M2, "f8e5m2", 1, TypeClass::StorageFloat, Type::U8},
 });
 
 constexpr const TypeInfo& info(Type type) { return kTypes[static_cast<std::size_t>(type)]; }

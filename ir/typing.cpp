@@ -12,9 +12,9 @@
 namespace lanewise::ir {
 namespace {
 
-constexpr std::array<std::string_view, 9> kReductionNames{"reduce_sum",    "reduce_prod",   "reduce_min",
-                                                          "reduce_max",    "reduce_any",    "reduce_xor",
-                                                          "reduce_argmin", "reduce_argmax", "reduce_welford"};
+constexpr std::array<std::string_view, 10> kReductionNames{
+    "reduce_sum", "reduce_prod",   "reduce_min",    "reduce_max",     "reduce_any",
+    "reduce_xor", "reduce_argmin", "reduce_argmax", "reduce_welford", "reduce_dot"};
 constexpr std::string_view kBitcastPrefix = "bitcast_";
 
 bool holds(Type type, const Literal& literal) {
@@ -84,6 +84,14 @@ std::optional<Type> conversion_named(std::string_view name) {
   return type_named(name.substr(name.starts_with(kBitcastPrefix) ? kBitcastPrefix.size() : 0));
 }
 
+void check_factors(Type sum, Expr a, Expr b) {
+  const auto is_narrow_integer = [](Expr factor) { return is_integer(factor->type) && size_of(factor->type) < 4; };
+  if (!is_narrow_integer(a) || !is_narrow_integer(b)) check_type(b, a->type, "operand 2 of 'reduce_dot'");
+  if (const Type product = result_types(ReduceKind::Dot, a->type)[0]; product != sum)
+    throw Error(
+        fmt::format("products of {} add up in {}, not in {}", name_of(a->type), name_of(product), name_of(sum)));
+}
+
 bool reduces(ReduceKind kind, Type type) {
   switch (kind) {
     case ReduceKind::Sum:
@@ -91,6 +99,7 @@ bool reduces(ReduceKind kind, Type type) {
     case ReduceKind::Any: return type == Type::Bool;
     case ReduceKind::Xor: return is_integer(type) || type == Type::Bool;
     case ReduceKind::Welford: return is_float(type);
+    case ReduceKind::Dot: return type != Type::Bool;
     default: return !is_half(type);
   }
 }
@@ -248,12 +257,20 @@ std::vector<Type> result_types(ReduceKind kind, Type type) {
                             name_of(reduces(kind, wanted) ? wanted : Type::Bool)));
   }
   if (kind == ReduceKind::Welford) return {type, type, type};
+  if (kind == ReduceKind::Dot && size_of(type) < 4) return {is_half(type) ? Type::F32 : Type::I32};
   if (kind == ReduceKind::ArgMin || kind == ReduceKind::ArgMax) return {type, Type::I64};
   return {type};
 }
 
+std::array<Expr, 2> factors(Context& context, std::span<const Operand> operands) {
+  check_count(name_of(ReduceKind::Dot), 2, operands.size());
+  const Type beside = typed(context, operands[operands[0].is_literal() ? 1 : 0])->type;
+  return {typed(context, operands[0], beside), typed(context, operands[1], beside)};
+}
+
 void check_reduced(ReduceKind kind, Type type, std::span<const Expr> operands) {
   const std::vector<Type> types = result_types(kind, type);
+  if (kind == ReduceKind::Dot && operands.size() == 2) return check_factors(type, operands[0], operands[1]);
   if (kind != ReduceKind::Welford) {
     check_count(name_of(kind), types.size(), operands.size());
   } else if (operands.size() != 1 && operands.size() != 3) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -47,6 +48,8 @@ std::optional<ReduceKind> reduction_named(std::string_view name);
 std::string suggest_function(std::string_view name);
 /// The types of the results of a reduction over values of `type`.
 std::vector<Type> result_types(ReduceKind kind, Type type);
+/// The two operands of `reduce_dot`. A literal takes the type of the other.
+std::array<Expr, 2> factors(Context& context, std::span<const Operand> operands);
 void check_reduced(ReduceKind kind, Type type, std::span<const Expr> operands);
 
 }  // namespace lanewise::ir

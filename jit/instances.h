@@ -108,6 +108,9 @@ void reductions(V v) {
   reduction<CascadedSum<V>>(v);
   reduction<Max<V>>(v);
   reduction<Welford<V>>(v);
+  Dot<V> products;
+  products.add(v, v);
+  products.add_where(v == v, v, v);
 }
 
 template <int N, class... T>

@@ -14,7 +14,7 @@ namespace {
 bool depends_on_order(const ir::Reduction& reduction) {
   using enum ir::ReduceKind;
   return is_float(reduction.results[0]->type) &&
-         (reduction.kind == Sum || reduction.kind == Prod || reduction.kind == Welford);
+         (is_sum(reduction.kind) || reduction.kind == Prod || reduction.kind == Welford);
 }
 
 /// Follows open rounding through variables, buffers and conditions.

@@ -7,7 +7,7 @@
 namespace lanewise::vec {
 
 /// Integers wrap, and floats round to nearest even. A float truncates to `i32`, or to `i64` for the types that `i32`
-/// does not cover, giving that type's minimum for NaN or out of range. `f16` and `bf16` go through `f32`.
+/// does not cover, giving that type's minimum for NaN or out of range. The storage types go through `f32`.
 template <class To, class V>
 LANEWISE_INLINE Rebind<To, V> cast(V x) {
   using From = ElementOf<V>;
@@ -17,10 +17,14 @@ LANEWISE_INLINE Rebind<To, V> cast(V x) {
     return cast<To>(detail::f16_to_f32(x));
   } else if constexpr (kIsSame<From, bf16>) {
     return cast<To>(detail::bf16_to_f32(x));
+  } else if constexpr (kIsHalf<From>) {
+    return cast<To>(detail::f8_to_f32(x));
   } else if constexpr (kIsSame<To, f16>) {
     return detail::f32_to_f16(cast<f32>(x));
   } else if constexpr (kIsSame<To, bf16>) {
     return detail::f32_to_bf16(cast<f32>(x));
+  } else if constexpr (kIsHalf<To>) {
+    return detail::f32_to_f8<To>(cast<f32>(x));
   } else if constexpr (kIsBool<To>) {
     return x != V(0);
   } else if constexpr (kIsBool<From>) {

@@ -133,7 +133,7 @@ LANEWISE_INLINE void scatter(T* base, Vec<I, N> index, Same<Vec<T, N>> x, Mask<N
   }
 }
 
-/// `base[index] += x`, lane after lane. `f16` and `bf16` are added in `f32`, which `x` may also be.
+/// `base[index] += x`, lane after lane. The storage types are added in `f32`, which `x` may also be.
 template <class T, class I, class U, int N>
 LANEWISE_INLINE void scatter_add(T* base, Vec<I, N> index, Vec<U, N> x) {
   detail::add_each(base, index, x, detail::Iota<N>{});

@@ -1,6 +1,6 @@
 #pragma once
 
-// Conversions of `f16` and `bf16` from and to `f32`. They round to nearest even.
+// Conversions of the storage types from and to `f32`. They round to nearest even.
 
 #include "convert.h"
 
@@ -59,6 +59,36 @@ LANEWISE_INLINE Rebind<bf16, V> f32_to_bf16(V x) {
   const auto bits = bitcast<u32>(x);
   const auto rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16;
   return bitcast<bf16>(convert<u16>(select(isnan(x), Rebind<u32, V>(0x7FC0), rounded)));
+}
+
+template <class V>
+LANEWISE_INLINE Rebind<f32, V> f8_to_f32(V x) {
+  using Bits = Rebind<i16, V>;
+  const Bits bits = convert<i16>(bitcast<i8>(x));
+  if constexpr (kIsSame<ElementOf<V>, f8e5m2>) {
+    return f16_to_f32(bitcast<f16>(Bits(bits << 8)));
+  } else {
+    // As an `f16` it is 256 times too small. Only a NaN's ones carry into the exponent's free bit.
+    const Bits small = Bits((bits << 7) & static_cast<i16>(0xBFFF));
+    return f16_to_f32(bitcast<f16>(Bits(small | ((small + 0x80) & 0x4000)))) * 256.0f;
+  }
+}
+
+/// Too large a value becomes infinite, or in `f8e4m3` the largest.
+template <class To, class V>
+LANEWISE_INLINE Rebind<To, V> f32_to_f8(V x) {
+  constexpr bool kIsE4M3 = kIsSame<To, f8e4m3>;
+  constexpr i32 kDropped = kIsE4M3 ? 20 : 21;
+  constexpr i32 kRebias = (127 - (kIsE4M3 ? 7 : 15)) << 23;
+  constexpr f32 kLeastNormal = kIsE4M3 ? 0x1p-6f : 0x1p-14f;
+  // Its last place is that of a denormal, so adding it does the rounding.
+  constexpr f32 kRounder = kLeastNormal * (1 << kDropped);
+  const auto magnitude = bitcast<i32>(abs(x));
+  const auto normal = (magnitude + ((1 << (kDropped - 1)) - 1 - kRebias) + ((magnitude >> kDropped) & 1)) >> kDropped;
+  const auto denormal = bitcast<i32>(abs(x) + kRounder) - __builtin_bit_cast(i32, kRounder);
+  auto narrow = select(abs(x) < kLeastNormal, denormal, minimum(normal, kIsE4M3 ? 0x7E : 0x7C));
+  narrow = select(isnan(x), Rebind<i32, V>(0x7F), narrow);
+  return bitcast<To>(convert<u8>(narrow | ((bitcast<i32>(x) >> 24) & 0x80)));
 }
 
 }  // namespace lanewise::vec::detail

@@ -11,6 +11,7 @@
 //   across_lanes()               the scalar accumulator of all lanes
 
 #include "cast.h"
+#include "rounding.h"
 
 namespace lanewise::vec {
 namespace detail {
@@ -230,6 +231,28 @@ template <class V>
 using Any = detail::Folding<detail::BitwiseOr, V>;
 template <class V>
 using Xor = detail::Folding<detail::BitwiseXor, V>;
+
+/// A plain sum that also takes products, and fuses them with the addition where the CPU can.
+template <Floats V>
+class Dot : public Sum<V> {
+ public:
+  using Sum<V>::add;
+  using Sum<V>::add_where;
+
+  LANEWISE_INLINE void add(V a, V b) { static_cast<Sum<V>&>(*this) = Sum<V>(with_product(a, b)); }
+  LANEWISE_INLINE void add_where(MaskOf<V> active, V a, V b) {
+    static_cast<Sum<V>&>(*this) = Sum<V>(select(active, with_product(a, b), this->value()));
+  }
+
+ private:
+  LANEWISE_INLINE V with_product(V a, V b) const {
+    if constexpr (kHasFma) {
+      return fma(a, b, this->value());
+    } else {
+      return this->value() + a * b;
+    }
+  }
+};
 
 /// A float sum whose error does not grow with the number of terms: they are added plainly in short blocks, and each
 /// block goes into the total without loss.

@@ -28,6 +28,16 @@ struct bf16 {  // NOLINT(readability-identifier-naming)
   u16 bits;
 };
 
+/// PyTorch's `float8_e4m3fn`, for storage only. It has no infinity.
+struct f8e4m3 {  // NOLINT(readability-identifier-naming)
+  u8 bits;
+};
+
+/// The upper half of an `f16`, for storage only.
+struct f8e5m2 {  // NOLINT(readability-identifier-naming)
+  u8 bits;
+};
+
 template <class T>
 inline constexpr T kInf = static_cast<T>(__builtin_inff());
 template <>
@@ -71,6 +81,8 @@ template <> struct Traits<u32> : ScalarTraits<Kind::kUnsigned, i32, u32> {};
 template <> struct Traits<u64> : ScalarTraits<Kind::kUnsigned, i64, u64> {};
 template <> struct Traits<f16> : ScalarTraits<Kind::kHalf, i16, u16> {};
 template <> struct Traits<bf16> : ScalarTraits<Kind::kHalf, i16, u16> {};
+template <> struct Traits<f8e4m3> : ScalarTraits<Kind::kHalf, i8, u8> {};
+template <> struct Traits<f8e5m2> : ScalarTraits<Kind::kHalf, i8, u8> {};
 template <> struct Traits<f32> : ScalarTraits<Kind::kFloat, i32, u32> {};
 template <> struct Traits<f64> : ScalarTraits<Kind::kFloat, i64, u64> {};
 

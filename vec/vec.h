@@ -9,8 +9,8 @@ namespace lanewise::vec {
 /// `N` lanes of `T`, where `N` is a power of two from 2 to 64, whatever the width of a register.
 template <class T, int N>
 struct Vec {
-  /// What the compiler's vector holds: the bits of an `f16` or `bf16`, and any other type as it is.
-  using Lane = Conditional<kIsHalf<T>, u16, T>;
+  /// What the compiler's vector holds: the bits of a storage type, and any other type as it is.
+  using Lane = Conditional<kIsHalf<T>, Conditional<sizeof(T) == 1, u8, u16>, T>;
   using Raw = detail::RawVector<Lane, N>;
 
   Raw raw;

@@ -23,7 +23,7 @@ static_assert(kOpNames.size() == static_cast<std::size_t>(Op::Result) + 1);
 constexpr auto kStoreNames = std::to_array<std::string_view>({"store", "store_strided", "scatter", "scatter_add"});
 constexpr auto kStorageNames = std::to_array<std::string_view>({"in", "out", "stack", "heap", "pooled"});
 constexpr auto kReductionNames =
-    std::to_array<std::string_view>({"sum", "prod", "min", "max", "any", "xor", "argmin", "argmax", "welford"});
+    std::to_array<std::string_view>({"sum", "prod", "min", "max", "any", "xor", "argmin", "argmax", "welford", "dot"});
 
 template <class Enum, std::size_t kCount>
 std::string_view name_in(const std::array<std::string_view, kCount>& names, Enum value) {

@@ -42,6 +42,12 @@ void Vectorizer::lower(const ir::Accumulate& accumulate, const ir::Place& /*plac
   // A lane past the end has a result of its own that nothing stores.
   Value active = lanes_ != nullptr && accumulators.per_lane ? lanes_->mask : active_lanes();
   std::vector<Value> operands;
+  if (ir::Expr term = accumulate.operands[0];
+      accumulators.reduction->kind == ir::ReduceKind::Dot && term->op == ir::Op::Mul) {
+    operands = {vector(term->operand(0)), vector(term->operand(1))};
+    scopes_.add({Accumulate{accumulator(accumulators, lane_count()), active, std::move(operands)}});
+    return;
+  }
   for (ir::Expr operand : accumulate.operands) {
     // A position that rises steadily is given by its first lane and its step, which saves all 64-bit vector work.
     if (lanes_ != nullptr && accumulate.operands.size() == 2 && active == nullptr && !operands.empty()) {

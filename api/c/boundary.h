@@ -61,7 +61,7 @@ Enum choice(std::int32_t value, Enum last, std::string_view name) {
   return static_cast<Enum>(value);
 }
 
-inline Type type_of(lw_type type) { return choice(type, Type::F64, "type"); }
+inline Type type_of(lw_type type) { return choice(type, Type::F8E5M2, "type"); }
 
 /// A function with one returned value, which `work` computes. It is written last, since it may be an input too.
 template <class Result, class Work>

@@ -8,7 +8,7 @@
 using namespace lanewise;
 using namespace lanewise::api::c;
 
-static_assert(LW_REDUCE_WELFORD == static_cast<int>(Reduction::Welford), "C and C++ list these in one order");
+static_assert(LW_REDUCE_DOT == static_cast<int>(Reduction::Dot), "C and C++ list these in one order");
 
 namespace {
 
@@ -232,7 +232,7 @@ lw_status lw_build_end_loop(lw_builder* builder) {
 lw_status lw_build_reduce(lw_value* results, size_t capacity, lw_builder* builder, lw_reduction kind,
                           const lw_value* operands, size_t count) {
   return add_statement(builder, [&](lw_builder& self) {
-    const Reduction reduction = choice(kind, Reduction::Welford, "reduction");
+    const Reduction reduction = choice(kind, Reduction::Dot, "reduction");
     if (!wants_elements(results, capacity, results_of(reduction))) refuse_null("the buffer");
     const Values folded = self.builder.reduce(reduction, self.values(operands, count, "operands"));
     std::ranges::transform(folded, results, [&](const Value& result) { return self.all_values.add(result); });

@@ -7,7 +7,8 @@
 using namespace lanewise;
 using namespace lanewise::api::c;
 
-static_assert(LW_F64 == static_cast<int>(Type::F64) && LW_PARAMETER_INOUT == static_cast<int>(ParameterKind::InOut),
+static_assert(LW_F8E5M2 == static_cast<int>(Type::F8E5M2) &&
+                  LW_PARAMETER_INOUT == static_cast<int>(ParameterKind::InOut),
               "C and C++ list these in one order");
 
 namespace {
@@ -40,7 +41,7 @@ const std::vector<const char*>& lasting() {
 
 std::vector<std::string_view> type_names() {
   std::vector<std::string_view> names;
-  for (lw_type type = LW_BOOL; type <= LW_F64; ++type) names.push_back(name_of(type_of(type)));
+  for (lw_type type = LW_BOOL; type <= LW_F8E5M2; ++type) names.push_back(name_of(type_of(type)));
   return names;
 }
 

@@ -55,7 +55,23 @@ void lw_text_free(lw_text* text);
 // ---- Kernels ----
 
 typedef int32_t lw_type;
-enum { LW_BOOL, LW_I8, LW_I16, LW_I32, LW_I64, LW_U8, LW_U16, LW_U32, LW_U64, LW_F16, LW_BF16, LW_F32, LW_F64 };
+enum {
+  LW_BOOL,
+  LW_I8,
+  LW_I16,
+  LW_I32,
+  LW_I64,
+  LW_U8,
+  LW_U16,
+  LW_U32,
+  LW_U64,
+  LW_F16,
+  LW_BF16,
+  LW_F32,
+  LW_F64,
+  LW_F8E4M3,
+  LW_F8E5M2
+};
 
 /// The name in `.loop` text, which lasts for ever, and the bytes in memory.
 lw_status lw_type_info(lw_type type, const char** name, size_t* size);
@@ -113,6 +129,7 @@ enum {
   LW_REDUCE_ARGMIN,
   LW_REDUCE_ARGMAX,
   LW_REDUCE_WELFORD,
+  LW_REDUCE_DOT,
 };
 
 /// The kernel and its parameters have names that are valid in `.loop` text. Other names are any text.

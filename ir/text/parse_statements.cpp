@@ -77,7 +77,7 @@ void KernelParser::buffer(BufferKind kind) {
 
 Type KernelParser::type() {
   const std::optional<Type> found = type_named(tokens_.peek().text);
-  if (!found) tokens_.fail_expecting("a type (bool, i8 to i64, u8 to u64, f16, bf16, f32 or f64)");
+  if (!found) tokens_.fail_expecting("a type (bool, i8 to i64, u8 to u64, f8e4m3, f8e5m2, f16, bf16, f32 or f64)");
   tokens_.take();
   return *found;
 }

@@ -60,9 +60,10 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
     for (const For* loop : {&columns, rows}) require_blockable(workspace.facts, *loop);
     for (const Reduction& reduction : fold->reductions) {
       Expr result = reduction.results[0];
-      if (reduction.kind != ReduceKind::Sum || result->type == Type::Bool)
+      if (!is_sum(reduction.kind) || result->type == Type::Bool)
         throw IllegalStep(result->name + " is not a sum of numbers");
-      if (result->type == Type::F64 && trip_range(workspace.facts, *rows).high > kMaxRowsOfDoubles)
+      if (result->type == Type::F64 && reduction.kind == ReduceKind::Sum &&
+          trip_range(workspace.facts, *rows).high > kMaxRowsOfDoubles)
         throw IllegalStep(fmt::format("a running f64 total of over {} rows would lose accuracy", kMaxRowsOfDoubles));
     }
     require_any_order(workspace, columns);

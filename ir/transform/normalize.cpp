@@ -115,6 +115,9 @@ class Normalizer {
   void add(Fold fold, const Place& place) {
     for (Reduction& reduction : fold.reductions) {
       for (Expr& result : reduction.results) result = values_[result] = variable_like(context_, result);
+      if (reduction.kind != ReduceKind::Dot) continue;
+      dots_.insert(reduction.results[0]);
+      if (is_integer(reduction.results[0]->type)) reduction.kind = ReduceKind::Sum;
     }
     fold.body = nested(fold.body);
     if (!is_true(guard_)) fold.body = {{If{.condition = guard_, .then_body = std::move(fold.body)}, place}};
@@ -124,6 +127,13 @@ class Normalizer {
   void add(Accumulate accumulate, const Place& place) {
     accumulate.target = value(accumulate.target);
     for (Expr& operand : accumulate.operands) operand = value(operand);
+    if (dots_.contains(accumulate.target) && accumulate.operands.size() == 2) {
+      const auto factor = [&](int which) {
+        Expr narrow = accumulate.operands[which];
+        return narrow->type == accumulate.target->type ? narrow : context_.cast(accumulate.target->type, narrow);
+      };
+      accumulate.operands = {as_float(factor(1)) == 1.0 ? factor(0) : context_.make(Op::Mul, {factor(0), factor(1)})};
+    }
     output_->push_back(guarded({std::move(accumulate), place}));
   }
 
@@ -226,6 +236,7 @@ class Normalizer {
   Block* output_ = nullptr;
   Place place_;
   std::unordered_map<Expr, Expr> values_;
+  std::unordered_set<Expr> dots_;                          ///< The results of `reduce_dot`.
   std::vector<std::unordered_map<Expr, Expr>> evaluated_;  ///< In this statement, for each side that is open.
 };
 

@@ -15,31 +15,33 @@
 namespace lanewise::ir {
 namespace {
 
-std::unordered_set<Expr> float_sums(const Block& block) {
-  std::unordered_set<Expr> sums;
+using Sums = std::unordered_map<Expr, ReduceKind>;
+
+Sums float_sums(const Block& block) {
+  Sums sums;
   for_each_stmt(block, [&](const Stmt& stmt) {
     const auto* fold = stmt.as<Fold>();
     if (fold == nullptr) return;
     for (const Reduction& reduction : fold->reductions) {
-      if (reduction.kind == ReduceKind::Sum && is_float(reduction.results[0]->type)) sums.insert(reduction.results[0]);
+      if (is_sum(reduction.kind) && is_float(reduction.results[0]->type)) sums[reduction.results[0]] = reduction.kind;
     }
   });
   return sums;
 }
 
 /// Those of `sums` that the loop feeds and does not declare, in order.
-std::vector<Expr> outer_sums(const For& loop, const std::unordered_set<Expr>& sums) {
-  std::unordered_set<Expr> seen = float_sums(loop.body);
-  std::vector<Expr> fed;
+std::vector<Reduction> outer_sums(const For& loop, const Sums& sums) {
+  Sums seen = float_sums(loop.body);
+  std::vector<Reduction> fed;
   for_each_stmt(loop.body, [&](const Stmt& stmt) {
     const auto* accumulate = stmt.as<Accumulate>();
-    if (accumulate != nullptr && sums.contains(accumulate->target) && seen.insert(accumulate->target).second)
-      fed.push_back(accumulate->target);
+    const auto sum = accumulate != nullptr ? sums.find(accumulate->target) : sums.end();
+    if (sum != sums.end() && seen.insert(*sum).second) fed.push_back({sum->second, {sum->first}});
   });
   return fed;
 }
 
-Block in_blocks(Workspace& workspace, const For& loop, const std::vector<Expr>& sums, std::int64_t size,
+Block in_blocks(Workspace& workspace, const For& loop, const std::vector<Reduction>& sums, std::int64_t size,
                 const Place& place) {
   Context& context = workspace.context;
   Algebra& algebra = workspace.algebra;
@@ -56,10 +58,11 @@ Block in_blocks(Workspace& workspace, const For& loop, const std::vector<Expr>& 
   within_block.replace(loop.variable, algebra.expr(begin + done + Polynomial::of_atom(term)));
   Fold parts;
   Block merges;
-  for (Expr sum : sums) {
+  for (const auto& [kind, results] : sums) {
+    Expr sum = results[0];
     Expr part = context.variable(sum->name + "_part", sum->type, Role::Value);
     within_block.replace(sum, part);
-    parts.reductions.push_back({ReduceKind::Sum, {part}});
+    parts.reductions.push_back({kind, {part}});
     merges.push_back({Accumulate{sum, {part}}, place});
   }
   Expr zero = context.integer(0);
@@ -71,7 +74,7 @@ Block in_blocks(Workspace& workspace, const For& loop, const std::vector<Expr>& 
 }
 
 void apply_split_sum(Workspace& workspace, Block& region, const Step& step) {
-  const std::unordered_set<Expr> sums = float_sums(region);
+  const Sums sums = float_sums(region);
   rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
     return in_blocks(workspace, loop, outer_sums(loop, sums), step.number("by").value_or(1), place);
   });

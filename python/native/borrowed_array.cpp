@@ -32,6 +32,8 @@ constexpr auto kTypeCodes = std::to_array<std::pair<Type, Code>>({
     {Type::BF16, Code::Bfloat},
     {Type::F32, Code::Float},
     {Type::F64, Code::Float},
+    {Type::F8E4M3, Code::Float8_E4M3FN},
+    {Type::F8E5M2, Code::Float8_E5M2},
 });
 
 /// The letters of Python's `struct` module.
@@ -178,7 +180,10 @@ BorrowedArray::BorrowedArray(const Parameter& parameter, nb::handle object) {
     if (!buffer_ || buffer_->readonly == 0) refuse_object(parameter, object, "is refused by its __dlpack__: " + cause);
     read_buffer(parameter, object);
   }
-  if (parameter.type == Type::BF16 && array_.type == Type::U16) array_.type = Type::BF16;  // NumPy has no bfloat16.
+  // NumPy has no such types, so it holds their bits.
+  const bool is_8_bit_float = parameter.type == Type::F8E4M3 || parameter.type == Type::F8E5M2;
+  if ((parameter.type == Type::BF16 && array_.type == Type::U16) || (is_8_bit_float && array_.type == Type::U8))
+    array_.type = parameter.type;
 }
 
 void BorrowedArray::ReleaseBuffer::operator()(Py_buffer* buffer) const {

@@ -66,7 +66,7 @@ class LatitudeFinder {
   void walk(const Fold& fold) {
     walk(fold.body);
     for (const auto& [kind, results] : fold.reductions) {
-      const bool rounds = kind == ReduceKind::Sum || kind == ReduceKind::Prod || kind == ReduceKind::Welford;
+      const bool rounds = is_sum(kind) || kind == ReduceKind::Prod || kind == ReduceKind::Welford;
       const Latitude latitude = rounds ? Latitude::Rounding : std::max(Latitude::SignOfZero, of(results[0]));
       for (Expr result : results) {
         if (is_float(result->type)) known_[result] = latitude;
@@ -80,6 +80,8 @@ class LatitudeFinder {
 
 double tolerance(Type type) {
   switch (type) {
+    case Type::F8E4M3: return 0.125;
+    case Type::F8E5M2: return 0.25;
     case Type::F16: return 2e-3;
     case Type::BF16: return 1.6e-2;
     case Type::F32: return 5e-5;

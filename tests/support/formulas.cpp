@@ -106,7 +106,7 @@ class Formulas {
         const Type from = choose_.pick(types_);
         const std::string operand = value(from, depth - 1);
         if (is_float(from) && choose_.chance(25))
-          return fmt::format("{}({}({}))", name_of(type), choose_.pick({"f16", "bf16"}), operand);
+          return fmt::format("{}({}({}))", name_of(type), choose_.pick({"f16", "bf16", "f8e4m3", "f8e5m2"}), operand);
         return fmt::format("{}({})", name_of(type), operand);
       }
     }

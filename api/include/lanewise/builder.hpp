@@ -167,7 +167,7 @@ class Buffer {
 
 // ---- Kernels ----
 
-enum class Reduction : std::uint8_t { Sum, Prod, Min, Max, Any, Xor, ArgMin, ArgMax, Welford };
+enum class Reduction : std::uint8_t { Sum, Prod, Min, Max, Any, Xor, ArgMin, ArgMax, Welford, Dot };
 
 /// `begin <= name < end`.
 struct Range {

@@ -53,7 +53,7 @@ class RunError : public Error {
 
 // ---- Kernels ----
 
-enum class Type : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
+enum class Type : std::uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, F8E4M3, F8E5M2 };
 
 /// The name in `.loop` text.
 std::string_view name_of(Type type);

@@ -133,6 +133,8 @@ class Body(Operations):
             return self._reduce(_REDUCTIONS[kind], best, self._math.cast(position, "i64"))[1]
         type = arithmetic_type(type_of(dtype))
         name = (_REDUCTIONS_OF_TRUTHS if type == "bool" else _REDUCTIONS)[kind]
+        if kind == "sum" and len(values) == 2:
+            name = "reduce_dot"
         results = self._reduce(name, *(self._math.cast(x, type) for x in values))
         return results[0] if len(results) == 1 else tuple(results)
 

@@ -20,9 +20,14 @@ def is_active() -> bool:
     return _options.get() is not None
 
 
+def backend_option(name: str, default: object) -> object:
+    return (_options.get() or {}).get(name, default)
+
+
 def kernel_options() -> dict[str, object]:
     """The compile options of the kernels of this graph."""
     options = {"bounds": "trusted", **(_options.get() or {})}
+    options.pop("products", None)
     if torch.are_deterministic_algorithms_enabled():
         options["deterministic"] = True
     if config.cpp.threads > 0:

@@ -11,7 +11,7 @@ from torch.utils._pytree import tree_leaves
 from lanewise.torch._decompositions import inductors_decompositions
 from lanewise.torch._graphs import all_nodes
 from lanewise.torch._operations import Operations
-from lanewise.torch._types import TYPES
+from lanewise.torch._types import FLOAT8, TYPES
 
 aten = torch.ops.aten
 
@@ -57,6 +57,8 @@ def _reason(node: torch.fx.Node) -> str | None:
         return None
     if operator is aten.copy_.default and len({tensor.dtype for tensor in tensors}) == 1:
         return None
+    if operator is torch.ops.prims.convert_element_type.default and tensors and tensors[-1].dtype in FLOAT8:
+        tensors = tensors[:1]
     # Inductor itself leaves complex numbers to eager.
     missing = [tensor.dtype for tensor in tensors if tensor.dtype not in TYPES and not tensor.is_complex()]
     return f"lanewise has no type for {missing[0]}" if missing else None

@@ -5,7 +5,9 @@ import functools
 from collections.abc import Callable
 from typing import Any, cast
 
+from torch._inductor import freezing
 from torch._inductor.codegen import common
+from torch._inductor.constant_folding import ConstantFolder
 from torch._inductor.fx_passes import joint_graph, post_grad, reinplace
 from torch._inductor.graph import GraphLowering
 from torch._inductor.index_propagation import IndexPropagation
@@ -14,6 +16,7 @@ from torch._inductor.lowering import user_lowerings
 from lanewise.torch._aliases import mark_all_names_mutated
 from lanewise.torch._context import is_active, kernel_options
 from lanewise.torch._fallbacks import lower_with_fallbacks
+from lanewise.torch._freezing import is_never_folded, prepare_weights
 from lanewise.torch._in_place import plan_updates
 from lanewise.torch._lowerings import LOWERINGS
 from lanewise.torch._propagation import propagate_exactly
@@ -53,6 +56,8 @@ def _install_once() -> None:
     _wrap(GraphLowering, "run", lower_with_fallbacks)
     _wrap(GraphLowering, "mark_buffer_mutated", mark_all_names_mutated)
     _wrap(IndexPropagation, "propagate_sympy", propagate_exactly)
+    _wrap(freezing, "freezing_passes", prepare_weights)
+    _wrap(ConstantFolder, "is_impure", is_never_folded)
     _restrict(joint_graph.pointless_convert, is_lossless_cast)
     _restrict(joint_graph.scatter_upon_const_tensor, is_in_a_gradient)
     for rewrite in (post_grad.splitwithsizes_cat_replace, post_grad.cat_splitwithsizes_replace):

@@ -10,7 +10,7 @@ from lanewise._native import Value
 from lanewise.torch._arithmetic import Arithmetic, Operand
 from lanewise.torch._opaque import Element, Opaque, as_number, encode, storage_type
 from lanewise.torch._special import SPECIAL_FUNCTIONS, Real
-from lanewise.torch._types import TYPES, arithmetic_type, float_type, is_float, type_of
+from lanewise.torch._types import FLOAT8, TYPES, arithmetic_type, float_type, is_float, type_of
 
 # Inductor's names for operations that the IR has.
 _ON_ANY_NUMBERS = {
@@ -83,9 +83,13 @@ class Operations:
         return x
 
     def to_dtype(
-        self, x: Operand, dtype: torch.dtype, src_dtype: torch.dtype | None = None, use_compute_types: bool = True
+        self, x: Operand | Opaque, dtype: torch.dtype, src_dtype: torch.dtype | None = None, use_compute_types: bool = True
     ) -> Value:
         type = type_of(dtype)
+        if isinstance(x, Opaque) and x.dtype in FLOAT8:
+            builder = self._math.builder
+            x = builder.call("f32", [builder.call(f"bitcast_{FLOAT8[x.dtype]}", x.words)])
+        x = as_number(x)
         if use_compute_types and not (isinstance(x, Value) and x.type == type):
             type = arithmetic_type(type)
         return self._math.cast(x, type)

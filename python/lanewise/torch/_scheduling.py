@@ -16,6 +16,7 @@ from lanewise.torch._aliases import overwrites_unread
 from lanewise.torch._context import kernel_options
 from lanewise.torch._fallbacks import marked_fallbacks
 from lanewise.torch._input_reuse import reuse_inputs
+from lanewise.torch._lowerings.products import Dot
 from lanewise.torch._memory import allocate
 from lanewise.torch._nests import Nest, nests_of
 from lanewise.torch._operands import operands_of
@@ -27,7 +28,7 @@ _LONGEST_NAME = 60
 
 
 class Scheduling(CppScheduling):
-    """Keeps Inductor's fusion rules. All nests between two library calls become one kernel."""
+    """Keeps Inductor's fusion rules. All nests between two products or library calls become one kernel."""
 
     def __init__(self, scheduler: Scheduler | None) -> None:
         super().__init__(scheduler)  # type: ignore[no-untyped-call]
@@ -38,12 +39,15 @@ class Scheduling(CppScheduling):
         return Storages(V.graph.scheduler)
 
     def can_fuse_horizontal(self, node1: BaseSchedulerNode, node2: BaseSchedulerNode) -> bool:
-        return not _race(node1, node2) and super().can_fuse_horizontal(node1, node2)  # type: ignore[no-untyped-call]
+        return _may_fuse(node1, node2) and super().can_fuse_horizontal(node1, node2)  # type: ignore[no-untyped-call]
 
     def can_fuse_vertical(self, node1: BaseSchedulerNode, node2: BaseSchedulerNode) -> bool:
-        return not _race(node1, node2) and super().can_fuse_vertical(node1, node2)  # type: ignore[no-untyped-call]
+        return _may_fuse(node1, node2) and super().can_fuse_vertical(node1, node2)  # type: ignore[no-untyped-call]
 
     def codegen_node(self, node: BaseSchedulerNode) -> None:
+        # A product opens a kernel, so that like layers share one.
+        if _is_product(node):
+            self._write_kernel()
         for nest in nests_of(node, self._storages):
             if self._may_overlap_unseen([*self._pending, nest]):
                 self._write_kernel()
@@ -106,5 +110,10 @@ class Scheduling(CppScheduling):
         V.graph.wrapper_code.add_import_once(f"from {module} import {name}")
 
 
-def _race(a: BaseSchedulerNode, b: BaseSchedulerNode) -> bool:
-    return overwrites_unread(a, b) or overwrites_unread(b, a)
+def _may_fuse(a: BaseSchedulerNode, b: BaseSchedulerNode) -> bool:
+    """What joins a product is for the heuristics to say, since they know what a register tile needs."""
+    return not (_is_product(a) or _is_product(b) or overwrites_unread(a, b) or overwrites_unread(b, a))
+
+
+def _is_product(node: BaseSchedulerNode) -> bool:
+    return isinstance(getattr(node.node, "data", None), Dot)

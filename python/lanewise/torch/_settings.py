@@ -9,6 +9,7 @@ from torch._inductor import config
 
 from lanewise._errors import UsageError
 from lanewise._options import Options, native_options
+from lanewise.torch._product_rule import CHOICES
 
 # Whether each of `torch.compile`'s modes tunes. What else they do concerns GPUs.
 _MODES = {
@@ -43,9 +44,14 @@ def split_options(given: Mapping[str, object], mode: str) -> tuple[dict[str, obj
         raise UsageError("option 'threads' does not apply under PyTorch: use torch.set_num_threads or 'cpp.threads'")
     settings = {str(name).replace("-", "_"): value for name, value in given.items()}
     tunes = settings.pop("max_autotune", _MODES[mode])
+    products = settings.pop("products", "auto")
+    if products not in CHOICES:
+        raise UsageError(f"option 'products' must be one of {', '.join(CHOICES)}, not {products!r}")
     ours = {name: settings.pop(name) for name in Options.__annotations__ if name in settings}
     native = native_options(ours)
     options = {name: _plain(value if name == "plan" else getattr(native, name)) for name, value in ours.items()}
+    if products != "auto":
+        options["products"] = products
     for name, value in settings.items():
         _check(name, value)
     return {**options, "max_autotune": True} if tunes else options, settings | _FIXED
@@ -58,7 +64,7 @@ def _check(name: str, value: object) -> None:
         if name in config._config:  # type: ignore[attr-defined]
             raise UsageError(f"option {name!r} cannot be {value!r}: {error}") from None
         ours = ", ".join(name for name in Options.__annotations__ if name != "threads")
-        raise UsageError(f"unknown option {name!r}; the options are {ours}, and Inductor's settings") from None
+        raise UsageError(f"unknown option {name!r}; the options are {ours}, products, and Inductor's settings") from None
 
 
 def _plain(option: object) -> object:

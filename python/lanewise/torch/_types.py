@@ -19,6 +19,8 @@ TYPES = {
     torch.float32: "f32",
     torch.float64: "f64",
 }
+# A kernel reads these as numbers only to convert them.
+FLOAT8 = {torch.float8_e4m3fn: "f8e4m3", torch.float8_e5m2: "f8e5m2"}
 HALVES = (torch.float16, torch.bfloat16)
 _RANK = {name: rank for rank, name in enumerate(TYPES.values())}
 

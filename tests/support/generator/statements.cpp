@@ -166,7 +166,16 @@ void Generator::reduce() {
     nests_.back().results.insert(nests_.back().results.end(), results);
   };
   switch (choose_.weighted({6, 4, 3, 1, 1, 1, 2})) {
-    case 0: return emit(fill(" = reduce_sum(%1)", {summand(type)}), {{name, type}});
+    case 0: {
+      if (choose_.chance(70)) return emit(fill(" = reduce_sum(%1)", {summand(type)}), {{name, type}});
+      // Rounded to any of these, summands are still multiples of 1/4, so their products add up exactly.
+      const Type real = choose_.pick({Type::F32, Type::F32, Type::BF16, Type::F16, Type::F8E4M3, Type::F8E5M2});
+      const Type factor = type == Type::F32 ? real : type;
+      const Type other = is_integer(type) && size_of(type) < 4 ? choose_.pick({Type::I8, Type::U8, Type::I16}) : factor;
+      return emit(fill(" = reduce_dot(%1(%2), %3(%4))",
+                       {std::string(name_of(factor)), summand(type), std::string(name_of(other)), summand(type)}),
+                  {{name, is_integer(type) && size_of(type) < 4 ? Type::I32 : type}});
+    }
     case 1: return emit(fill(" = reduce_%1(%2)", {choose_.pick({"max", "min"}), value(type, 2)}), {extreme});
     case 2:
       return emit(fill(", %1_at = reduce_%2(%3, %4)",

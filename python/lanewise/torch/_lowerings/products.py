@@ -1,0 +1,118 @@
+"""Matrix products as plain loops around `reduce_dot`. Tiles, packing and epilogues are left to the heuristics."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import sympy
+import torch
+from torch._inductor import ir, lowering
+from torch._inductor.ir import ReductionHint
+from torch._inductor.virtualized import V, ops
+
+from lanewise.torch._lowerings.registry import lowers
+from lanewise.torch._product_rule import FEW_ROWS, Product, is_generated, log_choice
+from lanewise.torch._sizes import hint
+
+aten = torch.ops.aten
+Index = Sequence[sympy.Expr]
+
+
+class Dot(ir.Reduction):
+    """A sum whose `inner_fn` gives the two factors of each term."""
+
+
+@torch.library.custom_op("lanewise::linear", mutates_args=())
+def linear(x: torch.Tensor, panels: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    """`x @ weights + bias`, where `panels[p]` holds the next columns of the weights."""
+    weights = panels.transpose(0, 1).flatten(1)
+    return x @ weights if bias is None else torch.addmm(bias, x, weights)
+
+
+@linear.register_fake
+def _(x: torch.Tensor, panels: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    return x.new_empty((x.shape[0], panels.shape[0] * panels.shape[2]))
+
+
+@lowers(aten.mm.default, aten.bmm.default, aten._int_mm.default)
+def _mm(a: ir.TensorBox, b: ir.TensorBox) -> Any:
+    return _finish(_batched(a, b)) if _is_ours() else None
+
+
+@lowers(aten.addmm.default, aten.baddbmm.default)
+def _addmm(bias: ir.TensorBox, a: ir.TensorBox, b: ir.TensorBox, *, beta: Any = 1, alpha: Any = 1) -> Any:
+    if not a.get_dtype().is_floating_point or not _is_ours():
+        return None
+    return _finish(_batched(a, b), bias, beta, alpha)
+
+
+@lowers(torch.ops.lanewise.linear.default)
+def _linear(x: ir.TensorBox, panels: ir.TensorBox, bias: ir.TensorBox | None) -> Any:
+    (rows, terms), (count, _, width) = x.get_size(), panels.get_size()
+    left, right = _loaders(x, panels, rows, count * width)
+    sums = _dot(x, [rows, count, width], terms, lambda at, p: (left([at[0], p]), right([at[1], p, at[2]])))
+    return _finish(lowering.view(sums, [rows, count * width]), bias)
+
+
+def _is_ours() -> bool:
+    product = Product.of(V.graph.current_node)
+    log_choice(product)
+    return is_generated(product)
+
+
+def _batched(a: ir.TensorBox, b: ir.TensorBox) -> ir.TensorBox:
+    (*batch, rows, terms), columns = a.get_size(), b.get_size()[-1]
+    left, right = _loaders(a, b, rows, columns)
+    return _dot(a, [*batch, rows, columns], terms, lambda at, p: (left([*at[:-1], p]), right([*at[:-2], p, at[-1]])))
+
+
+def _loaders(a: ir.TensorBox, b: ir.TensorBox, rows: sympy.Expr, columns: sympy.Expr) -> list[Callable[[Index], Any]]:
+    """An operand that is read only a few times is computed in the loop, so low-bit weights are decoded in registers."""
+    wide = _sum_type(a)
+    # A tile broadcasts the left operand from memory, where it must already have the sum's type.
+    left = ir.ExternKernel.realize_input(lowering.to_dtype(a, wide)) if hint(columns) > FEW_ROWS else a
+    right = ir.ExternKernel.realize_input(b) if hint(rows) > FEW_ROWS else b
+
+    def widened(load: Callable[[Index], Any]) -> Callable[[Index], Any]:
+        return lambda index: ops.to_dtype(load(index), wide)
+
+    return [widened(operand.make_loader()) for operand in (left, right)]
+
+
+def _sum_type(operand: ir.TensorBox) -> torch.dtype:
+    dtype = operand.get_dtype()
+    return torch.promote_types(dtype, torch.float32) if dtype.is_floating_point else torch.int32
+
+
+def _dot(
+    a: ir.TensorBox, ranges: Index, terms: sympy.Expr, factors: Callable[[Index, sympy.Expr], tuple[Any, Any]]
+) -> ir.TensorBox:
+    sums = ir.TensorBox.create(
+        Dot(
+            device=a.get_device_or_error(),
+            dtype=_sum_type(a),
+            inner_fn=lambda index, reduced: factors(index, reduced[0]),
+            ranges=ranges,
+            reduction_ranges=[terms],
+            reduction_type="sum",
+            src_dtype=_sum_type(a),
+            reduction_hint=ReductionHint.DEFAULT,
+        )
+    )
+    assert isinstance(sums, ir.TensorBox)
+    sums.realize()
+    ir.as_storage_and_layout(sums, want_contiguous=True)
+    return sums
+
+
+def _finish(sums: ir.TensorBox, bias: ir.TensorBox | None = None, beta: Any = 1, alpha: Any = 1) -> Any:
+    def scaled(x: Any, factor: Any) -> Any:
+        return x if isinstance(factor, int | float) and factor == 1 else lowering.mul(x, factor)
+
+    result = scaled(sums, alpha)
+    # With a `beta` of 0 the bias is ignored, even if it is NaN.
+    if bias is not None and not (isinstance(beta, int | float) and beta == 0):
+        result = lowering.add(result, scaled(lowering.to_dtype(bias, sums.get_dtype()), beta))
+    result = lowering.to_dtype(result, V.graph.current_node.meta["val"].dtype)
+    # Stored now, it follows the product in one kernel, and not in that of its reader.
+    result.realize()
+    return result

@@ -1,0 +1,101 @@
+"""Decides whether a matrix product is generated, or stays a call of PyTorch's library."""
+
+import functools
+import logging
+from dataclasses import dataclass
+
+import torch
+from torch.fx import Node
+
+from lanewise.torch._context import backend_option, kernel_options
+from lanewise.torch._types import HALVES
+
+aten = torch.ops.aten
+_log = logging.getLogger("lanewise.torch")
+
+CHOICES = ("auto", "generated", "library")
+# For each product, the position of its left operand. The right one follows.
+OPERANDS: dict[object, int] = {
+    aten.mm.default: 0,
+    aten.bmm.default: 0,
+    aten._int_mm.default: 0,
+    aten.addmm.default: 1,
+    aten.baddbmm.default: 1,
+}
+# With no more rows than this, a product waits for its weights' memory, and not for arithmetic.
+FEW_ROWS = 8
+_TYPES = (*HALVES, torch.float32, torch.float64, torch.int8, torch.uint8)
+
+
+@dataclass(frozen=True)
+class Product:
+    """The sizes are those of the call that is being compiled, or None where they come from a tensor's values."""
+
+    dtype: torch.dtype
+    rows: int | None
+    terms: int | None
+    columns: int | None
+    is_packed: bool = False
+
+    @staticmethod
+    def of(node: Node, is_packed: bool = False) -> "Product":
+        left, right = (operand.meta["val"] for operand in operands(node))
+        rows, terms, columns = map(_hint, (*left.shape[-2:], right.shape[-1]))
+        return Product(left.dtype, rows, terms, columns, is_packed)
+
+
+def operands(node: Node) -> tuple[Node, Node]:
+    left, right = node.args[OPERANDS[node.target] :][:2]
+    assert isinstance(left, Node) and isinstance(right, Node)
+    return left, right
+
+
+def is_generated(product: Product) -> bool:
+    return reason_for_library(product, _host_features()) is None
+
+
+def log_choice(product: Product) -> None:
+    reason = reason_for_library(product, _host_features())
+    outcome = f"stays a library call: {reason}" if reason else "is generated"
+    _log.info("a %s product of %s x %s x %s %s", product.dtype, product.rows, product.terms, product.columns, outcome)
+
+
+def reason_for_library(product: Product, features: frozenset[str]) -> str | None:
+    """`features` are named as in `torch.cpu.get_capabilities`, and include "intel" for such a CPU."""
+    choice = backend_option("products", "auto")
+    if choice == "library":
+        return "the option 'products' asks for it"
+    if product.dtype not in _TYPES:
+        return "lanewise generates none of this type"
+    if not (product.rows and product.terms and product.columns):
+        return "a size is 0, or comes from a tensor's values"
+    if choice == "generated":
+        return None
+    if kernel_options().get("vectorize") == "never":
+        return "it would not be vectorized"
+    if min(product.rows, product.columns) <= FEW_ROWS:
+        return None
+    if instructions := features & _dot_instructions(product.dtype):
+        return f"the library uses {min(instructions)}"
+    if "intel" in features and product.dtype in (torch.float32, torch.float64) and not product.is_packed:
+        return "MKL is tuned for this CPU" if min(product.rows, product.terms, product.columns) >= 64 else None
+    return None
+
+
+def _dot_instructions(dtype: torch.dtype) -> set[str]:
+    if dtype is torch.bfloat16:
+        return {"amx_bf16", "avx512_bf16", "bf16"}
+    if dtype is torch.float16:
+        return {"amx_fp16", "avx512_fp16", "fp16_arith"}
+    return set() if dtype.is_floating_point else {"amx_int8", "avx512_vnni", "avx_vnni"}
+
+
+@functools.cache
+def _host_features() -> frozenset[str]:
+    capabilities = torch.cpu.get_capabilities()
+    features = {name for name, value in capabilities.items() if value is True}
+    return frozenset(features | ({"intel"} if "Intel" in capabilities.get("cpu_name", "") else set()))
+
+
+def _hint(size: int | torch.SymInt) -> int | None:
+    return size if isinstance(size, int) else size.node.hint
