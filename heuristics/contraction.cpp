@@ -163,7 +163,10 @@ class Reader {
     const auto [step, rest] = facts_.polynomial(offset).split(variable(loop));
     const auto moves = [&](Expr atom) { return (loops_of(atom) & only(loop)) != 0; };
     const bool is_affine = step.partition(moves).first.is_zero() && rest.partition(moves).first.is_zero();
-    return {is_affine, is_affine && step.is_constant() ? std::optional(step.constant()) : std::nullopt};
+    Expr moving = facts_.polynomial(offset).partition(moves).first.as_atom();
+    const bool repeats = moving != nullptr && moving->op == Op::FloorDiv && moving->operand(0) == variable(loop) &&
+                         as_integer(moving->operand(1)) > 0;
+    return {is_affine, is_affine && step.is_constant() ? std::optional(step.constant()) : std::nullopt, repeats};
   }
 
   Expr variable(int loop) const { return result_.loops[loop].source->variable; }
@@ -185,7 +188,7 @@ int Contraction::first_free() const {
 }
 
 bool Contraction::is_long() const {
-  constexpr double kFewTerms = 16;
+  constexpr double kFewTerms = 10;
   double terms = 1;
   for (int sum = first_sum; sum <= innermost(); ++sum) terms *= static_cast<double>(loops[sum].most_trips);
   return terms >= kFewTerms;
@@ -197,8 +200,34 @@ bool Contraction::rereads_across(int loop) const {
   });
 }
 
+double Contraction::bytes_reread_across(int loop) const {
+  double total = 0;
+  for (const Value& value : values) {
+    if (value.buffer == nullptr || (value.loops & only(loop)) != 0) continue;
+    double bytes = size_of(value.expr->type);
+    for (int inner = loop + 1; inner <= innermost(); ++inner)
+      bytes *= (value.loops & only(inner)) != 0 ? loops[inner].trips : 1;
+    total += bytes;
+  }
+  return total;
+}
+
 std::optional<Contraction> as_contraction(ir::Facts& facts, const For& outermost) {
   return Reader(facts).read(outermost);
+}
+
+Reuse reuse_across(ir::Facts& facts, const For& loop) {
+  constexpr double kEnoughRows = 8;
+  const auto nest = as_contraction(facts, loop);
+  if (!nest || !nest->is_long()) return Reuse::None;
+  LoopSet long_loops = 0;
+  for (int inner = 1; inner < nest->first_sum; ++inner)
+    long_loops |= nest->loops[inner].trips >= kEnoughRows ? only(inner) : 0;
+  const bool is_sole = std::ranges::any_of(nest->values, [&](const Contraction::Value& value) {
+    return value.buffer != nullptr && (value.loops & nest->sum_loops()) != 0 &&
+           (~value.loops & (long_loops | only(0))) == only(0);
+  });
+  return is_sole ? Reuse::Sole : Reuse::Shared;
 }
 
 }  // namespace lanewise::heuristics

@@ -29,6 +29,7 @@ struct Contraction {
   struct Stride {
     bool is_affine = false;
     std::optional<std::int64_t> elements;  ///< Unless it depends on sizes.
+    bool repeats = false;                  ///< Neighbouring iterations share an element, as in `x[p // 2]`.
   };
 
   /// A load or an operation of the innermost loop, other than for an address.
@@ -57,9 +58,19 @@ struct Contraction {
   bool is_long() const;
   /// Whether all iterations of an outer loop load the same elements of some operand.
   bool rereads_across(int loop) const;
+  /// The estimated size of all those elements.
+  double bytes_reread_across(int loop) const;
 };
 
 /// The contraction whose outermost loop this is. The facts are those outside it.
 std::optional<Contraction> as_contraction(ir::Facts& facts, const ir::For& outermost);
+
+/// How much a register tile of a long contraction needs the loop's iterations side by side.
+enum class Reuse : std::uint8_t {
+  None,
+  Shared,  ///< It holds such a contraction, whose inner loops have enough to reread.
+  Sole,    ///< They alone reread it. If other work stood in the loop, each would stream that operand anew.
+};
+Reuse reuse_across(ir::Facts& facts, const ir::For& loop);
 
 }  // namespace lanewise::heuristics

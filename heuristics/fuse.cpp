@@ -127,13 +127,6 @@ bool rows_pay(Scheduler& scheduler, const For& first, const For& second) {
   return rows >= kLeastRows && earlier.has_rows() && earlier.runs_along_rows() && later.runs_along_rows();
 }
 
-/// Whether the loop's iterations reread an operand of a long reduction, so that a register tile should span them.
-bool spans_a_tile(Scheduler& scheduler, const For& loop) {
-  if (!is_enabled(scheduler.settings, "register_tiles")) return false;
-  const auto nest = as_contraction(scheduler.facts, loop);
-  return nest && nest->is_long() && nest->rereads_across(0);
-}
-
 /// Whether two joined loops, once those inside them are joined too, are a single contraction.
 bool becomes_one_contraction(const Scheduler& scheduler, const Trial& trial) {
   Workspace& workspace = scheduler.workspace;
@@ -144,8 +137,12 @@ bool becomes_one_contraction(const Scheduler& scheduler, const Trial& trial) {
   const Block joined = fuse_neighbours(sandbox, trial.result);
   workspace.labels.give_back(labels);
   workspace.notes = notes;
-  const For* loop = sole_loop(joined);
-  return loop != nullptr && spans_a_tile(sandbox, *loop);
+  const For* loop = fusible_loop(joined.front());
+  const auto nest = loop != nullptr ? as_contraction(workspace.facts, *loop) : std::nullopt;
+  if (!nest) return false;
+  // A reduction of the results ties the loops to their order, so each tile of rows passes over all the other operand.
+  const bool is_tied = nest->first_free() > 0;
+  return !is_tied || nest->bytes_reread_across(0) <= static_cast<double>(scheduler.target.l2_bytes) / 2;
 }
 
 std::optional<Block> join(Scheduler& scheduler, const Stmt& previous, const Stmt& next) {
@@ -154,10 +151,11 @@ std::optional<Block> join(Scheduler& scheduler, const Stmt& previous, const Stmt
   if (first == nullptr || second == nullptr) return std::nullopt;
   const bool is_one_range = first->begin == second->begin && first->end == second->end;
   const bool over_rows = !is_one_range || (contains<For>(first->body) && contains<For>(second->body));
-  // A product takes in what follows each of its results. Anything else in its rows would stand in a tile's way.
-  const bool is_tiled = spans_a_tile(scheduler, *first) || spans_a_tile(scheduler, *second);
-  if (!is_one_range && !is_tiled && (next.as<Fold>() != nullptr || !rows_pay(scheduler, *first, *second)))
-    return std::nullopt;
+  const Reuse reuse = is_enabled(scheduler.settings, "register_tiles")
+                          ? std::max(reuse_across(scheduler.facts, *first), reuse_across(scheduler.facts, *second))
+                          : Reuse::None;
+  const bool pays = is_one_range || (next.as<Fold>() == nullptr && rows_pay(scheduler, *first, *second));
+  if (!pays && reuse == Reuse::None) return std::nullopt;
   if (node_count(first->body) + node_count(second->body) > (over_rows ? kMaxNodes : kMaxInnermostNodes))
     return std::nullopt;
 
@@ -170,9 +168,12 @@ std::optional<Block> join(Scheduler& scheduler, const Stmt& previous, const Stmt
   auto trial = scheduler.attempt(apart, {Step{"fuse", {label_of(*first), label_of(*second)}}});
   if (!trial || (!passes_values && !over_rows && scheduler.cost(trial->result) > scheduler.cost(apart)))
     return std::nullopt;
-  if (is_tiled && !becomes_one_contraction(scheduler, *trial)) return std::nullopt;
-  return scheduler.accept(std::move(*trial), next.place,
-                          "the loop over " + second->variable->name + " joined the one before it");
+  // A product takes in what follows each of its results. Anything else in its rows would stand in a tile's way.
+  if ((!pays || reuse == Reuse::Sole) && !becomes_one_contraction(scheduler, *trial)) return std::nullopt;
+  Block both = scheduler.accept(std::move(*trial), next.place,
+                                "the loop over " + second->variable->name + " joined the one before it");
+  // The next loop must find a contraction here.
+  return reuse == Reuse::None ? both : fuse_neighbours(scheduler, both);
 }
 
 }  // namespace

@@ -29,14 +29,25 @@ using ir::Step;
 /// So many terms of a float sum may go into a plain accumulator.
 constexpr std::int64_t kPlainTerms = 256;
 
+/// How many rows run over one panel. With no copy to make for each block, they can be few enough to give many threads
+/// a task.
+double rows_per_block(const Contraction& nest, const TileShape& shape, int rows) {
+  constexpr double kTasks = 32;
+  constexpr double kLeastRows = 48;
+  if (shape.packs || !nest.loops[rows].is_known) return kRowsPerPanel;
+  double results = 1;
+  for (int loop = nest.first_free(); loop < nest.first_sum; ++loop) results *= nest.loops[loop].trips;
+  return std::clamp(results / shape.lanes / shape.vectors.copies / kTasks, kLeastRows, kRowsPerPanel);
+}
+
 /// Whether the rows that fill no tile should follow the others over each panel, which spares them a pass of their own
 /// over the operand. Where the rows may be very few, they do better without panels.
 bool ends_within_panel(const Contraction& nest, const TileShape& shape) {
   const std::vector<int> sharing = loops_sharing_panel(nest, shape);
   if (sharing.size() != 1 || sharing[0] != shape.jammed[0].loop || sharing[0] < nest.first_free()) return false;
   const Contraction::Loop& rows = nest.loops[sharing[0]];
-  return rows.is_known &&
-         (!rows.is_constant || (rows.trips <= kRowsPerPanel && rows.most_trips % shape.jammed[0].copies != 0));
+  return rows.is_known && (!rows.is_constant || (rows.trips <= rows_per_block(nest, shape, sharing[0]) &&
+                                                 rows.most_trips % shape.jammed[0].copies != 0));
 }
 
 /// Writes the steps that give a contraction one shape, and carries them out on a copy of it.
@@ -146,16 +157,6 @@ class Tiler {
     }
   }
 
-  /// Without a copy to make for each, blocks of rows can be small enough to give many threads a task.
-  double rows_per_block(const std::vector<int>& sharing) const {
-    constexpr double kTasks = 128;
-    constexpr double kLeastRows = 48;
-    if (shape_.packs || !nest_.loops[sharing[0]].is_known) return kRowsPerPanel;
-    double results = 1;
-    for (int loop = nest_.first_free(); loop < nest_.first_sum; ++loop) results *= nest_.loops[loop].trips;
-    return std::clamp(results / shape_.lanes / shape_.vectors.copies / kTasks, kLeastRows, kRowsPerPanel);
-  }
-
   /// Runs all the rows over one panel of vectors, while that is in the cache.
   void share_panel() {
     const std::vector<int> sharing = loops_sharing_panel(nest_, shape_);
@@ -172,9 +173,9 @@ class Tiler {
         if (loop != across_ && std::ranges::count(sharing, loop) == 0) order.push_back(label(loop));
       }
       const double rows = rows_in(sharing[0]) * (sharing.size() > 1 ? nest_.loops[sharing[1]].trips : 1);
-      blocks =
-          order.emplace_back(split(sharing[0], block_size(sharing[0], std::max(rows_per_block(sharing) / rows, 2.0),
-                                                          ends_within_panel_ ? shape_.jammed[0].copies : 1)));
+      blocks = order.emplace_back(
+          split(sharing[0], block_size(sharing[0], std::max(rows_per_block(nest_, shape_, sharing[0]) / rows, 2.0),
+                                       ends_within_panel_ ? shape_.jammed[0].copies : 1)));
       panels = order.emplace_back(split(across_, width));
       for (const int loop : sharing) users.push_back(label(loop));
       order.insert(order.end(), users.begin(), users.end());

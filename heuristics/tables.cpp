@@ -35,7 +35,10 @@ std::optional<Block> stage_inner_loops(Scheduler& scheduler, const For& outer, c
   Proposals proposals;
   int offered = 0;
   for_each_inner_loop(scheduler.facts, *block[0].as<For>(), [&](const InnerLoop& inner) {
-    if (++offered <= kMaxInnerLoops) propose(inner, proposals);
+    // A table is priced for lanes along its innermost loop.
+    const auto has_lanes = [&](const For& loop) { return scheduler.given("vectorize", loop) != nullptr; };
+    if (++offered <= kMaxInnerLoops && std::ranges::none_of(scheduler.facts.loops(), has_lanes))
+      propose(inner, proposals);
   });
   bool changed = false;
   for (Proposal& proposal : proposals) {

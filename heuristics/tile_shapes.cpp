@@ -44,7 +44,8 @@ constexpr double kTransposedVector = 12;
 bool is_load(const Value& value) { return value.buffer != nullptr; }
 
 bool is_near(const Contraction::Stride& stride) {
-  return stride.elements && *stride.elements >= -kMaxShuffledStride && *stride.elements <= kMaxShuffledStride;
+  return stride.repeats ||
+         (stride.elements && *stride.elements >= -kMaxShuffledStride && *stride.elements <= kMaxShuffledStride);
 }
 
 /// What one iteration of the innermost loop takes.
@@ -129,6 +130,7 @@ class Pricer {
 
   double loads_of(const Value& load) const {
     if (is_packed(load)) return 1;
+    if (load.strides[across_].repeats) return 2;
     if (load.is_guarded()) return kGuardedLoad;
     if (!is_vector(load)) return 1;
     const std::int64_t stride = load.strides[across_].elements.value_or(1);
@@ -224,7 +226,10 @@ class Pricer {
     double rows = 1;
     for (const int loop : loops_sharing_panel(nest_, shape_)) rows *= nest_.loops[loop].trips;
     double cycles = 0;
-    for (const Value* load : panel_) cycles += load->strides[across_].elements == 1 ? kPackedVector : kTransposedVector;
+    for (const Value* load : panel_) {
+      const double transposed = load->strides.back().is_affine ? kTransposedVector : kScatteredLane * shape_.lanes;
+      cycles += load->strides[across_].elements == 1 ? kPackedVector : transposed;
+    }
     cycles /= shape_.lanes * std::min(rows, kRowsPerPanel);
     for (const Value& load : nest_.values) {
       if (is_vector(load) || !is_packed(load)) continue;

@@ -68,7 +68,8 @@ LoopPlan vector_loop(Facts& facts, const For& loop, int lanes, int unroll, const
 std::optional<LoopPlan> transposing_loop(Facts& facts, const For& loop, const Settings& settings) {
   const auto copy = as_transposing_copy(facts, loop);
   if (!copy) return std::nullopt;
-  const int lanes = tile_side(copy->load->type, describe_target(settings).prices.rules.register_bytes);
+  const double shorter = std::min(typical_trips(facts, loop), typical_trips(facts, *copy->columns));
+  const int lanes = tile_side(copy->load->type, describe_target(settings).prices.rules.register_bytes, shorter);
   return LoopPlan{
       .lanes = lanes, .transposes = true, .reason = fmt::format("a copy in transposed tiles of {0} by {0}", lanes)};
 }

@@ -7,6 +7,7 @@
 #include <bit>
 #include <ranges>
 
+#include "heuristics/contraction.h"
 #include "heuristics/locals.h"
 #include "ir/analysis/trips.h"
 #include "ir/transform/footprint.h"
@@ -79,6 +80,7 @@ class WindowChooser {
  private:
   bool pays(const Footprint& footprint, const For& reader) {
     const For& producer = *footprint.producer->as<For>();
+    if (reuse_across(facts_, producer) == Reuse::Sole || reuse_across(facts_, reader) == Reuse::Sole) return false;
     const bool advances = !footprint.anchor.partition(Dependence(reader.variable)).first.is_zero();
     const auto is_wide = [&](const Footprint::Rows& rows) {
       return typical_value(facts_, facts_.algebra().expr(rows.width)) >= kLeastWidth;
