@@ -156,7 +156,9 @@ std::string c_source(std::span<const Signature> signatures, const Options& optio
 }
 
 std::string c_object(std::span<const Signature> signatures, const Options& options) {
-  const api::Recipe recipe = api::resolve(options);
+  api::Recipe recipe = api::resolve(options);
+  // An object tests only for its level of x86-64, and no level has these instructions.
+  recipe.settings.dots_bytes = recipe.settings.dots_bf16 = false;
   const std::string cpp = definitions(signatures, recipe);
   // A named target gives the same object on every machine.
   const jit::Tuning tuning = options.target == Target::Native ? jit::Tuning::Host : jit::Tuning::Generic;

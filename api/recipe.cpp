@@ -47,6 +47,8 @@ Recipe resolve(const Options& options) {
       .isa = planned_isa(isa),
       // A named target gives the same C++ on every machine.
       .fast_gather = options.target == Target::Native ? jit::host_cpu().fast_gather : isa == jit::Isa::Avx512,
+      .dots_bytes = options.target == Target::Native && jit::host_cpu().dots_bytes,
+      .dots_bf16 = options.target == Target::Native && jit::host_cpu().dots_bf16,
       .vectorize = planned_mode(options.vectorize),
       .non_contiguous_limit = options.non_contiguous_limit,
       .non_contiguous_share = options.non_contiguous_share,
@@ -79,13 +81,13 @@ Recipe for_kernel(const Recipe& recipe, const Kernel& kernel) {
 
 std::string cache_key(const Recipe& recipe) {
   // These stop compiling when a field is added, so that none can be left out of the key.
-  const auto& [isa, fast_gather, vectorize, limit, share, trust_bounds, deterministic, contract, usual_sizes,
-               most_loops, disabled, nests, steps] = recipe.settings;
+  const auto& [isa, fast_gather, dots_bytes, dots_bf16, vectorize, limit, share, trust_bounds, deterministic, contract,
+               usual_sizes, most_loops, disabled, nests, steps] = recipe.settings;
   const auto& [machine_isa, machine_contract] = recipe.machine;
-  std::string key = fmt::format("{} {} {} {} {} {} {} {} {} {} [{}] {} {}\n", static_cast<int>(isa), fast_gather,
-                                static_cast<int>(vectorize), limit.value_or(-1), share.value_or(-1), trust_bounds,
-                                deterministic, contract, usual_sizes, most_loops, fmt::join(disabled, ","),
-                                jit::name(machine_isa), machine_contract);
+  std::string key = fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} [{}] {} {}\n", static_cast<int>(isa), fast_gather,
+                                dots_bytes, dots_bf16, static_cast<int>(vectorize), limit.value_or(-1),
+                                share.value_or(-1), trust_bounds, deterministic, contract, usual_sizes, most_loops,
+                                fmt::join(disabled, ","), jit::name(machine_isa), machine_contract);
   for (const auto& [name, nest] : nests) {
     const auto& [dimension, lanes, unroll, grain] = nest;
     key += fmt::format("nest {}:{} {} {} {} {}\n", name.size(), name, dimension ? name_of(*dimension) : "",

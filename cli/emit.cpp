@@ -31,6 +31,9 @@ class Emit : public Command {
         {"--prefix", "PREFIX", fmt::format("Start the C functions' names so (default: {})", aot::kDefaultPrefix)},
         prefix_);
     flags.assignments({"--arg", "NAME=VALUE", "Give the benchmark a size or a scalar"}, arguments_);
+    flags.list(
+        {"--constant", "BUFFER", "Put what depends only on this input into a kernel NAME_prepare, to be run once"},
+        constants_);
     flags.value({"-o,--output", "OUT", "Write to a file"}, output_);
   }
 
@@ -38,7 +41,9 @@ class Emit : public Command {
     const Product product = product_.value_or(after_ ? Product::Ir : Product::Cpp);
     refuse_misplaced_options(product);
     require_not_a_source(output_, request);
-    write_output(output_, make(product, read_sources(request).front(), request.options));
+    bench::Source source = read_sources(request).front();
+    if (!constants_.empty()) source.kernels = split_all(source.kernels, request.options);
+    write_output(output_, make(product, source, request.options));
     return kSuccess;
   }
 
@@ -51,9 +56,21 @@ class Emit : public Command {
     if (!arguments_.empty() && product != Product::Benchmark) {
       throw UsageError("--arg gives an input, so it goes only with --format benchmark");
     }
+    if (!constants_.empty() && product == Product::Benchmark) {
+      throw UsageError("--constant makes two kernels that run in turn, so it does not go with --format benchmark");
+    }
     if (product == Product::Object && output_.value_or("-") == "-" && isatty(STDOUT_FILENO) != 0) {
       throw UsageError("an object is binary, and is not written to a terminal; name a file with -o");
     }
+  }
+
+  std::vector<Kernel> split_all(const std::vector<Kernel>& kernels, const Options& options) const {
+    std::vector<Kernel> halves;
+    for (const Kernel& kernel : kernels) {
+      const ConstantSplit split = split_constants(kernel, constants_, options);
+      halves.insert(halves.end(), {split.prepare, split.run});
+    }
+    return halves;
   }
 
   std::string make(Product product, const bench::Source& source, const Options& options) const {
@@ -78,6 +95,7 @@ class Emit : public Command {
   std::optional<std::string> after_;
   std::optional<std::string> prefix_;
   std::vector<Assignment> arguments_;
+  std::vector<std::string> constants_;
   std::optional<std::string> output_;
 };
 

@@ -103,7 +103,7 @@ std::vector<std::string_view> switch_names() {
   std::ranges::transform(heuristics::all_heuristics(), std::back_inserter(names), &heuristics::NamedHeuristic::name);
   using namespace heuristics::technique;  // NOLINT(google-build-using-namespace)
   names.insert(names.end(), {kRanges, kShuffles, kPermutes, kNarrowing, kMultiplyToDivide, kOuterDimensions, kUnrolling,
-                             kOverlappedTails, kSpecializing});
+                             kOverlappedTails, kDotInstructions, kSpecializing});
   return names;
 }
 

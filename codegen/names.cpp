@@ -21,7 +21,7 @@ constexpr std::string_view kReserved =
     "transpose "
     "transpose_copy gather gather_near load_lanes load_strided store_strided scatter scatter_add "
     "Vec Mask Status Runtime Failure Scratch Divider Sum CascadedSum Prod Min Max Any Xor ArgMin ArgMax Welford "
-    "Dot Entry Task run_apart ScratchPool PooledScratch";
+    "add_groups load_group load_groups Dot Entry Task run_apart ScratchPool PooledScratch";
 
 bool is_reserved(const std::string& name) {
   // Never destroyed, so that a thread may still compile while the process exits.

@@ -213,6 +213,12 @@ class Printer {
     statement(member(values_.name(add.accumulator), add.mask != nullptr ? "add_where" : "add", arguments));
   }
 
+  void print(const AddGroups& add) {
+    statement(call(fmt::format("add_groups<{}, {}{}>", name_of(add.a_type), name_of(add.b_type),
+                               add.by_instruction ? ", true" : ""),
+                   {values_.name(add.accumulator), values_.typed(add.a), values_.typed(add.b)}));
+  }
+
   void print(const Merge& merge) {
     const int lanes = merge.into->type.lanes;
     const Text folded =

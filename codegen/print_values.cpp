@@ -72,6 +72,7 @@ Text ValuePrinter::typed(const Node* value) const {
     case Op::FirstLane: return call("first_lane", operands(value));
     case Op::LastLane: return call("last_lane", operands(value));
     case Op::Load:
+    case Op::LoadGroups:
     case Op::LoadStrided:
     case Op::LoadWindow:
     case Op::LoadLanes:
@@ -129,6 +130,10 @@ std::vector<Text> ValuePrinter::contiguous(const vectorize::Buffer* buffer, cons
 Text ValuePrinter::load(const Node* value) const {
   const vectorize::Buffer* buffer = value->buffer;
   const std::vector<vectorize::Value>& each = value->operands;
+  if (value->op == Op::LoadGroups) {
+    return call(value->type.is_vector() ? fmt::format("load_groups<{}>", value->type.lanes) : "load_group",
+                contiguous(buffer, each[0], each.size() > 1 ? each[1] : nullptr));
+  }
   if (!value->type.is_vector()) return subscript(name(buffer), plain(each[0]));
   if (value->op == Op::Load)
     return call(type_name(value->type) + "::loadu", contiguous(buffer, each[0], each.size() > 1 ? each[1] : nullptr));

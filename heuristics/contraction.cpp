@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "ir/analysis/groups.h"
 #include "ir/analysis/trips.h"
 #include "ir/analysis/walk.h"
 
@@ -36,9 +37,23 @@ const ir::Stmt* holder_of_loops(const ir::Block& block) {
   return std::ranges::count_if(block, holds_loops) == 1 ? &*std::ranges::find_if(block, holds_loops) : nullptr;
 }
 
+/// The method that all the products share, if any.
+GroupMethod method_for(const std::vector<ir::NarrowProduct>& products, const std::vector<ir::Reduction>& reductions,
+                       const Target& target) {
+  const auto method = [&](const ir::NarrowProduct& product) {
+    return group_method(target, product.a->type, product.b->type);
+  };
+  const auto may_group = [](const ir::Reduction& reduction) {
+    return reduction.kind == (is_float(reduction.results[0]->type) ? ir::ReduceKind::Dot : ir::ReduceKind::Sum);
+  };
+  if (products.empty() || !std::ranges::all_of(reductions, may_group)) return GroupMethod::None;
+  return std::ranges::count(products, method(products[0]), method) == std::ssize(products) ? method(products[0])
+                                                                                           : GroupMethod::None;
+}
+
 class Reader {
  public:
-  explicit Reader(ir::Facts& facts) : facts_(facts) {}
+  Reader(ir::Facts& facts, const Target& target) : facts_(facts), target_(target) {}
 
   std::optional<Contraction> read(const For& outermost) {
     if (!find_loops(outermost) || result_.first_sum == 0 || node_count(outermost.body) > kMaxNodes ||
@@ -47,12 +62,19 @@ class Reader {
     for_each_stmt(outermost.body, [&](const ir::Stmt& stmt) {
       if (const auto* let = stmt.as<ir::Let>()) definitions_[let->variable] = let->value;
     });
+    const For& innermost = *result_.loops.back().source;
+    if (result_.innermost() > result_.first_sum && result_.loops.back().is_alone)
+      result_.method = method_for(products_of_group(innermost), fold_->reductions, target_);
+    if (result_.method != GroupMethod::None) {
+      result_.group = &innermost;
+      result_.loops.pop_back();
+    }
     const ir::Dependence changes = ir::Dependence::on_loop(outermost);
     for (Contraction::Loop& loop : result_.loops) {
       if (changes(loop.source->begin) || changes(loop.source->end)) return std::nullopt;
       measure(loop, outermost.body);
     }
-    for (const ir::Stmt& stmt : result_.loops.back().source->body) {
+    for (const ir::Stmt& stmt : innermost.body) {
       if (const auto* accumulate = stmt.as<ir::Accumulate>()) {
         if (!add_term(*accumulate)) return std::nullopt;
       } else if (stmt.as<ir::Let>() == nullptr && stmt.as<ir::Check>() == nullptr) {
@@ -124,18 +146,21 @@ class Reader {
     result_.reductions.push_back(&*reduction);
     for (Expr operand : accumulate.operands) {
       Contraction::Value& term = add_value(operand, only(result_.innermost() + 1) - 1);
-      term.is_fused = is_sum(reduction->kind) && term.expr->op == Op::Mul && is_float(term.expr->type);
+      term.is_fused = is_sum(reduction->kind) && term.expr->op == Op::Mul &&
+                      (is_float(term.expr->type) || result_.group != nullptr);
     }
     return true;
   }
 
   Contraction::Value& add_value(Expr expr, LoopSet reader) {
+    if (result_.group != nullptr && expr->op == Op::Cast) expr = expr->operand(0);
     while (definitions_.contains(expr)) expr = definitions_.at(expr);
     if (!positions_.contains(expr)) {
       Contraction::Value value{.expr = expr, .loops = loops_of(expr)};
       if (Expr load = value.is_guarded() ? expr->operand(1) : expr; load->op == Op::Load) {
         value.buffer = load->buffer;
         for (int loop = 0; loop <= result_.innermost(); ++loop) value.strides.push_back(stride(load->operand(0), loop));
+        if (result_.group != nullptr) count_in_groups(value);
       } else if ((value.loops & result_.sum_loops()) != 0 && !is_index_like(expr)) {
         const auto operands = expr->operands();
         for (auto operand = operands.begin(); operand != operands.end(); ++operand) {
@@ -151,6 +176,32 @@ class Reader {
     return value;
   }
 
+  void count_in_groups(Contraction::Value& load) {
+    const std::int64_t size = as_integer(result_.group->end).value_or(1);
+    load.needs_packing =
+        facts_.polynomial(load.expr->operand(0)).split(result_.group->variable).first != ir::Polynomial(1);
+    if (load.needs_packing) return;
+    for (Contraction::Stride& stride : load.strides) {
+      const bool is_whole = stride.elements && *stride.elements % size == 0;
+      stride = {stride.is_affine, is_whole ? std::optional(*stride.elements / size) : std::nullopt};
+    }
+  }
+
+  /// The `c` for which `v // c` and `v % c` are all that bends in the sum, or else 0.
+  static std::int64_t block_of(const ir::Polynomial& moving, Expr v) {
+    std::int64_t block = 0;
+    for (const ir::Term& term : moving.terms()) {
+      for (Expr atom : term.atoms()) {
+        if (atom == v || !ir::Dependence(v)(atom)) continue;
+        const bool cuts = (atom->op == Op::FloorDiv || atom->op == Op::FloorMod) && atom->operand(0) == v;
+        const std::int64_t divisor = cuts ? as_integer(atom->operand(1)).value_or(0) : 0;
+        if (divisor < 2 || (block != 0 && divisor != block)) return 0;
+        block = divisor;
+      }
+    }
+    return block;
+  }
+
   LoopSet loops_of(Expr expr) {
     if (const auto found = known_.find(expr); found != known_.end()) return found->second;
     LoopSet loops = definitions_.contains(expr) ? loops_of(definitions_.at(expr)) : 0;
@@ -163,15 +214,18 @@ class Reader {
     const auto [step, rest] = facts_.polynomial(offset).split(variable(loop));
     const auto moves = [&](Expr atom) { return (loops_of(atom) & only(loop)) != 0; };
     const bool is_affine = step.partition(moves).first.is_zero() && rest.partition(moves).first.is_zero();
-    Expr moving = facts_.polynomial(offset).partition(moves).first.as_atom();
+    const ir::Polynomial all_moving = facts_.polynomial(offset).partition(moves).first;
+    Expr moving = all_moving.as_atom();
     const bool repeats = moving != nullptr && moving->op == Op::FloorDiv && moving->operand(0) == variable(loop) &&
                          as_integer(moving->operand(1)) > 0;
-    return {is_affine, is_affine && step.is_constant() ? std::optional(step.constant()) : std::nullopt, repeats};
+    return {is_affine, is_affine && step.is_constant() ? std::optional(step.constant()) : std::nullopt, repeats,
+            block_of(all_moving, variable(loop))};
   }
 
   Expr variable(int loop) const { return result_.loops[loop].source->variable; }
 
   ir::Facts& facts_;
+  const Target& target_;
   Contraction result_;
   const ir::Fold* fold_ = nullptr;
   std::unordered_map<Expr, Expr> definitions_;
@@ -188,8 +242,8 @@ int Contraction::first_free() const {
 }
 
 bool Contraction::is_long() const {
-  constexpr double kFewTerms = 10;
-  double terms = 1;
+  constexpr double kFewTerms = 8;
+  double terms = group != nullptr ? 2 : 1;
   for (int sum = first_sum; sum <= innermost(); ++sum) terms *= static_cast<double>(loops[sum].most_trips);
   return terms >= kFewTerms;
 }
@@ -212,8 +266,19 @@ double Contraction::bytes_reread_across(int loop) const {
   return total;
 }
 
-std::optional<Contraction> as_contraction(ir::Facts& facts, const For& outermost) {
-  return Reader(facts).read(outermost);
+std::optional<Contraction> as_contraction(ir::Facts& facts, const For& outermost, const Target& target) {
+  return Reader(facts, target).read(outermost);
+}
+
+int group_size(ir::Facts& facts, const Contraction& nest, const Target& target) {
+  const For& sum = *nest.loops.back().source;
+  const std::vector<ir::NarrowProduct> products = narrow_products(sum);
+  std::vector<ir::Reduction> reductions;
+  for (const ir::Reduction* reduction : nest.reductions) reductions.push_back(*reduction);
+  if (nest.group != nullptr || method_for(products, reductions, target) == GroupMethod::None) return 1;
+  const int size = products[0].group_size();
+  const ir::Polynomial trips = facts.algebra().trips(sum);
+  return trips.content() % size == 0 && trips.constant() % size == 0 ? size : 1;
 }
 
 Reuse reuse_across(ir::Facts& facts, const For& loop) {

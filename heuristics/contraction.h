@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "heuristics/target.h"
 #include "ir/analysis/facts.h"
 
 namespace lanewise::heuristics {
@@ -30,6 +31,7 @@ struct Contraction {
     bool is_affine = false;
     std::optional<std::int64_t> elements;  ///< Unless it depends on sizes.
     bool repeats = false;                  ///< Neighbouring iterations share an element, as in `x[p // 2]`.
+    std::int64_t block = 0;                ///< If not 0, it is affine in the quotient and the remainder by this.
   };
 
   /// A load or an operation of the innermost loop, other than for an address.
@@ -40,6 +42,7 @@ struct Contraction {
     LoopSet readers = 0;                 ///< Those that change what is computed from it.
     int users = 0;                       ///< The operations and reductions that take it.
     bool is_fused = false;               ///< A product that goes straight into a sum.
+    bool needs_packing = false;          ///< A load whose groups are not contiguous.
     std::vector<Stride> strides;         ///< For a load, along each loop.
 
     bool is_guarded() const { return expr->op == ir::Op::If; }
@@ -47,6 +50,10 @@ struct Contraction {
 
   std::vector<Loop> loops;  ///< Outermost first.
   int first_sum = 0;        ///< The loops from this one on are those of the innermost reduction.
+  /// The loop over one group of narrow products, if the target takes them at once. It is not among `loops`, and the
+  /// strides of contiguous groups count groups.
+  const ir::For* group = nullptr;
+  GroupMethod method = GroupMethod::None;
   std::vector<Value> values;
   std::vector<const ir::Reduction*> reductions;
 
@@ -63,7 +70,10 @@ struct Contraction {
 };
 
 /// The contraction whose outermost loop this is. The facts are those outside it.
-std::optional<Contraction> as_contraction(ir::Facts& facts, const ir::For& outermost);
+std::optional<Contraction> as_contraction(ir::Facts& facts, const ir::For& outermost, const Target& target = {});
+
+/// How many terms of the innermost loop the target would take at once: 1, 2 or 4.
+int group_size(ir::Facts& facts, const Contraction& nest, const Target& target);
 
 /// How much a register tile of a long contraction needs the loop's iterations side by side.
 enum class Reuse : std::uint8_t {

@@ -142,6 +142,10 @@ bool becomes_one_contraction(const Scheduler& scheduler, const Trial& trial) {
   if (!nest) return false;
   // A reduction of the results ties the loops to their order, so each tile of rows passes over all the other operand.
   const bool is_tied = nest->first_free() > 0;
+  const auto is_in_panels = [](const Contraction::Value& value) {
+    return std::ranges::any_of(value.strides, [](const Contraction::Stride& stride) { return stride.block > 0; });
+  };
+  if (is_tied && std::ranges::any_of(nest->values, is_in_panels)) return false;
   return !is_tied || nest->bytes_reread_across(0) <= static_cast<double>(scheduler.target.l2_bytes) / 2;
 }
 

@@ -14,6 +14,7 @@
 #include <unordered_set>
 
 #include "heuristics/nests.h"
+#include "heuristics/prepare_contraction.h"
 #include "heuristics/scheduler.h"
 #include "heuristics/tile_shapes.h"
 #include "ir/analysis/trips.h"
@@ -29,15 +30,14 @@ using ir::Step;
 /// So many terms of a float sum may go into a plain accumulator.
 constexpr std::int64_t kPlainTerms = 256;
 
-/// How many rows run over one panel. With no copy to make for each block, they can be few enough to give many threads
-/// a task.
+/// How many rows run over one panel. Fewer give more threads a task, but each block makes its own copy.
 double rows_per_block(const Contraction& nest, const TileShape& shape, int rows) {
-  constexpr double kTasks = 32;
-  constexpr double kLeastRows = 48;
-  if (shape.packs || !nest.loops[rows].is_known) return kRowsPerPanel;
+  const double tasks = shape.packs ? 32 : 128;
+  const double least = shape.packs ? 256 : 24;
+  if (!nest.loops[rows].is_known) return kRowsPerPanel;
   double results = 1;
   for (int loop = nest.first_free(); loop < nest.first_sum; ++loop) results *= nest.loops[loop].trips;
-  return std::clamp(results / shape.lanes / shape.vectors.copies / kTasks, kLeastRows, kRowsPerPanel);
+  return std::clamp(results / shape.lanes / shape.vectors.copies / tasks, least, 2 * kRowsPerPanel);
 }
 
 /// Whether the rows that fill no tile should follow the others over each panel, which spares them a pass of their own
@@ -46,8 +46,8 @@ bool ends_within_panel(const Contraction& nest, const TileShape& shape) {
   const std::vector<int> sharing = loops_sharing_panel(nest, shape);
   if (sharing.size() != 1 || sharing[0] != shape.jammed[0].loop || sharing[0] < nest.first_free()) return false;
   const Contraction::Loop& rows = nest.loops[sharing[0]];
-  return rows.is_known && (!rows.is_constant || (rows.trips <= rows_per_block(nest, shape, sharing[0]) &&
-                                                 rows.most_trips % shape.jammed[0].copies != 0));
+  return rows.is_known &&
+         (!rows.is_constant || (rows.trips <= kRowsPerPanel && rows.most_trips % shape.jammed[0].copies != 0));
 }
 
 /// Writes the steps that give a contraction one shape, and carries them out on a copy of it.
@@ -76,10 +76,35 @@ class Tiler {
     take(Step{.verb = "vectorize", .subjects = {vectors}, .reason = "it spans a register tile"}
              .with("lanes", shape_.lanes)
              .with("unroll", shape_.vectors.copies));
+    if (across_ >= nest_.first_sum && !shape_.jammed.empty()) prefetch_next_rows(shape_.jammed[0], vectors);
     return std::move(trial_);
   }
 
  private:
+  /// Rows that are read once come from far caches, and each is too short for the CPU's prefetcher to get ahead.
+  void prefetch_next_rows(const TileShape::Side& rows, const std::string& sum) {
+    const bool is_one_pass =
+        shape_.jammed.size() == 1 || nest_.loops[shape_.jammed[1].loop].trips <= shape_.jammed[1].copies;
+    if (!is_one_pass || !trial_) return;
+    const std::int64_t group = nest_.group != nullptr ? as_integer(nest_.group->end).value_or(1) : 1;
+    for (const Contraction::Value& load : nest_.values) {
+      if (load.buffer == nullptr || (load.loops & only(across_)) == 0) continue;
+      const std::int64_t stride =
+          std::clamp<std::int64_t>(load.strides[rows.loop].elements.value_or(0), 0, 1 << 20) * group;
+      const auto row_bytes = static_cast<double>(stride * size_of(load.expr->type));
+      const auto cache = static_cast<double>(scheduler_.target.l2_bytes);
+      if (row_bytes * nest_.loops[rows.loop].trips < 2 * cache || row_bytes * rows.copies > cache / 4 ||
+          !packed_.insert(load.buffer).second)
+        continue;
+      // The loop is one of several by now, if some rows fill no tile.
+      const std::string whole_tiles = label_of(*ir::loops_named(trial_->result, sum).at(0));
+      take(Step{"prefetch", {ir::schedule_name(load.buffer->name)}}
+               .with("at", {whole_tiles})
+               .with("ahead", stride * rows.copies));
+      if (!trial_) return;
+    }
+  }
+
   /// The copies of one of the source's loops. The first is in the whole tiles, if any is left.
   std::vector<const For*> copies_of(int loop) const {
     return trial_ ? ir::loops_named(trial_->result, label_of(*nest_.loops[loop].source)) : std::vector<const For*>{};
@@ -207,6 +232,8 @@ class Tiler {
     for (const int loop : over) {
       if ((load.loops & only(loop)) != 0 && !label(loop).empty()) labels.push_back(label(loop));
     }
+    if (nest_.group != nullptr && trial_)
+      labels.push_back(label_of(*ir::loops_named(trial_->result, label_of(*nest_.group)).at(0)));
     take(Step{"stage", {ir::schedule_name(load.buffer->name)}}.with("before", {user}).with("over", labels));
   }
 
@@ -258,7 +285,7 @@ class Tiler {
   int across_;
   bool ends_within_panel_;
   std::optional<Trial> trial_;
-  ir::BufferSet packed_;
+  ir::BufferSet packed_;  ///< Or prefetched.
 };
 
 std::string describe(const Contraction& nest, const TileShape& shape) {
@@ -289,10 +316,12 @@ class RegisterTiles {
   }
 
   std::optional<Block> tile(bool may_jam, const For& loop, const ir::Place& place) {
-    const auto nest = settled_.contains(loop.variable) ? std::nullopt : as_contraction(scheduler_.facts, loop);
+    const auto nest =
+        settled_.contains(loop.variable) ? std::nullopt : as_contraction(scheduler_.facts, loop, scheduler_.target);
     if (!nest || !is_free(*nest)) return std::nullopt;
     // Threads can share a reduction only while it is one loop.
     if (scheduler_.facts.loops().empty() && feeds_outer_fold(loop.body)) return std::nullopt;
+    if (const auto prepared = prepare_contraction(scheduler_, *nest, place)) return tile_all(*prepared, may_jam);
     bool may_pack = true;
     for (const TileShape& shape : tile_shapes(*nest, scheduler_.lanes(loop), scheduler_.target, scheduler_.settings)) {
       if ((shape.packs && !may_pack) || (!shape.jammed.empty() && !may_jam)) continue;

@@ -18,6 +18,9 @@ struct Settings {
   Isa isa = Isa::Avx2;
   /// Whether the CPU's gather instructions beat a load for each lane.
   bool fast_gather = false;
+  /// Whether it has dot-product instructions: for bytes (VNNI, or NEON's), and for `bf16`.
+  bool dots_bytes = false;
+  bool dots_bf16 = false;
   Vectorize vectorize = Vectorize::Auto;
   /// The thresholds of the non-contiguous rule; unset means the target's own.
   std::optional<int> non_contiguous_limit;

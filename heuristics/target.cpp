@@ -35,7 +35,20 @@ Target describe_target(const Settings& settings) {
   }
   target.prices.rules.shuffles = is_enabled(settings, technique::kShuffles);
   target.prices.rules.windows = is_enabled(settings, technique::kPermutes);
+  const bool may_group = is_enabled(settings, technique::kDotInstructions);
+  target.multiplies_pairs = may_group && settings.isa != Isa::Neon;
+  target.dots_bytes = may_group && settings.dots_bytes && settings.isa != Isa::Sse42;
+  target.dots_bf16 = may_group && settings.dots_bf16 && settings.isa == Isa::Avx512;
   return target;
+}
+
+GroupMethod group_method(const Target& target, ir::Type a, ir::Type b) {
+  if (a == ir::Type::BF16) return target.dots_bf16 ? GroupMethod::Instruction : GroupMethod::None;
+  const bool dots = target.dots_bytes && size_of(a) == 1;
+  // NEON's instructions take bytes of one sign, and x86's of opposite signs.
+  if (!target.multiplies_pairs) return dots && a == b ? GroupMethod::Instruction : GroupMethod::None;
+  if (dots && a != b) return GroupMethod::Instruction;
+  return dots && a == ir::Type::I8 ? GroupMethod::Offset : GroupMethod::Pairs;
 }
 
 bool is_enabled(const Settings& settings, std::string_view name) {

@@ -36,6 +36,8 @@ constexpr double kGuardedLoad = 4;
 constexpr double kAccumulatorLatency = 4.5;
 constexpr double kStepOverhead = 0.5;
 constexpr double kConflictStall = 0.4;
+/// Scalars that are read down a column take a new line, and often a new page, in each step.
+constexpr double kColumnStall = 6;
 constexpr double kHorizontalReduction = 6;
 constexpr double kScatteredLane = 1.5;
 constexpr double kPackedVector = 4;
@@ -76,11 +78,15 @@ class Pricer {
   bool suits_memory() const {
     bool streams = false;
     for (const Value& value : nest_.values) {
+      if (value.needs_packing && !is_packed(value)) return false;
       if (!is_load(value) || !is_vector(value) || !is_hot(value)) continue;
+      if (nest_.group != nullptr && !is_packed(value) && value.strides[across_].elements != 1) return false;
       if (!(is_packed(value) ? value.strides[across_].is_affine : is_near(value.strides[across_]))) return false;
       streams = streams || !is_near(value.strides.back());
     }
-    return !streams || across_ >= nest_.first_sum || !panel_.empty() || nest_.first_sum < nest_.innermost();
+    const bool is_narrow = nest_.loops[across_].most_trips <= kMaxLanes;
+    return !streams || is_narrow || across_ >= nest_.first_sum || !panel_.empty() ||
+           nest_.first_sum < nest_.innermost();
   }
 
   bool fits() const {
@@ -138,9 +144,18 @@ class Pricer {
   }
 
   bool conflicts(const Value& load) const {
-    if (is_packed(load) || !is_vector(load) || load.strides[across_].elements != 1) return false;
+    if (is_packed(load) || (is_vector(load) && load.strides[across_].elements != 1)) return false;
     const auto down = load.strides.back().elements;
     return !down || std::abs(static_cast<double>(*down)) * size_of(load.expr->type) >= kConflictingBytes;
+  }
+
+  double group_size() const {
+    return nest_.group != nullptr ? static_cast<double>(as_integer(nest_.group->end).value_or(1)) : 1;
+  }
+
+  /// Bytes that are taken as pairs fill two, and one with an offset has a sum of its own.
+  double registers_per_operand() const {
+    return nest_.method == GroupMethod::Offset || (nest_.method == GroupMethod::Pairs && group_size() == 4) ? 2 : 1;
   }
 
   Demand demand(const std::vector<Side>& tile) const {
@@ -156,19 +171,21 @@ class Pricer {
         continue;
       }
       if (is_load(value)) total.loads += copies * loads_of(value);
-      if (is_load(value) && conflicts(value)) total.stalls += copies * kConflictStall;
+      if (is_load(value) && conflicts(value)) total.stalls += is_vector(value) ? copies * kConflictStall : kColumnStall;
       if (!is_load(value) && !value.is_fused) total.operations += copies * std::max(info(value.expr->op).cost, 1);
       const bool is_shared = copies_of(value.readers, tile) > copies_of(value.loops, tile);
       if (is_shared && value.expr->type != ir::Type::Bool)
-        total.registers += (value.loops & only(fastest)) != 0 ? copies : width;
+        total.registers += ((value.loops & only(fastest)) != 0 ? copies : width) * registers_per_operand();
       // The vectors of an unrolled loop are computed side by side, so each holds its copy of a value with many uses.
       if (!is_shared && !is_load(value) && !value.is_fused)
         temporaries += value.users > 1 && is_vector(value) ? width * tile.back().copies : 0.25;
     }
     // One more holds a term on its way to an accumulator, unless it is a fused product.
     const auto is_dot = [](const ir::Reduction* reduction) { return reduction->kind == ir::ReduceKind::Dot; };
-    const bool is_fused = (contracts_ || std::ranges::all_of(nest_.reductions, is_dot)) &&
-                          std::ranges::count(nest_.values, true, &Value::is_fused) == std::ssize(nest_.reductions);
+    const bool may_fuse = nest_.group != nullptr ? nest_.method != GroupMethod::Pairs
+                                                 : contracts_ || std::ranges::all_of(nest_.reductions, is_dot);
+    const bool is_fused =
+        may_fuse && std::ranges::count(nest_.values, true, &Value::is_fused) == std::ssize(nest_.reductions);
     total.registers += std::floor(temporaries) + (is_fused ? 0 : 1);
     for (const ir::Reduction* reduction : nest_.reductions) {
       const ir::Type type = reduction->results[0]->type;
@@ -177,7 +194,7 @@ class Pricer {
       const bool notes_nan = is_float(type) && !is_sum(reduction->kind) && reduction->kind != ir::ReduceKind::Prod;
       const double state = reduction->results.size() > 1 ? 5 : (notes_nan ? 2 : 1);
       total.accumulators += copies;
-      total.operations += copies * state;
+      total.operations += copies * (nest_.method == GroupMethod::Pairs ? group_size() : state);
       total.registers += copies * state;
     }
     return total;
@@ -227,8 +244,9 @@ class Pricer {
     for (const int loop : loops_sharing_panel(nest_, shape_)) rows *= nest_.loops[loop].trips;
     double cycles = 0;
     for (const Value* load : panel_) {
-      const double transposed = load->strides.back().is_affine ? kTransposedVector : kScatteredLane * shape_.lanes;
-      cycles += load->strides[across_].elements == 1 ? kPackedVector : transposed;
+      const double transposed =
+          load->strides.back().is_affine && nest_.group == nullptr ? kTransposedVector : kScatteredLane * shape_.lanes;
+      cycles += group_size() * (load->strides[across_].elements == 1 ? kPackedVector : transposed);
     }
     cycles /= shape_.lanes * std::min(rows, kRowsPerPanel);
     for (const Value& load : nest_.values) {
@@ -329,6 +347,13 @@ std::vector<TileShape> tile_shapes(const Contraction& nest, int lanes, const Tar
       for (int vectors = 1; vectors == 1 || (vectors <= most_vectors && vectors * lanes <= trips); vectors *= 2) {
         consider({{across, vectors}, lanes, jammed, false});
         if (is_outer && !jammed.empty()) consider({{across, vectors}, lanes, jammed, true});
+      }
+      // A short row that ends within a vector does better as one wide, masked vector than as two tiles.
+      const auto whole_row =
+          static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::min<double>(trips, 2 * kMaxLanes))));
+      if (is_outer && !jammed.empty() && nest.loops[across].is_constant && whole_row > lanes && whole_row > trips &&
+          whole_row <= most_vectors * lanes) {
+        for (const bool packs : {false, true}) consider({{across, 1}, whole_row, jammed, packs});
       }
     }
   }

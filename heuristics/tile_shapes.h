@@ -8,7 +8,7 @@
 
 namespace lanewise::heuristics {
 
-/// At most this many rows share one packed panel, which leaves threads enough tasks.
+/// About this many rows share one packed panel, which leaves threads enough tasks.
 constexpr double kRowsPerPanel = 600;
 
 struct TileShape {

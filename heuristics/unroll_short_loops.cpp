@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "heuristics/scheduler.h"
+#include "ir/analysis/groups.h"
 #include "ir/transform/rewrite.h"
 
 namespace lanewise::heuristics {
@@ -43,12 +44,26 @@ void list_loops(const Block& block, std::vector<std::string>& labels) {
   }
 }
 
+/// Whether a loop in it is to become one dot-product step of a register tile.
+bool holds_a_group(const Scheduler& scheduler, const For& loop) {
+  const auto has_lanes = [&](const For& each) { return scheduler.given("vectorize", each) != nullptr; };
+  bool is_vectorized = has_lanes(loop) || std::ranges::any_of(scheduler.facts.loops(), has_lanes);
+  bool has_group = false;
+  for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    const auto* inner = stmt.as<For>();
+    is_vectorized = is_vectorized || (inner != nullptr && has_lanes(*inner));
+    has_group = has_group || (inner != nullptr && !products_of_group(*inner).empty());
+  });
+  return is_vectorized && has_group;
+}
+
 }  // namespace
 
 Block unroll_short_loops(Scheduler& scheduler, const Block& body) {
   return rewrite_loops_downward(
       scheduler.workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
-        if (!contains<For>(loop.body) || unrolled_size(loop.body) > kMaxNodes) return std::nullopt;
+        if (!contains<For>(loop.body) || unrolled_size(loop.body) > kMaxNodes || holds_a_group(scheduler, loop))
+          return std::nullopt;
         Step step{"unroll"};
         list_loops(loop.body, step.subjects);
         return scheduler.accept_if_cheaper(

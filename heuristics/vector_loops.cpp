@@ -60,7 +60,7 @@ LoopPlan vector_loop(Facts& facts, const For& loop, int lanes, int unroll, const
       is_enabled(settings, technique::kOverlappedTails) && plan.copies == 1 && is_multiple_of(period);
   if (may_overlap && lengths.high >= lanes && is_repeatable(loop)) plan.tail = Tail::Overlapped;
   if (is_multiple_of(lanes) && (plan.copies == 1 || trips.is_constant())) plan.tail = Tail::None;
-  plan.tests_length = settings.vectorize == Vectorize::Auto && plan.tail != Tail::None &&
+  plan.tests_length = settings.vectorize == Vectorize::Auto && plan.tail != Tail::None && !trips.is_constant() &&
                       is_fixed_at_entry(loop.begin) && is_fixed_at_entry(loop.end) && lengths.low < lanes / 2;
   return plan;
 }

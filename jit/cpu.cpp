@@ -52,6 +52,9 @@ std::string_view name(Isa isa) {
 Cpu describe_cpu(std::string name, const std::set<std::string>& features, std::string_view downfall_status) {
   Cpu cpu{.name = std::move(name), .level = level_of(features), .neon = features.contains("neon")};
   cpu.fast_gather = cpu.runs(Isa::Avx2) && gathers_fast(cpu.name, downfall_status);
+  const bool is_wide = cpu.runs(Isa::Avx512);
+  cpu.dots_bytes = features.contains(cpu.neon ? "dotprod" : (is_wide ? "avx512vnni" : "avxvnni"));
+  cpu.dots_bf16 = is_wide && features.contains("avx512bf16");
   return cpu;
 }
 

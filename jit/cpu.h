@@ -22,6 +22,9 @@ struct Cpu {
   bool neon = false;
   /// Whether a gather instruction beats a load for each lane.
   bool fast_gather = false;
+  /// Whether it has dot-product instructions for its widest registers.
+  bool dots_bytes = false;
+  bool dots_bf16 = false;
 
   bool runs(Isa isa) const { return isa == Isa::Neon ? neon : static_cast<int>(isa) + 2 <= level; }
   /// The widest that it runs; `Sse42` if it runs none.

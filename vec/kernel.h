@@ -7,6 +7,7 @@
 #include "cast.h"
 #include "divide.h"
 #include "divider.h"
+#include "dot.h"
 #include "failure.h"
 #include "gather.h"
 #include "math/math.h"

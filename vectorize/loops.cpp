@@ -82,6 +82,11 @@ void Vectorizer::lower(const ir::For& loop, const ir::Place& place) {
   if (is_vector) vector_loop_ = &loop;
   if (is_innermost) start_loop_report(loop, place);
 
+  if (is_innermost && lower_as_groups(loop)) {
+    in_innermost_loop_ = false;
+    return;
+  }
+
   scopes_.open(may_be_empty || guard != nullptr ? ScopeKind::Branch : ScopeKind::Preheader);
   if (is_vector && planned->second.transposes) {
     lower_transposing_copy(loop, planned->second, place);

@@ -129,7 +129,8 @@ void name_by_use(Block& block) {
       for_each_node(*operand, [](Value node) {
         if (!is_load(node->op)) return;
         const std::size_t start = node->op == Op::LoadWindow ? 1 : 0;
-        name_address(node->buffer, node->operands[start], node->op == Op::Load ? nullptr : node->operands[start + 1]);
+        name_address(node->buffer, node->operands[start],
+                     node->op <= Op::LoadGroups ? nullptr : node->operands[start + 1]);
       });
     }
     for (Block* inner : blocks_of(stmt)) name_by_use(*inner);

@@ -52,6 +52,8 @@ class Prefetcher {
     if (node->op == Op::LoadWindow) {
       Value first = make_.cast(ir::Type::I64, make_.extract(node->operands[2], make_.index(0)));
       cover(node->buffer, make_.offset(node->operands[1], first), nullptr, 1);
+    } else if (node->op == Op::LoadGroups) {
+      cover(node->buffer, node->operands[0], nullptr, node->type.lanes * 4 / size_of(node->buffer->element));
     } else if (is_load(node->op)) {
       cover(node->buffer, node->operands[0], node->op == Op::Load ? nullptr : node->operands[1], node->type.lanes);
     }

@@ -14,10 +14,10 @@ namespace {
 using ir::text::string_literal;
 
 constexpr auto kOpNames = std::to_array<std::string_view>(
-    {"constant",    "variable",   "",           "unfused_add", "shift_right", "divider",
-     "divide_by",   "guarded",    "broadcast",  "ramp",        "shuffle",     "extract",
-     "prefix_mask", "any",        "first_lane", "last_lane",   "load",        "load_strided",
-     "load_window", "load_lanes", "gather",     "result"});
+    {"constant",     "variable",    "",           "unfused_add", "shift_right", "divider",
+     "divide_by",    "guarded",     "broadcast",  "ramp",        "shuffle",     "extract",
+     "prefix_mask",  "any",         "first_lane", "last_lane",   "load",        "load_groups",
+     "load_strided", "load_window", "load_lanes", "gather",      "result"});
 static_assert(kOpNames.size() == static_cast<std::size_t>(Op::Result) + 1);
 
 constexpr auto kStoreNames = std::to_array<std::string_view>({"store", "store_strided", "scatter", "scatter_add"});
@@ -172,6 +172,10 @@ class Printer {
   }
   void print(const Accumulate& add) {
     line(fmt::format("accumulate({}, {}){}", name(add.accumulator), list(add.operands), where(add.mask)));
+  }
+  void print(const AddGroups& add) {
+    line(fmt::format("add_groups<{}, {}>({}, {})", name_of(add.a_type), name_of(add.b_type), name(add.accumulator),
+                     list({add.a, add.b})));
   }
   void print(const Merge& merge) { line(fmt::format("merge({}, {})", name(merge.into), name(merge.from))); }
   void print(const Fail& fail) {

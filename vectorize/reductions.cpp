@@ -18,7 +18,7 @@ void Vectorizer::lower(const ir::Fold& fold, const ir::Place& /*place*/) {
     ir::Expr target = reduction.results[0];
     const bool cascades = reduction.kind == ir::ReduceKind::Sum && is_float(target->type) &&
                           most_terms(fold.body, target) > kMaxPlainTerms;
-    reductions_[target] = {&reduction, scopes_.innermost(), lanes_ != nullptr, cascades, {}};
+    reductions_[target] = {&reduction, scopes_.innermost(), lanes_ != nullptr, cascades};
   }
   {
     const ir::Facts::Scope scope(facts_);
@@ -27,6 +27,11 @@ void Vectorizer::lower(const ir::Fold& fold, const ir::Place& /*place*/) {
   }
   for (const ir::Reduction& reduction : fold.reductions) {
     Accumulators& accumulators = reductions_.at(reduction.results[0]);
+    for (const Accumulator* offset : accumulators.offsets) {
+      Value excess = make_.node({.op = Op::Result, .type = offset->type, .accumulator = offset});
+      scopes_.add(
+          {Accumulate{accumulator(accumulators, offset->type.lanes), nullptr, {make_.apply(ir::Op::Neg, {excess})}}});
+    }
     const Accumulator* total = accumulators.per_lane ? accumulator(accumulators, lane_count()) : merged(accumulators);
     int position = 0;
     for (ir::Expr result : reduction.results) {

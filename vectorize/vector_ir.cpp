@@ -11,6 +11,7 @@ std::vector<Value*> operands_or_nulls(Stmt& stmt) {
     return {&copy->from_offset, &copy->from_stride, &copy->to_offset, &copy->to_stride, &copy->rows, &copy->columns};
   if (auto* allocate = stmt.as<Allocate>()) return {&allocate->length};
   if (auto* acquire = stmt.as<Acquire>()) return {&acquire->length};
+  if (auto* groups = stmt.as<AddGroups>()) return {&groups->a, &groups->b};
   if (auto* fail = stmt.as<Fail>()) return {&fail->value, &fail->limit};
   if (auto* branch = stmt.as<If>()) return {&branch->condition};
   if (auto* loop = stmt.as<For>()) return {&loop->range.begin, &loop->range.end};

@@ -64,6 +64,7 @@ enum class Op : std::uint8_t {
   FirstLane,    ///< (mask): the number of its first set lane.
   LastLane,     ///< (mask)
   Load,         ///< (offset[, mask]): consecutive elements.
+  LoadGroups,   ///< (offset[, prefix mask]): consecutive narrow elements, as 32 bits in each lane.
   LoadStrided,  ///< (offset, stride)
   LoadWindow,   ///< (length, offset, distances[, mask]): a permute of `immediate` elements, within the buffer's length.
   LoadLanes,    ///< (offset, distances[, mask]): a scalar load for each lane.
@@ -164,6 +165,16 @@ struct Accumulate {
   std::vector<Value> operands;
 };
 
+/// Adds to each lane of a plain sum the products of two groups of narrow numbers, as `LoadGroups` gives them.
+struct AddGroups {
+  const Accumulator* accumulator;
+  Value a;
+  Value b;
+  ir::Type a_type;
+  ir::Type b_type;
+  bool by_instruction;
+};
+
 /// Folds a wider accumulator into a narrower one.
 struct Merge {
   const Accumulator* into;
@@ -241,8 +252,8 @@ struct Comment {
 };
 
 struct Stmt {
-  std::variant<Let, Store, Prefetch, Transpose, Allocate, Acquire, Release, OpenPool, Declare, Accumulate, Merge, Fail,
-               Decline, If, For, CollapsedFor, Parallel, Outline, Yield, Scope, Comment>
+  std::variant<Let, Store, Prefetch, Transpose, Allocate, Acquire, Release, OpenPool, Declare, Accumulate, AddGroups,
+               Merge, Fail, Decline, If, For, CollapsedFor, Parallel, Outline, Yield, Scope, Comment>
       node;
   int line = 0;  ///< Of the source, or 0.
 

@@ -41,6 +41,7 @@ class Vectorizer {
     bool per_lane;  ///< Its `Fold` is inside the vector loop, so each lane has a result of its own.
     bool cascades;
     std::map<int, const Accumulator*> by_lanes;
+    std::vector<const Accumulator*> offsets;  ///< Sums that it holds in excess, and gives up at its end.
   };
 
   /// What the parts of one vector loop share.
@@ -85,6 +86,12 @@ class Vectorizer {
   const Accumulator* accumulator(Accumulators& accumulators, int lanes);
   const Accumulator* merged(Accumulators& accumulators);
   double most_terms(const ir::Block& block, ir::Expr target);
+
+  // groups.cpp
+  /// Lowers a loop over one group of narrow products to one step for each sum, if it is such a loop.
+  bool lower_as_groups(const ir::For& loop);
+  bool can_load_groups(ir::Expr load, const ir::For& loop);
+  Value load_groups(ir::Expr load, const ir::For& loop);
 
   // loops.cpp
   void lower(const ir::For& loop, const ir::Place& place);

@@ -115,6 +115,19 @@ lw_status lw_kernel_with_schedule(const lw_kernel* kernel, const char* schedule,
   });
 }
 
+lw_status lw_kernel_split_constants(const lw_kernel* kernel, const char* const* constants, size_t count,
+                                    const lw_options* options, lw_kernel** prepare, lw_kernel** run) {
+  return returning(prepare, run, [&] {
+    std::vector<std::string> names;
+    if (count > 0 && constants == nullptr) refuse_null("constants");
+    for (const char* name : std::span(constants, count)) names.emplace_back(text_of(name, "a constant's name"));
+    const ConstantSplit split = split_constants(kernel_of(kernel), names, options_of(options));
+    auto first = std::make_unique<lw_kernel>(lw_kernel{split.prepare});
+    auto* second = new lw_kernel{split.run};
+    return std::pair(first.release(), second);
+  });
+}
+
 lw_status lw_kernel_infer_size(const lw_kernel* kernel, const char* name, const lw_arguments* arguments,
                                int64_t* size) {
   return returning(size, [&] {

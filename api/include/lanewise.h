@@ -289,6 +289,10 @@ typedef struct lw_thread_pool {
 typedef struct lw_compiled lw_compiled;
 
 lw_status lw_compile(const lw_kernel* kernel, const lw_options* options, lw_compiled** compiled);
+/// Two new kernels that do the work of `kernel`. `prepare` does what depends only on the `count` `in` buffers named in
+/// `constants`, such as packing them, and is run once. `run` takes its outputs as its last inputs.
+lw_status lw_kernel_split_constants(const lw_kernel* kernel, const char* const* constants, size_t count,
+                                    const lw_options* options, lw_kernel** prepare, lw_kernel** run);
 void lw_compiled_free(lw_compiled* compiled);
 
 /// A new handle to the kernel that was compiled.

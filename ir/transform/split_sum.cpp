@@ -8,7 +8,12 @@
 //                                          }
 //
 // A short float sum needs no compensation to stay accurate, so the inner loop keeps plain accumulators in registers.
+// With `outside i`, the loop over blocks goes around the nest from `i`, and a second nest adds up its stored results.
 
+#include <algorithm>
+
+#include "ir/transform/blocked.h"
+#include "ir/transform/locals.h"
 #include "ir/transform/rewrite.h"
 #include "ir/transform/verb.h"
 
@@ -73,7 +78,64 @@ Block in_blocks(Workspace& workspace, const For& loop, const std::vector<Reducti
   return simplify(workspace, {{For{block, zero, blocks, std::move(body)}, place}});
 }
 
+Block in_stored_parts(Workspace& workspace, const For& outermost, const Step& step, const Place& place) {
+  Context& context = workspace.context;
+  Algebra& algebra = workspace.algebra;
+  std::vector<const For*> nest{&outermost};
+  while (const For* inner = sole_loop(nest.back()->body)) nest.push_back(inner);
+  const Block& body = nest.back()->body;
+  const Fold* fold = body.empty() ? nullptr : body[0].as<Fold>();
+  const For* terms = fold != nullptr ? sole_loop(fold->body) : nullptr;
+  if (terms == nullptr || !names(step.subjects[0], label_of(*terms)) || feeds_outer_fold({body[0]}) ||
+      !buffers_written(terms->body).empty() || !std::ranges::all_of(fold->reductions, is_sum, &Reduction::kind)) {
+    throw IllegalStep(step.subjects[0] + " must only add up, and come first in a perfect nest from " +
+                      label_of(outermost));
+  }
+  require_any_order(workspace, outermost);
+  require_blockable(workspace.facts, *terms);
+  const Blocked blocked(workspace, *terms, step.number("by").value_or(1), place);
+  const For parts = *blocked.over_blocks({})[0].as<For>();
+  std::vector<Expr> extents{parts.end};
+  Polynomial position = Polynomial::of_atom(parts.variable);
+  for (const For* loop : nest) {
+    if (as_integer(loop->begin) != 0) throw IllegalStep(label_of(*loop) + " must start at 0");
+    extents.push_back(loop->end);
+    position = algebra.multiply(position, algebra.polynomial(loop->end)) + Polynomial::of_atom(loop->variable);
+  }
+  if (std::ranges::any_of(extents, [](Expr extent) { return (extent->sources & ~kFromSizes) != 0; }))
+    throw IllegalStep("the bounds of the loops must depend on sizes alone");
+  require_small(workspace, extents, "the parts");
+
+  Block result;
+  Block each_part{{Fold{fold->reductions, blocked.over_places(terms->body)}, place}};
+  Block merges;
+  for (const Reduction& reduction : fold->reductions) {
+    Expr sum = reduction.results[0];
+    const Buffer* stored = context.buffer({.name = sum->name + "_parts",
+                                           .type = sum->type,
+                                           .kind = BufferKind::Local,
+                                           .extents = extents,
+                                           .is_small = true});
+    result.push_back({Local{stored}, place});
+    each_part.push_back({Store{stored, algebra.expr(position), sum}, place});
+    Expr part = context.variable(sum->name + "_part", sum->type, Role::Value);
+    merges.push_back({Let{part, context.load(stored, algebra.expr(position))}, place});
+    merges.push_back({Accumulate{sum, {part}}, place});
+  }
+  append(result, Substitution(context)(blocked.over_blocks(nested_in(nest, std::move(each_part), place))));
+  Block finish = body;
+  finish[0].as<Fold>()->body = blocked.over_blocks(std::move(merges));
+  append(result, nested_in(nest, std::move(finish), place));
+  return simplify(workspace, result);
+}
+
 void apply_split_sum(Workspace& workspace, Block& region, const Step& step) {
+  if (const auto outside = step.name("outside")) {
+    require_loops(workspace, region, step.subjects[0]);
+    return rewrite_loop(workspace, region, *outside, [&](const For& loop, const Place& place) {
+      return in_stored_parts(workspace, loop, step, place);
+    });
+  }
   const Sums sums = float_sums(region);
   rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
     return in_blocks(workspace, loop, outer_sums(loop, sums), step.number("by").value_or(1), place);
@@ -86,7 +148,7 @@ const Verb& split_sum_verb() {
   static const auto& verb = *new Verb{
       .name = "split_sum",
       .example = "split_sum p by 256",
-      .arguments = {{}, {.word = "by", .kind = Argument::Number, .high = 1 << 30}},
+      .arguments = {{}, {.word = "by", .kind = Argument::Number, .high = 1 << 30}, {.word = "outside", .least = 0}},
       .apply = apply_split_sum,
   };
   return verb;

@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Support/BLAKE3.h>
 #include <llvm/TargetParser/Host.h>
+#include <sys/auxv.h>
 
 #include "jit/backend/backend.h"
 
@@ -20,6 +21,7 @@ std::set<std::string> host_cpu_features() {
 #if defined(__ARM_NEON)
   // LLVM would learn this from /proc, which need not be mounted.
   features.insert("neon");
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) features.insert("dotprod");
 #endif
   for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
     if (feature.getValue()) features.insert(feature.getKey().str());

@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any, Self, Unpack
@@ -22,6 +23,7 @@ class Kernel:
 
     def _load(self, source: _native.Kernel, options: _native.Options, given_schedule: str | None) -> None:
         self._source = source
+        self._name = source.name
         self._given_schedule = given_schedule
         self._options = options
         self._compiled = source.compile(options)
@@ -34,7 +36,18 @@ class Kernel:
         Positional arguments are the buffers and scalars, in the kernel's order. A size follows from the arrays'
         shapes, or else is given by name.
         """
-        self._compiled.run(self._by_name(positional, named))
+        self._compiled.run(_by_name(self._name, self._positional, positional, named))
+
+    def bind(self, /, **constants: object) -> Callable[..., None]:
+        """A function like this kernel, without the parameters that are given here.
+
+        What depends only on these arrays, such as packing a product's weights, is computed now. The function keeps
+        no reference to them, and does not see them change.
+        """
+        bound = _native.bind(self._source, self._options, constants)
+        names = [name for name in self._positional if name not in constants]
+        kernel = self._name
+        return lambda *positional, **named: bound.run(_by_name(kernel, names, positional, named))
 
     def tune(
         self, /, *positional: object, budget: float = 10, record: str | PathLike[str] | None = None, **named: object
@@ -50,7 +63,7 @@ class Kernel:
         options = copy.copy(self._options)
         if record is not None:
             options.plan = _native.open_record(record).merged(options.plan)
-        result = _native.tune(self._source, self._by_name(positional, named), options, budget)
+        result = _native.tune(self._source, _by_name(self._name, self._positional, positional, named), options, budget)
         if record is not None:
             _native.add_to_record(record, result.record)
         options.plan = result.record
@@ -59,7 +72,7 @@ class Kernel:
 
     @property
     def name(self) -> str:
-        return self._source.name
+        return self._name
 
     @property
     def is_tuned(self) -> bool:
@@ -122,17 +135,20 @@ class Kernel:
             self._listings[format] = _native.emit([self._source], format, self._options).decode()
         return self._listings[format]
 
-    def _by_name(self, positional: tuple[object, ...], named: dict[str, object]) -> dict[str, object]:
-        if len(positional) > len(self._positional):
-            raise UsageError(
-                f"kernel {self.name!r} takes {len(self._positional)} positional arguments "
-                f"({', '.join(self._positional)}), not {len(positional)}; sizes are inferred, or given by name"
-            )
-        for name, argument in zip(self._positional, positional, strict=False):
-            if name in named:
-                raise UsageError(f"kernel {self.name!r}: {name!r} is given twice")
-            named[name] = argument
-        return named
+
+def _by_name(
+    kernel: str, names: list[str], positional: tuple[object, ...], named: dict[str, object]
+) -> dict[str, object]:
+    if len(positional) > len(names):
+        raise UsageError(
+            f"kernel {kernel!r} takes {len(names)} positional arguments "
+            f"({', '.join(names)}), not {len(positional)}; sizes are inferred, or given by name"
+        )
+    for name, argument in zip(names, positional, strict=False):
+        if name in named:
+            raise UsageError(f"kernel {kernel!r}: {name!r} is given twice")
+        named[name] = argument
+    return named
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@
 namespace lanewise::python {
 
 void bind_kernel(nanobind::module_& module);
+void bind_constants(nanobind::module_& module);
 void bind_inspection(nanobind::module_& module);
 void bind_tuning(nanobind::module_& module);
 void bind_builder(nanobind::module_& module);

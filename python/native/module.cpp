@@ -67,6 +67,7 @@ NB_MODULE(_native, module) {  // NOLINT: the macro's own code
   module.def("version", &lanewise::version);
   module.def("command", &lanewise::python::command);
   lanewise::python::bind_kernel(module);
+  lanewise::python::bind_constants(module);
   lanewise::python::bind_inspection(module);
   lanewise::python::bind_tuning(module);
   lanewise::python::bind_builder(module);

@@ -132,6 +132,10 @@ api::Recipe random_recipe(std::uint64_t seed) {
   api::Recipe recipe = recipe_for(kTargets.at(seed % 4), kModes.at(seed % 5), 1 + static_cast<int>(seed % 3));
   Choices choose(~seed);
   recipe.settings.fast_gather = choose.chance(50);
+  // Each is used only where it is the host's own.
+  const bool is_hosts = recipe.settings.isa == api::resolve({}).settings.isa;
+  recipe.settings.dots_bytes = is_hosts && jit::host_cpu().dots_bytes;
+  recipe.settings.dots_bf16 = is_hosts && jit::host_cpu().dots_bf16;
   recipe.settings.trust_bounds = choose.chance(25);
   recipe.settings.deterministic = choose.chance(20);
   recipe.settings.contract = recipe.machine.contract = choose.chance(15);

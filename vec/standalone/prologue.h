@@ -48,6 +48,8 @@ namespace lanewise::standalone {
 // Each file has its own copy of the math functions that it calls, so files for different targets can be linked.
 #define LANEWISE_MATH_LINKAGE [[maybe_unused]] static inline
 
+#define LANEWISE_OWN_COMPILER
+
 #include "../kernel.h"
 
 #if defined(LANEWISE_PLANNED_FOR_AVX512) && !defined(__AVX512VL__)

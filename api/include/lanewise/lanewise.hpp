@@ -212,6 +212,18 @@ class CompiledKernel {
 /// A target that this CPU cannot run is a `UsageError`.
 CompiledKernel compile(const Kernel& kernel, const Options& options = {});
 
+/// Two kernels that do the work of one. `prepare` takes the constant buffers and their sizes, and is run once. `run`
+/// takes its outputs, under the same names, after the other parameters; it lacks each constant that it no longer reads.
+struct ConstantSplit {
+  Kernel prepare;
+  Kernel run;
+};
+
+/// Moves out of `kernel` what depends only on the `in` buffers named in `constants`, such as packing them for the
+/// target's register tiles. Both kernels stay right on any target.
+ConstantSplit split_constants(const Kernel& kernel, const std::vector<std::string>& constants,
+                              const Options& options = {});
+
 // ---- Inspecting; these work for any target ----
 
 enum class Format : std::uint8_t { Cpp, Ir, Llvm, Assembly, Header, Object, Schedule };

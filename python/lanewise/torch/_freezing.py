@@ -9,14 +9,14 @@ import torch
 from torch._inductor.compile_fx import fake_tensor_prop
 from torch.fx import GraphModule, Node
 
-from lanewise.torch._context import kernel_options
 from lanewise.torch._graphs import is_view
-from lanewise.torch._product_rule import OPERANDS, Product, is_generated, log_choice, operands
+from lanewise.torch._product_rule import OPERANDS, Product, group_size, is_generated, log_choice, operands, panel_width
 
 aten = torch.ops.aten
 
 _DECODES = "lanewise_decodes"
 _MOVES = (
+    aten.reshape.default,
     aten.cat.default,
     aten.clone.default,
     aten.embedding.default,
@@ -33,7 +33,7 @@ def prepare_weights(freeze: Callable[..., None], module: GraphModule, inputs: Se
     fake_tensor_prop(module, inputs, True)
     constants = _constants(module.graph)
     for node in list(module.graph.nodes):
-        if node.target in (aten.mm.default, aten.addmm.default) and node not in constants:
+        if node.target in (aten.mm.default, aten.addmm.default, aten._int_mm.default) and node not in constants:
             weights = operands(node)[1]
             if weights in constants and node.meta["val"].device.type == "cpu" and _has_plain_sum(node):
                 _prepare(node, weights)
@@ -55,29 +55,30 @@ def _constants(graph: torch.fx.Graph) -> set[Node]:
 
 
 def _has_plain_sum(node: Node) -> bool:
-    return node.meta["val"].is_floating_point() and all(scale == 1 for scale in node.kwargs.values())
+    return all(isinstance(scale, int | float) and scale == 1 for scale in node.kwargs.values())
 
 
 def _prepare(node: Node, weights: Node) -> None:
+    x, bias = operands(node)[0], node.args[0] if OPERANDS[node.target] else None
+    (rows, _), (terms, columns), dtype = x.meta["val"].shape, weights.meta["val"].shape, x.meta["val"].dtype
+    if not isinstance(terms, int) or not isinstance(columns, int) or not (dtype.is_floating_point or bias is None):
+        return
     decoding = _decoding_of(weights)
-    product = Product.of(node, is_packed=not decoding)
-    if not is_generated(product):
+    has_panels = not decoding and not (isinstance(rows, int) and rows <= _MOST_ROWS_WITHOUT_PANELS)
+    # Columns that fill no whole panels stay as one, which the kernel cuts up on each call.
+    width = panel_width(dtype) if has_panels and columns % panel_width(dtype) == 0 else columns
+    group = group_size(dtype, terms) if has_panels else 1
+    product = Product.of(node, is_packed=has_panels and (group > 1 or dtype.itemsize >= 4))
+    if not is_generated(product) or (node.target is aten.mm.default and not dtype.is_floating_point):
         return
     log_choice(product)
     call = node.graph.call_function
-    x, bias = operands(node)[0], node.args[0] if OPERANDS[node.target] else None
-    rows, (terms, columns) = x.meta["val"].shape[0], weights.meta["val"].shape
     with node.graph.inserting_before(node):
-        if decoding:
-            panels = call(aten.unsqueeze.default, (weights, 0))
-        elif isinstance(rows, int) and rows <= _MOST_ROWS_WITHOUT_PANELS:
-            panels = call(aten.unsqueeze.default, (_contiguous(call(aten.permute.default, (weights, [1, 0]))), 0))
-            panels = call(aten.permute.default, (panels, [0, 2, 1]))
-        else:
-            width = _panel_width(columns, product.dtype)
-            panels = call(aten.reshape.default, (weights, [terms, columns // width, width]))
-            panels = _contiguous(call(aten.permute.default, (panels, [1, 0, 2])))
-        result = call(torch.ops.lanewise.linear.default, (x, panels, bias))
+        if not has_panels and not decoding:
+            weights = call(aten.permute.default, (_contiguous(call(aten.permute.default, (weights, [1, 0]))), [1, 0]))
+        panels = call(aten.reshape.default, (weights, [terms // group, group, columns // width, width]))
+        panels = call(aten.permute.default, (panels, [2, 0, 3, 1]))
+        result = call(torch.ops.lanewise.linear.default, (x, _contiguous(panels) if has_panels else panels, bias))
     result.meta = dict(node.meta)
     for step in decoding:
         step.meta[_DECODES] = True
@@ -87,14 +88,6 @@ def _prepare(node: Node, weights: Node) -> None:
 
 def _contiguous(node: Node) -> Node:
     return node.graph.call_function(aten.clone.default, (node,), {"memory_format": torch.contiguous_format})
-
-
-def _panel_width(columns: int, dtype: torch.dtype) -> int:
-    """That of a register tile. If it does not divide the columns they are one panel, which the kernel cuts up."""
-    target = kernel_options().get("target", "native")
-    is_wide = target == "avx512" or (target == "native" and torch.cpu.get_capabilities().get("avx512_bw", False))
-    width = (256 if is_wide else 64) // max(dtype.itemsize, 4)
-    return width if columns % width == 0 else columns
 
 
 def _decoding_of(weights: Node) -> set[Node]:

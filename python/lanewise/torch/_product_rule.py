@@ -4,6 +4,7 @@ import functools
 import logging
 from dataclasses import dataclass
 
+import sympy
 import torch
 from torch.fx import Node
 
@@ -25,6 +26,17 @@ OPERANDS: dict[object, int] = {
 # With no more rows than this, a product waits for its weights' memory, and not for arithmetic.
 FEW_ROWS = 8
 _TYPES = (*HALVES, torch.float32, torch.float64, torch.int8, torch.uint8)
+_LIBRARY_ONLY = {
+    torch.bfloat16: {"amx_bf16", "bf16"},
+    torch.float16: {"amx_fp16", "avx512_fp16", "fp16_arith"},
+    torch.int8: {"amx_int8"},
+    torch.uint8: {"amx_int8"},
+}
+_DOT_INSTRUCTIONS = {
+    torch.bfloat16: {"avx512_bf16"},
+    torch.int8: {"avx512_vnni", "avx_vnni"},
+    torch.uint8: {"avx512_vnni", "avx_vnni"},
+}
 
 
 @dataclass(frozen=True)
@@ -75,19 +87,29 @@ def reason_for_library(product: Product, features: frozenset[str]) -> str | None
         return "it would not be vectorized"
     if min(product.rows, product.columns) <= FEW_ROWS:
         return None
-    if instructions := features & _dot_instructions(product.dtype):
+    if instructions := features & _LIBRARY_ONLY.get(product.dtype, set()):
         return f"the library uses {min(instructions)}"
+    if features & _DOT_INSTRUCTIONS.get(product.dtype, set()) and not product.is_packed:
+        return "the library packs for the dot-product instructions faster"
     if "intel" in features and product.dtype in (torch.float32, torch.float64) and not product.is_packed:
         return "MKL is tuned for this CPU" if min(product.rows, product.terms, product.columns) >= 64 else None
     return None
 
 
-def _dot_instructions(dtype: torch.dtype) -> set[str]:
+def group_size(dtype: torch.dtype, terms: object) -> int:
+    """How many terms one lane takes in a step, as the compiler will choose."""
     if dtype is torch.bfloat16:
-        return {"amx_bf16", "avx512_bf16", "bf16"}
-    if dtype is torch.float16:
-        return {"amx_fp16", "avx512_fp16", "fp16_arith"}
-    return set() if dtype.is_floating_point else {"amx_int8", "avx512_vnni", "avx_vnni"}
+        size = 2 if kernel_options().get("target", "native") == "native" and "avx512_bf16" in _host_features() else 1
+    else:
+        size = 1 if dtype.is_floating_point else 4
+    return size if isinstance(terms, int | sympy.Integer) and terms % size == 0 else 1
+
+
+def panel_width(dtype: torch.dtype) -> int:
+    """The columns of a register tile: four vectors on AVX-512, and 64 bytes on the others."""
+    target = kernel_options().get("target", "native")
+    is_wide = target == "avx512" or (target == "native" and "avx512_bw" in _host_features())
+    return (256 if is_wide else 64) // max(dtype.itemsize, 4)
 
 
 @functools.cache

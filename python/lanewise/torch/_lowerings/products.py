@@ -10,7 +10,7 @@ from torch._inductor.ir import ReductionHint
 from torch._inductor.virtualized import V, ops
 
 from lanewise.torch._lowerings.registry import lowers
-from lanewise.torch._product_rule import FEW_ROWS, Product, is_generated, log_choice
+from lanewise.torch._product_rule import FEW_ROWS, Product, group_size, is_generated, log_choice
 from lanewise.torch._sizes import hint
 
 aten = torch.ops.aten
@@ -23,14 +23,17 @@ class Dot(ir.Reduction):
 
 @torch.library.custom_op("lanewise::linear", mutates_args=())
 def linear(x: torch.Tensor, panels: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-    """`x @ weights + bias`, where `panels[p]` holds the next columns of the weights."""
-    weights = panels.transpose(0, 1).flatten(1)
+    """`x @ weights + bias`. The weights are cut into `[panel, group of terms, column, term]`."""
+    weights = panels.permute(1, 3, 0, 2).reshape(x.shape[1], -1)
+    if not x.is_floating_point():
+        return torch._int_mm(x, weights)
     return x @ weights if bias is None else torch.addmm(bias, x, weights)
 
 
 @linear.register_fake
 def _(x: torch.Tensor, panels: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-    return x.new_empty((x.shape[0], panels.shape[0] * panels.shape[2]))
+    dtype = x.dtype if x.is_floating_point() else torch.int32
+    return x.new_empty((x.shape[0], panels.shape[0] * panels.shape[2]), dtype=dtype)
 
 
 @lowers(aten.mm.default, aten.bmm.default, aten._int_mm.default)
@@ -47,9 +50,13 @@ def _addmm(bias: ir.TensorBox, a: ir.TensorBox, b: ir.TensorBox, *, beta: Any = 
 
 @lowers(torch.ops.lanewise.linear.default)
 def _linear(x: ir.TensorBox, panels: ir.TensorBox, bias: ir.TensorBox | None) -> Any:
-    (rows, terms), (count, _, width) = x.get_size(), panels.get_size()
+    rows, (count, groups, width, group) = x.get_size()[0], panels.get_size()
     left, right = _loaders(x, panels, rows, count * width)
-    sums = _dot(x, [rows, count, width], terms, lambda at, p: (left([at[0], p]), right([at[1], p, at[2]])))
+
+    def factors(at: Index, term: Index) -> tuple[Any, Any]:
+        return left([at[0], term[0] * group + term[1]]), right([at[1], term[0], at[2], term[1]])
+
+    sums = _dot(x, [rows, count, width], [groups, group], factors)
     return _finish(lowering.view(sums, [rows, count * width]), bias)
 
 
@@ -62,14 +69,15 @@ def _is_ours() -> bool:
 def _batched(a: ir.TensorBox, b: ir.TensorBox) -> ir.TensorBox:
     (*batch, rows, terms), columns = a.get_size(), b.get_size()[-1]
     left, right = _loaders(a, b, rows, columns)
-    return _dot(a, [*batch, rows, columns], terms, lambda at, p: (left([*at[:-1], p]), right([*at[:-2], p, at[-1]])))
+    return _dot(a, [*batch, rows, columns], [terms], lambda at, p: (left([*at[:-1], *p]), right([*at[:-2], *p, at[-1]])))
 
 
 def _loaders(a: ir.TensorBox, b: ir.TensorBox, rows: sympy.Expr, columns: sympy.Expr) -> list[Callable[[Index], Any]]:
     """An operand that is read only a few times is computed in the loop, so low-bit weights are decoded in registers."""
     wide = _sum_type(a)
-    # A tile broadcasts the left operand from memory, where it must already have the sum's type.
-    left = ir.ExternKernel.realize_input(lowering.to_dtype(a, wide)) if hint(columns) > FEW_ROWS else a
+    # A tile broadcasts the left operand from memory, where it must fill a lane: as a group, or in the sum's type.
+    is_grouped = group_size(a.get_dtype(), a.get_size()[-1]) > 1
+    left = ir.ExternKernel.realize_input(a if is_grouped else lowering.to_dtype(a, wide)) if hint(columns) > FEW_ROWS else a
     right = ir.ExternKernel.realize_input(b) if hint(rows) > FEW_ROWS else b
 
     def widened(load: Callable[[Index], Any]) -> Callable[[Index], Any]:
@@ -84,15 +92,15 @@ def _sum_type(operand: ir.TensorBox) -> torch.dtype:
 
 
 def _dot(
-    a: ir.TensorBox, ranges: Index, terms: sympy.Expr, factors: Callable[[Index, sympy.Expr], tuple[Any, Any]]
+    a: ir.TensorBox, ranges: Index, terms: Index, factors: Callable[[Index, Index], tuple[Any, Any]]
 ) -> ir.TensorBox:
     sums = ir.TensorBox.create(
         Dot(
             device=a.get_device_or_error(),
             dtype=_sum_type(a),
-            inner_fn=lambda index, reduced: factors(index, reduced[0]),
+            inner_fn=factors,
             ranges=ranges,
-            reduction_ranges=[terms],
+            reduction_ranges=terms,
             reduction_type="sum",
             src_dtype=_sum_type(a),
             reduction_hint=ReductionHint.DEFAULT,
