@@ -38,7 +38,8 @@ class Packer {
  private:
   std::optional<Block> pack(const For& outermost, const Place& place) {
     const auto nest = as_contraction(workspace_.facts, outermost);
-    if (!nest || !nest->is_long()) return std::nullopt;
+    // Under an `if`, a load may be valid only for the sizes that pass it.
+    if (!nest || !nest->is_long() || workspace_.facts.is_conditional()) return std::nullopt;
     Substitution from_panels(workspace_.context);
     const std::size_t known = fills_.size();
     for (const Contraction::Value& load : nest->values) {

@@ -44,6 +44,7 @@ double rows_per_block(const Contraction& nest, const TileShape& shape, int rows)
 /// over the operand. Where the rows may be very few, they do better without panels.
 bool ends_within_panel(const Contraction& nest, const TileShape& shape) {
   const std::vector<int> sharing = loops_sharing_panel(nest, shape);
+  if (!sharing.empty() && shape.vectors.loop < nest.first_free()) return true;
   if (sharing.size() != 1 || sharing[0] != shape.jammed[0].loop || sharing[0] < nest.first_free()) return false;
   const Contraction::Loop& rows = nest.loops[sharing[0]];
   return rows.is_known &&

@@ -40,8 +40,10 @@ constexpr double kConflictStall = 0.4;
 constexpr double kColumnStall = 6;
 constexpr double kHorizontalReduction = 6;
 constexpr double kScatteredLane = 1.5;
+/// Results that are stored down a column mostly miss the cache.
+constexpr double kScatteredStore = 8;
 constexpr double kPackedVector = 4;
-constexpr double kTransposedVector = 12;
+constexpr double kTransposedVector = 8;
 
 bool is_load(const Value& value) { return value.buffer != nullptr; }
 
@@ -203,7 +205,7 @@ class Pricer {
   /// What it takes to finish one accumulator, for each iteration of the innermost loop.
   double finish() const {
     const Contraction::Loop& loop = nest_.loops[across_];
-    double cycles = loop.stores_apart ? kScatteredLane * shape_.lanes : 2;
+    double cycles = loop.stores_apart ? kScatteredStore * shape_.lanes : 2;
     if (loop.is_reduced) cycles = across_ >= nest_.first_sum ? kHorizontalReduction + 2 : 2 * kHorizontalReduction;
     for (int sum = nest_.first_sum; sum <= nest_.innermost(); ++sum)
       cycles /= sum == across_ ? std::ceil(loop.trips / shape_.lanes / shape_.vectors.copies) : nest_.loops[sum].trips;

@@ -221,6 +221,25 @@ static void test_calling_with_a_pool(void) {
   free(x), free(y);
 }
 
+static void test_splitting_off_constants(void) {
+  lw_kernel* whole = parsed(
+      "kernel k(in w: f32[2], in x: f32[2], out y: f32[2]) { local t: f32[2]; for i < 2 { t[i] = w[i] * 3.0 }; "
+      "for i < 2 { y[i] = t[i] + x[i] } }");
+  const char* names[] = {"w", "y"};
+  lw_kernel *prepare, *run;
+  FAILS(lw_kernel_split_constants(whole, names, 2, NULL, &prepare, &run), LW_USAGE_ERROR, "'y' cannot be constant");
+  OK(lw_kernel_split_constants(whole, names, 1, NULL, &prepare, &run));
+  lw_kernel_free(whole);
+  float w[] = {1, 2}, x[] = {10, 20}, t[2], y[2];
+  void* once[] = {w, t};
+  void* each_time[] = {x, y, t};
+  lw_compiled *first = compiled_from(prepare), *second = compiled_from(run);
+  OK(lw_call(once, first, NULL));
+  OK(lw_call(each_time, second, NULL));
+  EXPECT(y[0] == 13 && y[1] == 26);
+  lw_compiled_free(first), lw_compiled_free(second);
+}
+
 static void test_running_out_of_scratch_memory(void) {
   int64_t n = INT64_C(1) << 40, at = 0;
   void* arguments[] = {&n, &at};
@@ -389,6 +408,7 @@ int main(void) {
   test_options();
   test_running();
   test_calling_with_a_pool();
+  test_splitting_off_constants();
   test_running_out_of_scratch_memory();
   test_building();
   test_tuning();

@@ -53,5 +53,18 @@ TEST(Cpu, KnowsWhereGathersAreFast) {
   EXPECT_FALSE(describe_cpu("cascadelake", features(4), "Unknown: Dependent on hypervisor status").fast_gather);
 }
 
+TEST(Cpu, HasDotProductsOnlyForItsWidestRegisters) {
+  const auto with = [](int level, std::initializer_list<const char*> more) {
+    auto all = features(level);
+    all.insert(more.begin(), more.end());
+    return describe_cpu("any", all, "");
+  };
+  EXPECT_TRUE(with(3, {"avxvnni"}).dots_bytes);
+  EXPECT_TRUE(with(4, {"avx512vnni"}).dots_bytes);
+  EXPECT_FALSE(with(4, {"avxvnni"}).dots_bytes);
+  EXPECT_TRUE(with(4, {"avx512bf16"}).dots_bf16);
+  EXPECT_FALSE(with(3, {"avx512bf16"}).dots_bf16);
+}
+
 }  // namespace
 }  // namespace lanewise::jit

@@ -116,19 +116,26 @@ void Generator::column_sums() {
 
 /// As in a matrix product, with each operand in either layout.
 void Generator::contraction() {
-  const Type type = arithmetic_type();
+  const bool is_narrow = choose_.chance(35);
+  const Type type = is_narrow ? choose_.pick({Type::I8, Type::I8, Type::U8, Type::I16, Type::BF16}) : arithmetic_type();
   const bool is_long = choose_.chance(10);
-  const Extent terms = new_size(is_long ? choose_.between(250, 270) : choose_.between(0, 20));
+  // Dot-product instructions take whole groups of terms.
+  const Extent terms = is_narrow && choose_.chance(80)
+                           ? Extent(4 * choose_.between(1, 12))
+                           : new_size(is_long ? choose_.between(250, 270) : choose_.between(0, 20));
   loop({new_size(choose_.between(0, is_long ? 7 : 14)), new_size(choose_.between(0, is_long ? 9 : 36))}, true,
        [&](const Coordinates& outer) {
          loop({terms}, true, [&](const Coordinates& sum) {
            const auto operand = [&](const Coordinate& own) {
              const Coordinates at = choose_.chance(50) ? Coordinates{own, sum[0]} : Coordinates{sum[0], own};
-             return new_input(type, at, is_float(type) ? "-4 4" : "");
+             const bool changes_sign = is_narrow && type == Type::I8 && choose_.chance(25);
+             return new_input(changes_sign ? Type::U8 : type, at, is_real(type) ? "-4 4" : "");
            };
-           const Value result{new_name("r"), type};
-           const char* pattern = choose_.pick({"%1 = reduce_sum(%2 * %3)", "%1 = reduce_sum(abs(%2 - %3))"});
-           line(fill(is_float(type) || choose_.chance(70) ? pattern : "%1 = reduce_min(%2 + %3)",
+           const bool is_dot = is_narrow || (size_of(type) >= 4 && choose_.chance(30));
+           const Value result{new_name("r"), !is_narrow ? type : (type == Type::BF16 ? Type::F32 : Type::I32)};
+           const char* pattern = is_dot ? "%1 = reduce_dot(%2, %3)"
+                                        : choose_.pick({"%1 = reduce_sum(%2 * %3)", "%1 = reduce_sum(abs(%2 - %3))"});
+           line(fill(is_dot || is_float(type) || choose_.chance(70) ? pattern : "%1 = reduce_min(%2 + %3)",
                      {result.text, operand(outer[0]), operand(outer[1])}));
            nests_.back().results.push_back(result);
            if (choose_.chance(20)) statement(0);
