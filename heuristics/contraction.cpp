@@ -281,10 +281,25 @@ int group_size(ir::Facts& facts, const Contraction& nest, const Target& target) 
   return trips.content() % size == 0 && trips.constant() % size == 0 ? size : 1;
 }
 
+namespace {
+
+/// Whether each load misses some loop of the nest, or one around it.
+bool rereads_everything(ir::Facts& facts, const Contraction& nest) {
+  const LoopSet all = only(nest.innermost() + 1) - 1;
+  return std::ranges::all_of(nest.values, [&](const Contraction::Value& value) {
+    const auto is_missed = [&](const For& around) { return !ir::Dependence(around.variable)(value.expr); };
+    return value.buffer == nullptr || value.loops != all || std::ranges::any_of(facts.loops(), is_missed);
+  });
+}
+
+}  // namespace
+
 Reuse reuse_across(ir::Facts& facts, const For& loop) {
   constexpr double kEnoughRows = 8;
   const auto nest = as_contraction(facts, loop);
   if (!nest || !nest->is_long()) return Reuse::None;
+  // With an operand that is read just once, as in a softmax over a sum with a bias, a tile gains less than fusing does.
+  if (!rereads_everything(facts, *nest)) return Reuse::None;
   LoopSet long_loops = 0;
   for (int inner = 1; inner < nest->first_sum; ++inner)
     long_loops |= nest->loops[inner].trips >= kEnoughRows ? only(inner) : 0;

@@ -16,7 +16,7 @@ Target describe_target(const Settings& settings) {
     target.prices.rules.register_bytes = 64;
     target.registers = 32;
     target.l2_bytes = 1 << 20;
-    target.load_pressure = 0.05;
+    target.exposed_overhead = 0.4;
     // A load of a whole register crosses a cache line unless it is aligned.
     target.prices.window_register = 4.5;
     target.prices.masked_store = 2;

@@ -17,7 +17,8 @@ struct Target {
   /// The data caches of one core, in the smaller CPUs that run this instruction set.
   std::int64_t l1_bytes = 32 << 10;
   std::int64_t l2_bytes = 256 << 10;
-  double load_pressure = 0.15;    ///< The cycles that a load adds to a loop which its arithmetic bounds.
+  /// How much of the cost of its loads and its counting a loop of arithmetic fails to hide.
+  double exposed_overhead = 1;
   bool multiplies_pairs = false;  ///< x86's `pmaddwd`.
   bool dots_bytes = false;
   bool dots_bf16 = false;

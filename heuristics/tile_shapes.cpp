@@ -26,7 +26,7 @@ constexpr std::int64_t kMaxShuffledStride = 4;
 constexpr std::int64_t kConflictingBytes = 1024;
 
 /// A row that fills no tile makes a pass of its own over the other operand, and so takes this much longer.
-constexpr double kSingleRow = 2;
+constexpr double kSingleRow = 1.3;
 
 /// In plain loads.
 constexpr double kGuardedLoad = 4;
@@ -34,6 +34,7 @@ constexpr double kGuardedLoad = 4;
 // In cycles.
 /// A little over the real 4, since accumulators that only just cover the latency stall on every late load.
 constexpr double kAccumulatorLatency = 4.5;
+constexpr double kLoadPressure = 0.15;
 constexpr double kStepOverhead = 0.5;
 constexpr double kConflictStall = 0.4;
 /// Scalars that are read down a column take a new line, and often a new page, in each step.
@@ -61,8 +62,8 @@ struct Demand {
   double stalls = 0;
 
   double cycles(const Target& target) const {
-    return std::max({operations / 2, loads / 2, kAccumulatorLatency}) + (target.load_pressure * loads) + stalls +
-           kStepOverhead;
+    const double overhead = (kLoadPressure * loads) + kStepOverhead;
+    return std::max({operations / 2, loads / 2, kAccumulatorLatency}) + (target.exposed_overhead * overhead) + stalls;
   }
 };
 
@@ -142,7 +143,9 @@ class Pricer {
     if (load.is_guarded()) return kGuardedLoad;
     if (!is_vector(load)) return 1;
     const std::int64_t stride = load.strides[across_].elements.value_or(1);
-    return stride == 1 ? 1 : 2.0 * static_cast<double>(std::abs(stride));
+    // A filter's window slides by single elements, so its vectors often cross cache lines.
+    const bool slides = across_ < nest_.first_sum && load.strides.back().elements == 1;
+    return stride == 1 ? (slides ? 1.5 : 1) : 2.0 * static_cast<double>(std::abs(stride));
   }
 
   bool conflicts(const Value& load) const {

@@ -11,11 +11,8 @@ set_property(SOURCE ${stages} APPEND PROPERTY COMPILE_OPTIONS -fno-exceptions -f
 foreach(architecture ${LANEWISE_ARCHITECTURES})
   string(TOUPPER LANEWISE_LLVM_${architecture} macro)
   set_property(SOURCE targets.cpp APPEND PROPERTY COMPILE_DEFINITIONS ${macro})
-  target_link_libraries(lanewise_backend PRIVATE LLVM${architecture}CodeGen)
+  target_link_libraries(lanewise_backend PRIVATE LLVM${architecture}CodeGen LLVM${architecture}AsmParser)
 endforeach()
-if(X86 IN_LIST LANEWISE_ARCHITECTURES)
-  target_link_libraries(lanewise_backend PRIVATE LLVMX86AsmParser)
-endif()
 target_link_options(lanewise_backend PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                                              LINKER:--gc-sections LINKER:--as-needed
                                              $<$<CONFIG:Release>:LINKER:--strip-debug>)

@@ -165,6 +165,7 @@ class Library(unittest.TestCase):
             "lw_thread_pool*": lambda: None,
             "void**": lambda: (ctypes.c_void_p * 2)(ctypes.addressof(zero), None),
             "char*": lambda: self.source,
+            "char**": lambda: (ctypes.c_char_p * 1)(b"y"),
             "size_t": lambda: one,
             "double": lambda: ctypes.c_double(1),
             "lw_parameter_kind": lambda: 2,

@@ -36,7 +36,7 @@ TEST(RandomKernels, KeepTheirMeaningWhenConstantsAreSplitOff) {
     const RandomKernel random = random_kernel(
         choose, 1000, {.most_statements = 8, .has_motif = seed % 4 != 0, .has_memory_motif = seed % 4 == 0});
     if (random.may_fail) continue;
-    const ir::Kernel whole = ir::parse(random.source).at(0);
+    const ir::Kernel whole = ir::parse(random.source, "random").at(0);
     std::vector<std::size_t> constants;
     for (std::size_t at = 0; at < whole.params.size(); ++at) {
       const ir::Buffer* buffer = whole.params[at].buffer;

@@ -207,7 +207,7 @@ TEST(Compiler, ThrowsDiagnosticsAndPrintsNothing) {
   fails_with(kernel("y = 1;"), "kernel.cpp:6:1: error: use of undeclared identifier 'y'");
   fails_with("#include <stdio.h>\n", "'stdio.h' file not found");
   fails_with(std::string("#include \"") + __FILE__ + "\"\n", "file not found");
-  fails_with(kernel("asm(\"nonsense\");"), host_cpu().neon ? "Inline asm" : "invalid instruction mnemonic");
+  fails_with(kernel("asm(\"nonsense\");"), "instruction mnemonic");
   // LLVM treats an instruction that the ISA lacks as a fatal error.
   fails_with(kernel("x[0] = foreign(x[0], x[1]);", "int foreign(int, int) asm(\"llvm.riscv.clmul.i32\");"),
              "Cannot select");

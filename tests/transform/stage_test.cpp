@@ -196,7 +196,7 @@ TEST(StageValues, TakesWhatCostsAsMuchAsAsked) {
   EXPECT_THAT(refusal(source, "stage values_in j before i over j cost 1000"), HasSubstr("no such value"));
   EXPECT_THAT(refusal(source, "stage values_in j before i over i"), HasSubstr("ends with j"));
   EXPECT_THAT(refusal(source, "stage values_in i before j over i"), HasSubstr("must be an innermost loop"));
-  EXPECT_THAT(refusal(source, "stage values_in j before i per row"), HasSubstr("from 0 to a constant"));
+  EXPECT_THAT(refusal(source, "stage values_in j before i per row"), HasSubstr("from no row irregularly"));
   EXPECT_THAT(refusal(source, "stage values_in j from j"), HasSubstr("must come before"));
 }
 

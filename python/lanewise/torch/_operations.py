@@ -83,7 +83,11 @@ class Operations:
         return x
 
     def to_dtype(
-        self, x: Operand | Opaque, dtype: torch.dtype, src_dtype: torch.dtype | None = None, use_compute_types: bool = True
+        self,
+        x: Operand | Opaque,
+        dtype: torch.dtype,
+        src_dtype: torch.dtype | None = None,
+        use_compute_types: bool = True,
     ) -> Value:
         type = type_of(dtype)
         if isinstance(x, Opaque) and x.dtype in FLOAT8:

@@ -64,7 +64,9 @@ def _check(name: str, value: object) -> None:
         if name in config._config:  # type: ignore[attr-defined]
             raise UsageError(f"option {name!r} cannot be {value!r}: {error}") from None
         ours = ", ".join(name for name in Options.__annotations__ if name != "threads")
-        raise UsageError(f"unknown option {name!r}; the options are {ours}, products, and Inductor's settings") from None
+        raise UsageError(
+            f"unknown option {name!r}; the options are {ours}, products, and Inductor's settings"
+        ) from None
 
 
 def _plain(option: object) -> object:

@@ -62,7 +62,7 @@ def test_a_temporary_is_read_after_its_update(check):
 
 
 def test_an_output_takes_the_memory_of_a_product_that_ends_there(check, dumped):
-    check(lambda x: (x @ x).relu(), torch.randn(8, 8))
+    check(lambda x: (x @ x).relu(), torch.randn(8, 8), options={"products": "library"})
     (text,) = dumped()
     assert parameters(text) == ["inout"]
 
@@ -111,7 +111,7 @@ def test_like_layers_share_their_kernel(check, dumped):
             x = F.gelu(x @ weight)
         return x
 
-    check(function, torch.randn(4, 8), torch.randn(8, 8))
+    check(function, torch.randn(4, 16), torch.randn(16, 16) / 4)
     assert len(dumped()) == 1
 
 

@@ -53,5 +53,5 @@ def test_a_graph_with_flex_attention_runs_as_eager():
     assert counters()["fallbacks"] == before + 1
 
 
-def test_fp8_runs_as_eager(check):
-    check(lambda x: (x * 3).to(torch.float8_e4m3fn).t().contiguous().float() + 1, torch.randn(5, 7), fallbacks=2)
+def test_fp8_is_made_by_eager_and_read_by_a_kernel(check):
+    check(lambda x: (x * 3).to(torch.float8_e4m3fn).t().contiguous().float() + 1, torch.randn(5, 7), fallbacks=1)

@@ -69,7 +69,9 @@ def _is_ours() -> bool:
 def _batched(a: ir.TensorBox, b: ir.TensorBox) -> ir.TensorBox:
     (*batch, rows, terms), columns = a.get_size(), b.get_size()[-1]
     left, right = _loaders(a, b, rows, columns)
-    return _dot(a, [*batch, rows, columns], [terms], lambda at, p: (left([*at[:-1], *p]), right([*at[:-2], *p, at[-1]])))
+    return _dot(
+        a, [*batch, rows, columns], [terms], lambda at, p: (left([*at[:-1], *p]), right([*at[:-2], *p, at[-1]]))
+    )
 
 
 def _loaders(a: ir.TensorBox, b: ir.TensorBox, rows: sympy.Expr, columns: sympy.Expr) -> list[Callable[[Index], Any]]:
@@ -77,7 +79,11 @@ def _loaders(a: ir.TensorBox, b: ir.TensorBox, rows: sympy.Expr, columns: sympy.
     wide = _sum_type(a)
     # A tile broadcasts the left operand from memory, where it must fill a lane: as a group, or in the sum's type.
     is_grouped = group_size(a.get_dtype(), a.get_size()[-1]) > 1
-    left = ir.ExternKernel.realize_input(a if is_grouped else lowering.to_dtype(a, wide)) if hint(columns) > FEW_ROWS else a
+    left = (
+        ir.ExternKernel.realize_input(a if is_grouped else lowering.to_dtype(a, wide))
+        if hint(columns) > FEW_ROWS
+        else a
+    )
     right = ir.ExternKernel.realize_input(b) if hint(rows) > FEW_ROWS else b
 
     def widened(load: Callable[[Index], Any]) -> Callable[[Index], Any]:
