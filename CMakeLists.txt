@@ -20,6 +20,7 @@ option(LANEWISE_BUILD_TESTS "Build the GoogleTest suites" ${PROJECT_IS_TOP_LEVEL
 option(LANEWISE_INSTALL "Give `cmake --install` the command, the shared library and the headers" ${PROJECT_IS_TOP_LEVEL})
 set(LANEWISE_SANITIZE "" CACHE STRING "The value of -fsanitize, such as address,undefined or thread")
 option(LANEWISE_PRECOMPILE_GTEST "Precompile GoogleTest's headers: a faster first build, but no use for ccache" OFF)
+option(LANEWISE_PRECOMPILE_STD "The same for the standard library's headers, in the larger libraries" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Targets)

@@ -41,6 +41,11 @@ function(lanewise_library name)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC lanewise_options ${arg_USES})
   lanewise_check_includes(${name} ${arg_INCLUDES})
+  list(LENGTH sources count)
+  if(LANEWISE_PRECOMPILE_STD AND count GREATER_EQUAL 8)
+    target_precompile_headers(${name} PRIVATE <algorithm> <cmath> <functional> <map> <memory> <optional> <ranges> <span>
+                              <string> <unordered_map> <unordered_set> <variant> <vector> <fmt/format.h>)
+  endif()
 endfunction()
 
 # lanewise_test(NAME [USES target...]): one GoogleTest program of every source below the current folder.

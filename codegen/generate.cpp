@@ -87,9 +87,9 @@ std::string print_vector_ir(const ir::Kernel& kernel, const Settings& settings) 
 
 bool trusts_hints(const ir::Kernel& kernel, const Settings& settings) { return Version(kernel, settings).trusts_hints; }
 
-ir::Kernel optimize_through(const ir::Kernel& source, const Settings& options, std::string_view pass) {
-  const auto [kernel, settings, unused] = Version(source, options);
-  Lowering lowered(kernel, settings, advice_for(kernel, settings), pass);
+ir::Kernel optimize_through(const ir::Kernel& kernel, const Settings& settings, std::string_view pass) {
+  const Version version(kernel, settings);
+  Lowering lowered(version.kernel, version.settings, advice_for(version.kernel, version.settings), pass);
   ir::Kernel optimized = lowered.kernel;
   optimized.schedule = {};
   optimized.body = ir::guard_speculation(lowered.workspace, optimized.body);

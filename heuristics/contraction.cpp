@@ -274,6 +274,7 @@ int group_size(ir::Facts& facts, const Contraction& nest, const Target& target) 
   const For& sum = *nest.loops.back().source;
   const std::vector<ir::NarrowProduct> products = narrow_products(sum);
   std::vector<ir::Reduction> reductions;
+  reductions.reserve(nest.reductions.size());
   for (const ir::Reduction* reduction : nest.reductions) reductions.push_back(*reduction);
   if (nest.group != nullptr || method_for(products, reductions, target) == GroupMethod::None) return 1;
   const int size = products[0].group_size();

@@ -67,7 +67,11 @@ int choose_depth(ir::Facts& facts, const For& loop, const Plan& plan, const Sett
                      });
 }
 
-const For& last_of(const For& loop, int depth) { return depth > 1 ? last_of(*sole_loop(loop.body), depth - 1) : loop; }
+const For& last_of(const For& loop, int depth) {
+  const For* last = &loop;
+  for (int level = 1; level < depth; ++level) last = sole_loop(last->body);
+  return *last;
+}
 
 /// The longest chain of nested loops in `block` whose lengths depend on sizes.
 std::vector<const For*> sized_loops(const ir::Block& block) {

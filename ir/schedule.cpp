@@ -34,9 +34,8 @@ std::optional<std::int64_t> Step::number(std::string_view word) const {
 
 std::optional<std::int64_t> as_number(std::string_view value) {
   std::int64_t number = 0;
-  const char* end = value.data() + value.size();
-  const auto [stop, error] = std::from_chars(value.data(), end, number);
-  return stop == end && error == std::errc{} ? std::optional(number) : std::nullopt;
+  const auto [stop, error] = std::from_chars(value.data(), value.data() + value.size(), number);
+  return stop == value.data() + value.size() && error == std::errc{} ? std::optional(number) : std::nullopt;
 }
 
 std::string schedule_name(std::string name) {

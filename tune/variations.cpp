@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <ranges>
 
 #include "api/compile.h"
 #include "api/errors.h"
@@ -85,8 +86,8 @@ class Variations::Builder {
   std::vector<Variation> build() {
     const std::vector<ArgumentRule>& rules = ir::find_verb(step_.verb)->arguments;
     // The last clause is the finest, and the likeliest to help.
-    for (auto rule = rules.rbegin(); rule != rules.rend(); ++rule) {
-      if (rule->kind == Argument::Number) vary_number(*rule);
+    for (const ArgumentRule& rule : std::views::reverse(rules)) {
+      if (rule.kind == Argument::Number) vary_number(rule);
     }
     if (!ir::is_annotation(step_)) {
       rescale_together();

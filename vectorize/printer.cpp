@@ -45,6 +45,7 @@ class Printer {
  public:
   std::string print(const Function& function) {
     std::vector<std::string> params;
+    params.reserve(function.params.size());
     for (const Param& param : function.params)
       params.push_back(param.buffer != nullptr ? declaration(param.buffer) : declaration(param.variable));
     line(fmt::format("function {}({}) for {} {{", function.name, fmt::join(params, ", "), function.target));
@@ -71,6 +72,7 @@ class Printer {
 
   std::string constant(const Node* value) {
     std::vector<std::string> lanes;
+    lanes.reserve(value->constants.size());
     for (const ir::Bits bits : value->constants)
       lanes.push_back(ir::print(constants_.constant(value->type.element, bits)));
     return lanes.size() == 1 ? lanes[0] : fmt::format("[{}]", fmt::join(lanes, ", "));
@@ -196,6 +198,7 @@ class Printer {
   }
   void print(const CollapsedFor& nest) {
     std::vector<std::string> ranges;
+    ranges.reserve(nest.ranges.size());
     for (const Range& each : nest.ranges) ranges.push_back(range(each));
     print_braced(fmt::format("for [{}) of {} ", list({nest.first, nest.stop}), fmt::join(ranges, ", ")), nest.body);
   }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "ir/analysis/trips.h"
 #include "vectorize/vectorizer.h"
 
@@ -83,9 +85,9 @@ const Accumulator* Vectorizer::accumulator(Accumulators& accumulators, int lanes
 const Accumulator* Vectorizer::merged(Accumulators& accumulators) {
   if (accumulators.by_lanes.empty()) return accumulator(accumulators, 1);
   const Accumulator* wide = nullptr;
-  for (auto narrow = accumulators.by_lanes.rbegin(); narrow != accumulators.by_lanes.rend(); ++narrow) {
-    if (wide != nullptr) scopes_.add({Merge{narrow->second, wide}});
-    wide = narrow->second;
+  for (const auto& [lanes, narrow] : std::views::reverse(accumulators.by_lanes)) {
+    if (wide != nullptr) scopes_.add({Merge{narrow, wide}});
+    wide = narrow;
   }
   if (!wide->type.is_vector()) return wide;
   const Accumulator* all = &function_.accumulators.emplace_back(

@@ -276,7 +276,7 @@ struct Param {
 /// One kernel. Its statements point into it, so it can be moved but not copied.
 struct Function {
   Function() = default;
-  Function(Function&&) = default;
+  Function(Function&&) noexcept = default;
   Function& operator=(Function&&) = default;
 
   std::string name;

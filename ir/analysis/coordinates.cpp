@@ -18,7 +18,7 @@ std::optional<RowAndColumn> split_offset(Facts& facts, const Polynomial& offset,
     carries = {floor_div(least, width.constant())};
   }
   for (const std::int64_t carry : carries) {
-    const RowAndColumn split{row + carry, column - (width * carry)};
+    RowAndColumn split{row + carry, column - (width * carry)};
     if (!split.row.overflowed() && facts.proves_nonnegative(split.column) &&
         facts.proves_nonnegative(width - 1 - split.column))
       return split;

@@ -101,6 +101,7 @@ Block jammed(Workspace& workspace, const For& loop, std::int64_t copies, const P
   Expr tile = variable_like(context, loop.variable);
   const Polynomial done = Polynomial::of_atom(tile) * copies;
   std::vector<Expr> iterations;
+  iterations.reserve(static_cast<std::size_t>(copies));
   for (std::int64_t copy = 0; copy < copies; ++copy) iterations.push_back(algebra.expr(begin + done + copy));
   // A negative length must not move the remainder's start below its end.
   Expr tiles = algebra.apply(Op::FloorDiv, algebra.polynomial(algebra.apply(Op::Max, trips, 0)), copies);

@@ -28,6 +28,7 @@ std::optional<Producer> as_producer(Facts& facts, const Stmt& stmt) {
   if (!std::all_of(body.begin(), body.end() - 1, [](const Stmt& each) { return each.as<Check>() != nullptr; }))
     return std::nullopt;
   std::vector<For> loops;
+  loops.reserve(nest.size());
   for (const For* loop : nest) loops.push_back({loop->variable, loop->begin, loop->end, {}});
   auto axes = axes_of(facts, {store->buffer, store->offset}, loops);
   if (!axes || axes->size() != nest.size()) return std::nullopt;

@@ -35,7 +35,7 @@ struct Workspace {
 
   Workspace(Context& kernel_context, PassOptions pass_options)
       : context(kernel_context),
-        options(std::move(pass_options)),
+        options(pass_options),
         algebra(context),
         assumptions(options.assume_usual_sizes, options.contract),
         facts(algebra, assumptions) {}

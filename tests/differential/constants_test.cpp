@@ -25,6 +25,7 @@ void note_pointers(const ir::Kernel& kernel, const Arguments& arguments, Pointer
 
 bool runs(const ir::Kernel& kernel, const Pointers& pointers) {
   std::vector<void*> ordered;
+  ordered.reserve(kernel.params.size());
   for (const ir::Param& param : kernel.params) ordered.push_back(pointers.at(param.name()));
   return !ir::interpret(kernel, ordered);
 }

@@ -74,8 +74,8 @@ TEST(RegisterTiles, FillTheRegistersOfEachTarget) {
 
 TEST(RegisterTiles, ShrinkForAccumulatorsWithMoreState) {
   const std::string min_plus = "reduce_min(a[i, p] + b[p, j])";
-  EXPECT_THAT(schedule_of(product("n", "n", "n", min_plus, "i32")), has_tile(6, 8, 2));
-  EXPECT_THAT(schedule_of(product("n", "n", "n", min_plus)), has_tile(3, 8, 2));
+  EXPECT_THAT(schedule_of(product("600", "n", "n", min_plus, "i32")), has_tile(6, 8, 2));
+  EXPECT_THAT(schedule_of(product("600", "n", "n", min_plus)), has_tile(3, 8, 2));
 }
 
 TEST(RegisterTiles, LeaveRoomForValuesWithSeveralUses) {

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import torch
 
-LINEAR = """kernel linear(size m, size n, size k, in x: {0}[m, {2}], in w: {0}[n, {2}], in bias: {1}[n], out y: {1}[m, n]) {{
+LINEAR = """kernel linear(size m, size n, size k, in x: {0}[m, {2}], in w: {0}[n, {2}],
+                          in bias: {1}[n], out y: {1}[m, n]) {{
   local sums: {1}[m, n]
   for i < m, j < n {{ for p < {2} {{ s = reduce_dot(x[i, p], w[j, p]) }}; sums[i, j] = s }}
   for i < m, j < n {{ y[i, j] = max(sums[i, j] + bias[j], {1}(0)) }}
@@ -45,7 +46,8 @@ def emit(text, tmp_path, *flags):
 def test_the_packing_leaves_the_kernel_and_replaces_the_weights(tmp_path):
     text = LINEAR.format("f32", "f32", "k")
     prepare, run = emit(text, tmp_path, "--constant", "w", "--format", "ir").stdout.split("kernel linear(")
-    assert "out w_packed" in prepare and "in w_packed" in run and "in w:" not in run and "local" not in run
+    assert "out w_packed" in prepare
+    assert [part in run for part in ("in w_packed", "in w:", "local")] == [True, False, False]
     assert "lwk_linear_prepare" in emit(text, tmp_path, "--constant", "w", "--format", "header").stdout
 
 
@@ -63,7 +65,7 @@ TABLES = """kernel k(size n, size m, scale: f32, in w: f32[n], in x: f32[m], out
 
 def test_only_what_depends_on_the_constants_alone_is_computed_ahead(tmp_path):
     header = emit(TABLES, tmp_path, "--constant", "w", "--format", "header").stdout
-    assert "twice" in header and not any(name in header for name in ("once:", "scaled", "changed", "sized"))
+    assert [name for name in ("once:", "twice", "scaled", "changed", "sized") if name in header] == ["twice"]
     kernel, w = lanewise.compile(TABLES), np.arange(5, dtype=np.float32)
     bound = kernel.bind(w=w)
     for scale, x in ((3, np.ones(2, np.float32)), (5, np.full(9, 7, np.float32))):

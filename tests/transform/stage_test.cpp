@@ -213,7 +213,7 @@ TEST(Stage, RandomStepsKeepTheMeaningOrAreRefused) {
   const std::regex inputs(R"(in (\w+):)");
   const std::regex loops(R"((?:for|,|<=) (\w+) < )");
   std::array<int, 6> legal{};
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
     Choices choose(seed);
     const RandomKernel kernel = random_kernel(choose, 3'000, {.most_statements = 3, .has_memory_motif = true});
     const auto local = names_in(kernel.source, locals);

@@ -29,7 +29,7 @@ _MOST_ROWS_WITHOUT_PANELS = 3
 
 
 def prepare_weights(freeze: Callable[..., None], module: GraphModule, inputs: Sequence[Any]) -> None:
-    """Runs ahead of Inductor's passes, which would give the weights to a library, and whose folding does the packing."""
+    """Runs ahead of Inductor's passes, which would give the weights to a library. Their folding does the packing."""
     fake_tensor_prop(module, inputs, True)
     constants = _constants(module.graph)
     for node in list(module.graph.nodes):

@@ -63,8 +63,8 @@ def _install_once() -> None:
     for rewrite in (post_grad.splitwithsizes_cat_replace, post_grad.cat_splitwithsizes_replace):
         _restrict(rewrite, stays_in_the_graph)
     # Inductor gives a scaled softmax three reductions for one, in case `x * scale - max` becomes a fused operation.
-    for rewrite in (joint_graph.mul_softmax_pattern, joint_graph.div_softmax_pattern):
-        _restrict(rewrite, lambda _: bool(kernel_options().get("contract")))
+    for scaled_softmax in (joint_graph.mul_softmax_pattern, joint_graph.div_softmax_pattern):
+        _restrict(scaled_softmax, lambda _: bool(kernel_options().get("contract")))
 
 
 def _wrap(owner: object, name: str, ours: Callable[..., Any]) -> None:

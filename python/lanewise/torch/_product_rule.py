@@ -58,7 +58,8 @@ class Product:
 
 def operands(node: Node) -> tuple[Node, Node]:
     left, right = node.args[OPERANDS[node.target] :][:2]
-    assert isinstance(left, Node) and isinstance(right, Node)
+    assert isinstance(left, Node)
+    assert isinstance(right, Node)
     return left, right
 
 
@@ -120,4 +121,5 @@ def _host_features() -> frozenset[str]:
 
 
 def _hint(size: int | torch.SymInt) -> int | None:
-    return size if isinstance(size, int) else size.node.hint
+    hint = size if isinstance(size, int) else size.node.hint
+    return hint if isinstance(hint, int) else None

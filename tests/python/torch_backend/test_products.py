@@ -67,7 +67,7 @@ def test_like_layers_share_a_kernel_with_their_epilogue(check, dumped):
 
     check(function, torch.randn(20, 48), *torch.randn(4, 48, 48).div(7).unbind(), options=GENERATED, **CLOSE)
     (text,) = dumped()
-    assert "reduce_dot" in text and "exp" in text
+    assert re.search("reduce_dot.*exp", text, re.DOTALL)
 
 
 def test_without_freezing_a_changed_weight_is_seen():
@@ -138,6 +138,17 @@ def test_low_bit_weights_stay_small_under_freezing(dumped, format, rows):
     assert {"u8", "i8"} & {type for type, _ in inputs}
     # For few rows the weights are never stored as floats at all.
     assert rows > 2 or ("f32", str(48 * 64)) not in inputs
+
+
+@pytest.mark.parametrize(("rows", "columns", "generated"), [(2, 128, True), (20, 64, True), (2, 48, False)])
+def test_pytorchs_own_4_bit_format_is_decoded(dumped, rows, columns, generated):
+    packed = torch.ops.aten._convert_weight_to_int4pack_for_cpu(torch.randint(16, (columns, 64), dtype=torch.int32), 1)
+
+    def function(x, packed, scales):
+        return torch.ops.aten._weight_int4pack_mm_for_cpu(x, packed, 32, scales).relu()
+
+    frozen(Weighted(function, packed, torch.randn(2, columns, 2)), torch.randn(rows, 64))
+    assert any("reduce_dot" in text for text in dumped()) == generated
 
 
 @pytest.mark.parametrize(

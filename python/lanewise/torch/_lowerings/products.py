@@ -6,7 +6,7 @@ from typing import Any
 import sympy
 import torch
 from torch._inductor import ir, lowering
-from torch._inductor.ir import ReductionHint
+from torch._inductor.runtime.hints import ReductionHint
 from torch._inductor.virtualized import V, ops
 
 from lanewise.torch._lowerings.registry import lowers
@@ -49,7 +49,7 @@ def _addmm(bias: ir.TensorBox, a: ir.TensorBox, b: ir.TensorBox, *, beta: Any = 
 
 
 @lowers(torch.ops.lanewise.linear.default)
-def _linear(x: ir.TensorBox, panels: ir.TensorBox, bias: ir.TensorBox | None) -> Any:
+def lower_linear(x: ir.TensorBox, panels: ir.TensorBox, bias: ir.TensorBox | None) -> Any:
     rows, (count, groups, width, group) = x.get_size()[0], panels.get_size()
     left, right = _loaders(x, panels, rows, count * width)
 
