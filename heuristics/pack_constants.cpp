@@ -60,14 +60,28 @@ class Packer {
     }
   }
 
+  /// Whether the loop may be empty for some sizes of the constants, and so keep a load within them.
+  bool may_guard(const For& loop) const {
+    bool has_fixed_size = false;
+    std::unordered_set<Expr> seen;
+    for (Expr bound : {loop.begin, loop.end})
+      for_each_node(bound, seen, [&](Expr node) { has_fixed_size |= node->role == Role::Size && !changes_(node); });
+    const bool is_plain = as_integer(loop.begin) == 0 && loop.end->role == Role::Size;
+    return (has_fixed_size && !is_plain) || trip_range(workspace_.facts, loop).high <= 0;
+  }
+
   /// The loop that the lanes will run across, or -1 if the load is no panel.
   int columns_of(const Contraction& nest, const Contraction::Value& load) const {
     Dependence others = changes_;
-    for (const For& around : workspace_.facts.loops()) others.add(around.variable);
+    for (const For& around : workspace_.facts.loops()) {
+      if (may_guard(around)) return -1;
+      others.add(around.variable);
+    }
     double rows = 1;
     for (int loop = 0; loop <= nest.innermost(); ++loop) {
       const For& source = *nest.loops[loop].source;
       if ((load.loops & only(loop)) == 0) {
+        if (may_guard(source)) return -1;
         rows *= nest.loops[loop].trips;
       } else if (as_integer(source.begin) != 0 || (source.end->sources & ~kFromSizes) != 0 || others(source.end) ||
                  !load.strides[loop].is_affine) {

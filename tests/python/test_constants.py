@@ -75,6 +75,15 @@ def test_only_what_depends_on_the_constants_alone_is_computed_ahead(tmp_path):
         assert (y == expected).all()
 
 
+def test_a_product_that_never_runs_may_reach_past_its_weights():
+    kernel = lanewise.compile("""kernel k(size m, size n, size k, in x: f32[m, k], in w: f32[n, k], out y: f32[m, n]) {
+      for once < min(k - 40, 1), i < m, j < n { for p < 40 { s = reduce_dot(x[i, p], w[j, p]) }; y[i, j] = s }
+    }""")
+    y = torch.ones(13, 70)
+    kernel.bind(w=torch.ones(70, 33))(torch.ones(13, 33), y)
+    assert (y == 1).all()
+
+
 def test_what_cannot_be_constant_is_refused():
     kernel, w = lanewise.compile(TABLES), np.ones(5, np.float32)
     with pytest.raises(lanewise.UsageError, match="'y' cannot be constant"):

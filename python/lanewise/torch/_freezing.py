@@ -1,6 +1,7 @@
 """Prepares the constant weights of a frozen graph: floats are packed in panels, and low-bit ones stay as they are."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import torch
 from torch._inductor.compile_fx import fake_tensor_prop
 from torch.fx import GraphModule, Node
+from torch.utils._pytree import tree_leaves
 
 from lanewise.torch._graphs import is_view
 from lanewise.torch._product_rule import OPERANDS, Product, group_size, is_generated, log_choice, operands, panel_width
@@ -108,7 +110,7 @@ def _decoding_of(weights: Node) -> set[Node]:
         return is_narrow and 32 * _bytes(source) >= _bytes(weights)
 
     sources = smallest_sources(weights)
-    if 2 * sum(map(_bytes, sources)) > 1.2 * _bytes(weights) or not any(map(is_code, sources)):
+    if sum(map(_bytes, sources)) > 0.6 * _bytes(weights) or not any(map(is_code, sources)):
         return set()
     steps: set[Node] = set()
     pending = [weights]
@@ -124,6 +126,9 @@ def _is_elementwise(node: Node) -> bool:
     return is_pointwise or is_view(node) or node.target in _MOVES
 
 
-def _bytes(node: Node) -> int:
-    values = torch.utils._pytree.tree_leaves(node.meta["val"])
-    return sum(int(value.numel()) * value.itemsize for value in values if isinstance(value, torch.Tensor))
+def _bytes(node: Node) -> float:
+    """Infinite for a tensor that no loop could read, or whose size is not known."""
+    tensors = [value for value in tree_leaves(node.meta["val"]) if isinstance(value, torch.Tensor)]
+    if any(x.layout is not torch.strided or not isinstance(x.numel(), int) for x in tensors):
+        return math.inf
+    return sum(x.numel() * x.itemsize for x in tensors)

@@ -48,12 +48,13 @@ class Product:
     terms: int | None
     columns: int | None
     is_packed: bool = False
+    is_dense: bool = True
 
     @staticmethod
     def of(node: Node, is_packed: bool = False) -> "Product":
         left, right = (operand.meta["val"] for operand in operands(node))
         rows, terms, columns = map(_hint, (*left.shape[-2:], right.shape[-1]))
-        return Product(left.dtype, rows, terms, columns, is_packed)
+        return Product(left.dtype, rows, terms, columns, is_packed, left.layout is right.layout is torch.strided)
 
 
 def operands(node: Node) -> tuple[Node, Node]:
@@ -78,8 +79,8 @@ def reason_for_library(product: Product, features: frozenset[str]) -> str | None
     choice = backend_option("products", "auto")
     if choice == "library":
         return "the option 'products' asks for it"
-    if product.dtype not in _TYPES:
-        return "lanewise generates none of this type"
+    if product.dtype not in _TYPES or not product.is_dense:
+        return "lanewise generates none of this type or layout"
     if not (product.rows and product.terms and product.columns):
         return "a size is 0, or comes from a tensor's values"
     if choice == "generated":

@@ -43,6 +43,13 @@ def test_a_bias_with_a_beta_of_0_is_ignored(check):
     check(lambda c, a: torch.baddbmm(c, a, a, beta=0), nan, torch.randn(2, 9, 9), options=GENERATED, **CLOSE)
 
 
+def test_any_factor_of_0_ignores_a_nan(check):
+    def function(nan, a):
+        return torch.baddbmm(nan, a, a, beta=a.shape[1] - 9).neg(), torch.baddbmm(a, nan, a, alpha=0)
+
+    check(function, torch.full((2, 9, 9), torch.nan), torch.randn(2, 9, 9), dynamic=True, options=GENERATED, **CLOSE)
+
+
 @pytest.mark.parametrize("terms", [64, 37])
 def test_integer_products_are_exact_at_the_limits(check, terms):
     a, b = torch.randint(-128, 128, (20, terms), dtype=torch.int8), torch.full((terms, 72), -128, dtype=torch.int8)
@@ -104,6 +111,10 @@ def test_frozen_weights_are_packed_once(dumped, tmp_path, rows, columns, dtype):
     frozen(Weighted(F.linear, w, bias), x, dynamic=rows > 2)
     assert any("reduce_dot" in text for text in dumped())
     assert not any("transpose_copy" in path.read_text() for path in tmp_path.glob("*.cpp"))
+
+
+def test_frozen_sparse_weights_are_left_to_the_library():
+    frozen(Weighted(lambda x, w: (x @ w, w.t() @ x), torch.randn(12, 64).to_sparse()), torch.randn(12, 12))
 
 
 def test_frozen_integer_weights_are_exact():

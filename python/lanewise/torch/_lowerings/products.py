@@ -43,7 +43,9 @@ def _mm(a: ir.TensorBox, b: ir.TensorBox) -> Any:
 
 @lowers(aten.addmm.default, aten.baddbmm.default)
 def _addmm(bias: ir.TensorBox, a: ir.TensorBox, b: ir.TensorBox, *, beta: Any = 1, alpha: Any = 1) -> Any:
-    if not a.get_dtype().is_floating_point or not _is_ours():
+    # A factor of 0 ignores even a NaN, and a symbolic one may be 0.
+    has_plain_factors = isinstance(alpha, int | float) and isinstance(beta, int | float) and alpha != 0
+    if not has_plain_factors or not a.get_dtype().is_floating_point or not _is_ours():
         return None
     return _finish(_batched(a, b), bias, beta, alpha)
 
@@ -118,13 +120,12 @@ def _dot(
     return sums
 
 
-def _finish(sums: ir.TensorBox, bias: ir.TensorBox | None = None, beta: Any = 1, alpha: Any = 1) -> Any:
-    def scaled(x: Any, factor: Any) -> Any:
-        return x if isinstance(factor, int | float) and factor == 1 else lowering.mul(x, factor)
+def _finish(sums: ir.TensorBox, bias: ir.TensorBox | None = None, beta: float = 1, alpha: float = 1) -> Any:
+    def scaled(x: Any, factor: float) -> Any:
+        return x if factor == 1 else lowering.mul(x, factor)
 
     result = scaled(sums, alpha)
-    # With a `beta` of 0 the bias is ignored, even if it is NaN.
-    if bias is not None and not (isinstance(beta, int | float) and beta == 0):
+    if bias is not None and beta != 0:
         result = lowering.add(result, scaled(lowering.to_dtype(bias, sums.get_dtype()), beta))
     result = lowering.to_dtype(result, V.graph.current_node.meta["val"].dtype)
     # Stored now, it follows the product in one kernel, and not in that of its reader.
