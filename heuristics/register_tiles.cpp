@@ -27,14 +27,23 @@ using ir::Block;
 using ir::For;
 using ir::Step;
 
-/// So many terms of a float sum may go into a plain accumulator.
-constexpr std::int64_t kPlainTerms = 256;
+/// Whether the operand is stored in panels, and the rows that each panel passes over would not stay in the caches.
+bool is_tall(const Contraction& nest, const TileShape& shape, int rows) {
+  constexpr double kCachedElements = 1 << 20;
+  double elements = nest.loops[rows].trips;
+  for (int sum = nest.first_sum; sum <= nest.innermost(); ++sum) elements *= nest.loops[sum].trips;
+  bool has_panels = false;
+  for (int loop = nest.first_free(); loop < nest.first_sum; ++loop)
+    has_panels = has_panels || (loop != rows && loop != shape.vectors.loop && nest.rereads_across(loop));
+  return has_panels && nest.loops[rows].trips > kRowsPerPanel && elements > kCachedElements;
+}
 
 /// How many rows run over one panel. Fewer give more threads a task, but each block makes its own copy.
 double rows_per_block(const Contraction& nest, const TileShape& shape, int rows) {
   const double tasks = shape.packs ? 32 : 128;
   const double least = shape.packs ? 256 : 24;
   if (!nest.loops[rows].is_known) return kRowsPerPanel;
+  if (is_tall(nest, shape, rows)) return kRowsPerPanel / 2;
   double results = 1;
   for (int loop = nest.first_free(); loop < nest.first_sum; ++loop) results *= nest.loops[loop].trips;
   return std::clamp(results / shape.lanes / shape.vectors.copies / tasks, least, 2 * kRowsPerPanel);
@@ -202,6 +211,7 @@ class Tiler {
       blocks = order.emplace_back(
           split(sharing[0], block_size(sharing[0], std::max(rows_per_block(nest_, shape_, sharing[0]) / rows, 2.0),
                                        ends_within_panel_ ? shape_.jammed[0].copies : 1)));
+      if (is_tall(nest_, shape_, sharing[0])) std::ranges::rotate(order, order.end() - 1);
       panels = order.emplace_back(split(across_, width));
       for (const int loop : sharing) users.push_back(label(loop));
       order.insert(order.end(), users.begin(), users.end());

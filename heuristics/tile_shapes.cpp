@@ -18,6 +18,7 @@ using Side = TileShape::Side;
 /// Each row takes a general register for its address.
 constexpr int kMaxRows = 8;
 constexpr int kMaxVectors = 8;
+constexpr double kFewRows = 64;
 /// Instructions in a tile, which bounds the time to compile.
 constexpr double kMaxOperations = 160;
 constexpr std::int64_t kShortLoop = 8;
@@ -111,6 +112,11 @@ class Pricer {
     constexpr double kPerLevel = 1e-3;
     double bias = kPerOperation * demand(tile).operations;
     for (const Side& side : tile) bias += kPerLevel * (nest_.innermost() - side.loop);
+    // A long sum has a second set of accumulators for its blocks, and so many of them cost time to spill (AMD Zen 5).
+    constexpr double kMostUnhindered = 20;
+    const bool has_blocks = across_ < nest_.first_sum && nest_.loops.back().trips > kPlainTerms &&
+                            is_float(nest_.reductions[0]->results[0]->type);
+    if (has_blocks && nest_.group == nullptr && demand(tile).accumulators > kMostUnhindered) bias += 0.05;
     return (total + packing()) * (1 + bias);
   }
 
@@ -233,7 +239,8 @@ class Pricer {
     double cycles = (loop.trips - left) / unit / copies * whole;
     if (left == 0) return cycles;
     // A known number of rows is jammed too, and all else goes singly.
-    const bool is_jammed = loop.is_constant && is_rows;
+    // Among many rows they end the last of several blocks, and mostly go singly.
+    const bool is_jammed = loop.is_constant && is_rows && (across_ >= nest_.first_sum || loop.trips <= kFewRows);
     tile[side].copies = is_jammed ? static_cast<int>(left) : 1;
     const double singles = loop.is_constant ? std::ceil(left / unit) : (is_rows ? kSingleRow : 1) * left / unit;
     cycles += (is_jammed ? 1 : singles) * cover(tile, side + 1);
@@ -285,6 +292,13 @@ std::vector<std::vector<Side>> jams(const Contraction& nest, int across, std::si
     }
   }
   return ways;
+}
+
+/// Whether it widens bytes one by one, and reads each just once.
+bool streams_bytes(const Contraction& nest) {
+  return nest.group == nullptr && std::ranges::any_of(nest.values, [&](const Value& value) {
+           return is_load(value) && size_of(value.expr->type) == 1 && value.loops == only(nest.innermost() + 1) - 1;
+         });
 }
 
 bool may_be_outer_dimension(const Contraction::Loop& loop, const Settings& settings) {
@@ -349,6 +363,12 @@ std::vector<TileShape> tile_shapes(const Contraction& nest, int lanes, const Tar
       const int most_vectors = (is_outer || jammed.empty()) && is_enabled(settings, technique::kUnrolling)
                                    ? std::min(kMaxVectors, kMaxLanes / lanes)
                                    : 1;
+      // One vector of bytes is a small part of a cache line, and each step of each row prefetches.
+      if (!is_outer && jammed.size() == 1 && streams_bytes(nest) && trips >= 8 * lanes &&
+          is_enabled(settings, technique::kUnrolling)) {
+        if (jammed[0].copies <= 4) consider({{across, 2}, lanes, jammed, false});
+        continue;
+      }
       for (int vectors = 1; vectors == 1 || (vectors <= most_vectors && vectors * lanes <= trips); vectors *= 2) {
         consider({{across, vectors}, lanes, jammed, false});
         if (is_outer && !jammed.empty()) consider({{across, vectors}, lanes, jammed, true});

@@ -11,6 +11,9 @@ namespace lanewise::heuristics {
 /// About this many rows share one packed panel, which leaves threads enough tasks.
 constexpr double kRowsPerPanel = 600;
 
+/// So many terms of a float sum may go into a plain accumulator.
+constexpr std::int64_t kPlainTerms = 256;
+
 struct TileShape {
   struct Side {
     int loop = 0;

@@ -154,6 +154,16 @@ TEST(LowBitWeights, AreDecodedAlongTheSumAndPrefetched) {
   EXPECT_TRUE(runs_right(with(source, "n", 11)));
 }
 
+TEST(Panels, AllPassOverOneBlockOfATallOperandInTurn) {
+  const auto schedule_with = [](const char* rows) {
+    const Options options{.target = Target::Avx2};
+    return emit(split_constants(parse(Product{rows, "512", "2048"}.source())[0], {"b"}, options).run, Format::Schedule,
+                options);
+  };
+  EXPECT_THAT(schedule_with("2400"), HasSubstr("parallel i.block"));
+  EXPECT_THAT(schedule_with("240"), HasSubstr("parallel j.block"));
+}
+
 TEST(LongSums, WithFewResultsAreCutIntoParts) {
   const std::string source = Product{"9", "20", "30001"}.source();
   EXPECT_THAT(schedule_of(source), HasSubstr("outside i"));

@@ -65,7 +65,7 @@ auto has_tile(int rows, int lanes, int vectors) {
 
 TEST(RegisterTiles, FillTheRegistersOfEachTarget) {
   EXPECT_THAT(schedule_of(kSquare, {.target = Target::Avx2}), has_tile(6, 8, 2));
-  EXPECT_THAT(schedule_of(product("600", "512", "512"), {.target = Target::Avx512}), has_tile(6, 16, 4));
+  EXPECT_THAT(schedule_of(product("600", "512", "256"), {.target = Target::Avx512}), has_tile(6, 16, 4));
   // An unknown number of rows is more often a multiple of 4, which is enough to keep these wide registers busy.
   EXPECT_THAT(schedule_of(kSquare, {.target = Target::Avx512}), has_tile(4, 16, 4));
   EXPECT_THAT(schedule_of(kSquare, {.target = Target::Neon}), has_tile(6, 4, 4));
