@@ -53,6 +53,10 @@ class DemandFinder {
   }
 
   void visit(const ir::Local& /*local*/) {}
+  void visit(const ir::Break& exit) { visit(exit.condition); }
+  void visit(const ir::Scan& scan) {
+    for (const Expr value : scan.values) visit(value);
+  }
   void visit(const ir::Fold& fold) { visit(fold.body); }
 
   void visit(const ir::Check& check) {
@@ -75,6 +79,9 @@ class DemandFinder {
 
   void visit(const ir::For& loop) {
     if (const auto end = last_value(loop.end)) last_values_[loop.variable] = std::max<std::int64_t>(*end, 1) - 1;
+    visit(loop.begin);
+    visit(loop.end);
+    sources_[loop.variable] = {loop.begin, loop.end};
     visit(loop.body);
   }
 

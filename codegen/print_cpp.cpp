@@ -133,9 +133,15 @@ class Printer {
                        type_name(divisor->type), declare(let.variable), values_.typed(divisor).text));
       return;
     }
-    line(fmt::format("const {} {} = {};", type_name(let.variable->type), declare(let.variable),
-                     values_.plain(let.value).text));
+    line(fmt::format("{}{} {} = {};", let.is_mutable ? "" : "const ", type_name(let.variable->type),
+                     declare(let.variable), values_.plain(let.value).text));
   }
+
+  void print(const Assign& assign) {
+    line(fmt::format("{} = {};", values_.name(assign.variable).text, values_.plain(assign.value).text));
+  }
+
+  void print(const Break& /*exit*/) { line("break;"); }
 
   void print(const Store& store) {
     const Text value = values_.typed(store.value);
@@ -251,6 +257,10 @@ class Printer {
     }
     if (is_one_statement && branch.then_body[0].as<Decline>() != nullptr) {
       line(head + " return kUnusualSizes;");
+      return;
+    }
+    if (is_one_statement && branch.then_body[0].as<Break>() != nullptr) {
+      line(head + " break;");
       return;
     }
     line(head + " {");

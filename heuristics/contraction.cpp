@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "ir/analysis/groups.h"
+#include "ir/analysis/order.h"
 #include "ir/analysis/trips.h"
 #include "ir/analysis/walk.h"
 
@@ -267,6 +268,7 @@ double Contraction::bytes_reread_across(int loop) const {
 }
 
 std::optional<Contraction> as_contraction(ir::Facts& facts, const For& outermost, const Target& target) {
+  if (runs_in_order(outermost) || involves_order(outermost.body)) return std::nullopt;
   return Reader(facts, target).read(outermost);
 }
 

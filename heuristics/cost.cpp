@@ -5,6 +5,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "ir/analysis/order.h"
+#include "ir/analysis/transposition.h"
+
 namespace lanewise::heuristics {
 
 using namespace ir;  // NOLINT(google-build-using-namespace)
@@ -14,6 +17,7 @@ namespace {
 constexpr double kIterationOverhead = 1.5;
 constexpr double kLoopOverhead = 4;
 constexpr double kHorizontalReduction = 10;
+constexpr double kTransposedVector = 5;
 
 /// Adds up one iteration, charging each value to the innermost loop that changes it.
 class Estimator {
@@ -51,11 +55,19 @@ class Estimator {
       const double runs = levels_.back().runs;
       if (const auto* store = stmt.as<Store>()) {
         add_value(store->value);
+        if (store->buffer->is_variable) {
+          work_.cost += (masked ? 1 : 0) * runs;
+          continue;
+        }
         work_.irregular += interleaved.contains(store->buffer) ? 1 : 0;
         charge(interleaved.contains(store->buffer) ? 4 * registers(store->buffer->type) : store_cost(*store, masked),
                runs);
       } else if (const auto* loop = stmt.as<For>()) {
         const double inner_runs = runs * typical_trips(facts_, *loop);
+        if (const auto copy = group_.lanes > 1 && !masked ? as_lane_transpose(shapes_, *loop) : std::nullopt) {
+          charge(kTransposedVector * registers(copy->tile.buffer->type), inner_runs);
+          continue;
+        }
         work_.cost += (kLoopOverhead * runs) + (kIterationOverhead * inner_runs);
         const Facts::Scope scope(facts_, *loop);
         levels_.push_back({Dependence::on_loop(*loop), inner_runs});
@@ -66,6 +78,11 @@ class Estimator {
         charge(1, runs);
       } else {
         const auto* branch = stmt.as<If>();
+        if (const auto* exit = stmt.as<Break>()) {
+          charge(2, runs);
+          masked = masked || is_vector(exit->condition);
+        }
+        if (const auto* scan = stmt.as<Scan>()) charge(scan_cost(*scan), runs);
         for (Expr expr : exprs_of(stmt)) add_value(expr, masked);
         if (stmt.as<Accumulate>() != nullptr)
           charge(group_.lanes > 1 ? 1 : 3, runs);  // Scalar sums wait on each other.
@@ -73,6 +90,18 @@ class Estimator {
           add_block(*inner, masked || (branch != nullptr && is_vector(branch->condition)));
       }
     }
+  }
+
+  double scan_cost(const Scan& scan) const {
+    double combining = 0;
+    std::unordered_set<Expr> seen;
+    const auto count = [&](Expr node) { combining += node->arity > 0 ? info(node->op).cost : 0; };
+    for (const Let& step : scan.combination.steps) for_each_node(step.value, seen, count);
+    for (Expr result : scan.combination.results) for_each_node(result, seen, count);
+    // A scalar total waits on the one before it.
+    if (group_.lanes == 1) return 3 * combining;
+    const double steps = levels_.size() == 1 ? 1 + std::log2(group_.lanes) : 1;
+    return steps * (combining + static_cast<double>(scan.values.size())) * registers(scan.values[0]->type);
   }
 
   /// In scalar code, the comparisons of a range check are part of its branch.
@@ -91,6 +120,7 @@ class Estimator {
         std::find_if(levels_.rbegin(), levels_.rend(), [&](const Level& each) { return each.changes(expr); });
     if (expr->arity == 0 || level == levels_.rend() || !seen_.insert(expr).second) return;
     const double runs = level->runs;
+    if (expr->op == Op::Load && expr->buffer->is_variable) return;
     if (expr->op == Op::Load) return charge(load_cost(expr, masked), runs);
     if (expr->op == Op::If) {
       add_value(expr->operand(0));
@@ -208,7 +238,8 @@ double estimate_block(Facts& facts, const Block& block, const Prices& prices) {
       const auto total = [&](int lanes) {
         return estimate_loop(facts, *loop, lanes, estimate_iteration(facts, *loop, lanes, prices));
       };
-      cost += std::min(total(1), total(natural_lanes(*loop, prices.rules.register_bytes)));
+      cost += loop->variable->is_ordered ? total(1)
+                                         : std::min(total(1), total(natural_lanes(*loop, prices.rules.register_bytes)));
     }
   }
   return cost;

@@ -24,7 +24,8 @@ using ir::IllegalStep;
 using ir::Step;
 
 /// In the order of `Rule`.
-constexpr auto kRuleNames = std::to_array<std::string_view>({"", "non_contiguous", "short_dimension", "disabled"});
+constexpr auto kRuleNames =
+    std::to_array<std::string_view>({"", "non_contiguous", "short_dimension", "disabled", "ordered"});
 
 std::string reason_of(const Step& step) { return step.reason.empty() ? "the schedule asks for it" : step.reason; }
 
@@ -50,7 +51,8 @@ class Follower {
   struct Surroundings {
     const For* vector = nullptr;
     const For* shared = nullptr;
-    bool is_perfect = true;  ///< Each holds the next and nothing else.
+    bool is_perfect = true;  ///< Each holds the next and nothing else, or else runs in order.
+    bool is_step = false;    ///< The innermost of them runs in order, so threads meet after each of its statements.
   };
 
   template <class Action>
@@ -119,7 +121,7 @@ class Follower {
   void visit(const ir::Block& block, Surroundings around) {
     const Facts::Scope scope(facts_);
     const bool is_outermost = facts_.loops().empty();
-    around.is_perfect = around.is_perfect && (is_outermost || block.size() == 1);
+    around.is_perfect = around.is_perfect && (is_outermost || around.is_step || block.size() == 1);
     for (const ir::Stmt& stmt : block) {
       if (const auto* loop = stmt.as<For>()) {
         visit_loop(*loop, around);
@@ -131,7 +133,8 @@ class Follower {
         // A test of the sizes may be what makes a loop's iterations independent.
         std::optional<Facts::Scope> side;
         if (branch != nullptr) side.emplace(facts_, branch->condition, inner == &branch->then_body);
-        visit(*inner, {around.vector, around.shared, is_outermost});
+        visit(*inner,
+              {around.vector, around.shared, is_outermost || (around.is_step && around.is_perfect), around.is_step});
       }
     }
   }
@@ -153,6 +156,7 @@ class Follower {
 
     const bool is_shared = threads != nullptr && threads->verb == "parallel";
     if (is_shared) around.shared = &loop;
+    around.is_step = loop.variable->is_ordered;
     if (!is_innermost) {
       const Facts::Scope scope(facts_, loop);
       visit(loop.body, around);
@@ -170,7 +174,8 @@ class Follower {
   void plan_vectors(const For& loop, const Step& step, const Surroundings& around) {
     if (step.verb == "scalar") {
       const auto* name = std::ranges::find(kRuleNames, step.name("rule").value_or("disabled"));
-      if (name == kRuleNames.end()) throw IllegalStep("the rules are non_contiguous, short_dimension and disabled");
+      if (name == kRuleNames.end())
+        throw IllegalStep("the rules are non_contiguous, short_dimension, ordered and disabled");
       if (around.vector == nullptr && !ir::contains<For>(loop.body))
         result_.plan.loops[&loop] = {.rule = static_cast<Rule>(name - kRuleNames.begin()), .reason = reason_of(step)};
       return;
@@ -201,7 +206,7 @@ class Follower {
       throw IllegalStep(fmt::format("it is inside the vector loop {}", label_of(*around.vector)));
     if (around.shared != nullptr)
       throw IllegalStep(fmt::format("it is inside the parallel loop {}", label_of(*around.shared)));
-    if (!around.is_perfect) throw IllegalStep("the loops around it must hold nothing else");
+    if (!around.is_perfect) throw IllegalStep("the loops around it must hold nothing else, or run in order");
     const int depth = static_cast<int>(step.number("depth").value_or(1));
     if (const std::string obstacle = obstacle_to_threads(facts_, loop, depth, result_.plan, settings_);
         !obstacle.empty())

@@ -1,13 +1,26 @@
 #include "heuristics/functions.h"
 
+#include <algorithm>
 #include <vector>
 
+#include "ir/analysis/order.h"
 #include "ir/analysis/walk.h"
 
 namespace lanewise::heuristics {
 namespace {
 
 using Statements = std::unordered_set<const ir::Stmt*>;
+
+/// Whether it changes a variable, or a scan's total, from outside it. A function gets only copies of those.
+bool changes_registers(const ir::Stmt& stmt) {
+  const ir::Block block{stmt};
+  ir::BufferSet own;
+  return !own_scans(block).empty() || any_stmt(block, [&](const ir::Stmt& each) {
+    if (const auto* local = each.as<ir::Local>()) own.insert(local->buffer);
+    const auto* store = each.as<ir::Store>();
+    return store != nullptr && store->buffer->is_variable && !own.contains(store->buffer);
+  });
+}
 
 /// Adds the block's choices to `chosen`, and returns how many loops stay in the function around it.
 int divide(const ir::Block& block, int most_loops, Statements& chosen) {
@@ -23,7 +36,8 @@ int divide(const ir::Block& block, int most_loops, Statements& chosen) {
     loops += inside;
   }
   if (loops <= most_loops || nests.size() == 1) return loops;
-  chosen.insert(nests.begin(), nests.end());
+  std::ranges::copy_if(nests, std::inserter(chosen, chosen.end()),
+                       [](const ir::Stmt* nest) { return !changes_registers(*nest); });
   return 0;
 }
 

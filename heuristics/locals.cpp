@@ -10,7 +10,8 @@ using namespace ir;  // NOLINT(google-build-using-namespace)
 std::vector<const Buffer*> locals_of(const Block& body, std::size_t most_nodes) {
   Buffers locals;
   for_each_stmt(body, [&](const Stmt& stmt) {
-    if (const auto* local = stmt.as<Local>()) locals.push_back(local->buffer);
+    if (const auto* local = stmt.as<Local>(); local != nullptr && !local->buffer->is_variable)
+      locals.push_back(local->buffer);
   });
   return locals.empty() || node_count(body) > most_nodes ? Buffers() : locals;
 }

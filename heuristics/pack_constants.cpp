@@ -67,7 +67,8 @@ class Packer {
     for (Expr bound : {loop.begin, loop.end})
       for_each_node(bound, seen, [&](Expr node) { has_fixed_size |= node->role == Role::Size && !changes_(node); });
     const bool is_plain = as_integer(loop.begin) == 0 && loop.end->role == Role::Size;
-    return (has_fixed_size && !is_plain) || trip_range(workspace_.facts, loop).high <= 0;
+    const bool is_from_data = !is_index_like(loop.begin) || !is_index_like(loop.end);
+    return (has_fixed_size && !is_plain) || is_from_data || trip_range(workspace_.facts, loop).high <= 0;
   }
 
   /// The loop that the lanes will run across, or -1 if the load is no panel.

@@ -136,6 +136,16 @@ class Planner {
     constexpr double kFew = 8;
     const double trips = typical_trips(facts_, loop);
     const For* inner = sole_loop(loop.body);
+    if (loop.variable->is_ordered) {
+      const std::size_t shared = plan_.threads.size();
+      const Facts::Scope scope(facts_, loop);
+      share_within(loop.body, task_cost);
+      if (plan_.threads.size() > shared) return "";
+    }
+    if (runs_in_order(loop))
+      return cost < 2 * task_cost && loop.end->op == ir::Op::Constant
+                 ? ""
+                 : obstacle_to_threads(facts_, loop, 1, plan_, settings_);
     if (const ir::Step* step = given(loop).threads; is(step, "parallel")) {
       plan_.threads.emplace(&loop, complete_threads(facts_, loop, *step, cost, task_cost, plan_, settings_));
       return "";
@@ -157,7 +167,24 @@ class Planner {
     return obstacle;
   }
 
+  /// In each iteration of an ordered loop, threads share the loops of its body.
+  void share_within(const ir::Block& block, double task_cost) {
+    for (const ir::Stmt& stmt : block) {
+      if (const auto* loop = stmt.as<For>()) {
+        share(*loop, costs_.at(loop), task_cost);
+      } else {
+        for (const ir::Block* inner : blocks_of(stmt)) share_within(*inner, task_cost);
+      }
+    }
+  }
+
   Estimate plan_loop(const For& loop) {
+    const Estimate estimate = plan_dimension(loop);
+    costs_[&loop] = estimate.cost;
+    return estimate;
+  }
+
+  Estimate plan_dimension(const For& loop) {
     if (!ir::contains<For>(loop.body)) return plan_innermost(loop);
     const bool may_vectorize =
         settings_.vectorize != Vectorize::Never && wish_.dimension != Dimension::Scalar && is_open(loop);
@@ -177,9 +204,9 @@ class Planner {
       inside.cost *= trips;
       ++inside.height;
     }
-    constexpr int kMaxHeight = 3;
+    const int max_height = involves_order(loop.body) ? 6 : 3;
     const bool is_candidate = wish_.dimension ? inside.height == static_cast<int>(*wish_.dimension)
-                                              : !inside.is_ideal && inside.height <= kMaxHeight;
+                                              : !inside.is_ideal && inside.height <= max_height;
     const bool is_due =
         is(given(loop).vectors, "vectorize") || (is_candidate && is_enabled(settings_, technique::kOuterDimensions) &&
                                                  is_open(loop) && obstacle_to_vectors(workspace_, loop).empty());
@@ -223,7 +250,7 @@ class Planner {
   std::optional<Objection> object_to_innermost(const For& loop, const Candidate& candidate) const {
     if (settings_.vectorize == Vectorize::Never) return Objection{Rule::Disabled, "vectorization is switched off"};
     if (std::string obstacle = obstacle_to_vectors(workspace_, loop); !obstacle.empty())
-      return Objection{Rule::NonContiguous, std::move(obstacle)};
+      return Objection{loop.variable->is_ordered ? Rule::Ordered : Rule::NonContiguous, std::move(obstacle)};
     if (is(given(loop).vectors, "vectorize")) return std::nullopt;
     if (given(loop).vectors != nullptr) return Objection{Rule::Disabled, "the schedule asks for it"};
     if (settings_.vectorize == Vectorize::Always) return std::nullopt;
@@ -270,6 +297,7 @@ class Planner {
   const Settings& settings_;
   Target target_;
   std::unordered_map<const For*, NestOverrides> overrides_;
+  std::unordered_map<const For*, double> costs_;
   NestOverrides wish_;  ///< For the nest at hand.
   Plan plan_;
   Annotations result_;

@@ -12,7 +12,7 @@
 namespace lanewise::heuristics {
 
 /// Why a loop stays scalar.
-enum class Rule : std::uint8_t { None, NonContiguous, ShortDimension, Disabled };
+enum class Rule : std::uint8_t { None, NonContiguous, ShortDimension, Disabled, Ordered };
 
 /// How the iterations after the last whole vector run.
 enum class Tail : std::uint8_t {

@@ -23,6 +23,7 @@ bool has_constant_bounds(const For& loop) { return loop.begin->op == Op::Constan
 
 /// Why the order of the loop's iterations matters, or nothing.
 std::string obstacle_to_sharing(ir::Facts& facts, const For& loop, const Settings& settings) {
+  if (runs_in_order(loop)) return loop.variable->is_ordered ? "it runs in order" : "it holds a scan";
   const std::vector<const ir::Buffer*> contended = contended_buffers(facts, loop, settings.deterministic);
   if (contended.empty()) return feeds_outer_fold(loop.body) ? "it feeds a reduction that was not cut into parts" : "";
   if (contended[0]->is_window) return "it slides a window over " + contended[0]->name;

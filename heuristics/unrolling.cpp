@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/analysis/order.h"
 #include "ir/analysis/walk.h"
 
 namespace lanewise::heuristics {
@@ -39,7 +40,8 @@ int unroll_factor(ir::Facts& facts, const ir::For& loop, const Candidate& candid
   if (ir::contains<ir::Check>(loop.body) || ir::contains<ir::If>(loop.body)) return 1;
 
   const int accumulators = count_accumulators(loop.body);
-  const bool waits = accumulators > 0 || work.math_calls > 0;
+  if (runs_in_order(loop)) return 1;
+  const bool waits = accumulators > 0 || involves_order(loop.body) || work.math_calls > 0;
   // A length known only at run time takes one more copy of the body, for the rest.
   const bool has_constant_length = facts.algebra().trips(loop).is_constant();
   const int largest_body = has_constant_length || waits ? kLargeBody : kMediumBody;

@@ -14,12 +14,17 @@ using ir::Facts;
 using ir::For;
 
 /// Copies of it could pass the limit on scratch memory where the scalar loop stays within it.
-const ir::Buffer* large_local(Facts& facts, const For& loop) {
+const ir::Buffer* large_local(Facts& facts, const For& loop, bool may_assume = false) {
   constexpr std::int64_t kMaxElementsPerLane = 1 << 12;
+  constexpr std::int64_t kMaxAssumedElements = 1 << 20;
   const ir::Buffer* found = nullptr;
   for_each_stmt(loop.body, [&](const ir::Stmt& stmt) {
     const auto* local = stmt.as<ir::Local>();
-    if (local != nullptr && facts.range(facts.algebra().length(*local->buffer)).high > kMaxElementsPerLane)
+    if (local == nullptr) return;
+    ir::Expr length = facts.algebra().length(*local->buffer);
+    if (facts.range(length).high <= kMaxElementsPerLane) return;
+    if (!may_assume || typical_value(facts, length) > kMaxElementsPerLane ||
+        !facts.stays_within(length, kMaxAssumedElements))
       found = local->buffer;
   });
   return found;
@@ -28,13 +33,20 @@ const ir::Buffer* large_local(Facts& facts, const For& loop) {
 }  // namespace
 
 std::string obstacle_to_vectors(ir::Workspace& workspace, const For& loop) {
+  if (loop.variable->is_ordered) return "it runs in order";
   if (const ir::Buffer* window = carried_window(workspace.facts, loop))
     return "it runs in order, since it slides a window over " + window->name;
   if (!ir::contains<For>(loop.body)) {
     const ir::Buffer* local = large_local(workspace.facts, loop);
     return local != nullptr ? fmt::format("each lane would need its own copy of {}", local->name) : "";
   }
-  if (ir::contains<ir::Local>(loop.body)) return "it is an outer loop that holds a local";
+  if (runs_in_order(loop)) return "it is an outer loop that holds a scan";
+  if (ir::contains<ir::Local>(loop.body)) {
+    // Other loops are better off with lanes along their own rows.
+    if (!involves_order(loop.body)) return "it is an outer loop that holds a local";
+    if (const ir::Buffer* local = large_local(workspace.facts, loop, true))
+      return fmt::format("each lane would need its own copy of {}", local->name);
+  }
   if (workspace.must_keep_order(loop)) return "it is an outer loop whose iterations must store in order";
   const ir::LaneShapes shapes(workspace.facts, loop);
   std::string obstacle;

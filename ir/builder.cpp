@@ -5,6 +5,7 @@
 
 #include "ir/draft.h"
 #include "ir/limits.h"
+#include "ir/scan.h"
 #include "ir/suggest.h"
 #include "ir/typing.h"
 
@@ -46,6 +47,14 @@ class Builder::State {
       const bool is_deep = expr->depth >= kMaxExpressionDepth / 2;
       return hand_out(can_fail(expr) || is_deep ? draft.evaluate_now(expr) : expr);
     });
+  }
+
+  /// A step that makes variables.
+  template <class Step>
+  std::vector<Expr> values(const Operands& operands, Step run) {
+    std::vector<Expr> results = step(operands, run);
+    for (Expr result : results) hand_out(result);
+    return results;
   }
 
   template <class Thing>
@@ -164,10 +173,7 @@ Expr Builder::add_range(std::string name, Operand begin, Operand end) {
 }
 
 std::vector<Expr> Builder::reduce(ReduceKind kind, const Operands& operands) {
-  std::vector<Expr> results =
-      state_->step(operands, [&](Draft& draft) { return draft.reduce(kind, operands).results; });
-  for (Expr result : results) state_->hand_out(result);
-  return results;
+  return state_->values(operands, [&](Draft& draft) { return draft.reduce(kind, operands).results; });
 }
 
 std::vector<Expr> Builder::reduce(std::string_view name, const Operands& operands) {
@@ -176,6 +182,44 @@ std::vector<Expr> Builder::reduce(std::string_view name, const Operands& operand
     throw Error("unknown reduction " + quoted(name) + suggest_function(name));
   });
   return reduce(kind, operands);
+}
+
+const Buffer* Builder::variable(std::string name, Operand value) {
+  return state_->hand_out(
+      state_->step({value}, [&](Draft& draft) { return draft.add_variable(within_limit(std::move(name)), value); }));
+}
+
+Expr Builder::read(const Buffer* variable) {
+  return state_->value({}, [&](Draft& draft) { return draft.read(state_->own(variable)); });
+}
+
+void Builder::assign(const Buffer* variable, Operand value) {
+  state_->step({value}, [&](Draft& draft) { draft.assign(state_->own(variable), value); });
+}
+
+void Builder::in_order() {
+  state_->step({}, [](Draft& draft) { draft.order_loop(); });
+}
+
+void Builder::break_if(Operand condition) {
+  state_->step({condition}, [&](Draft& draft) { draft.break_if(condition); });
+}
+
+Expr Builder::scan(std::string_view name, Operand value) {
+  return state_->value({value}, [&](Draft& draft) {
+    if (const auto kind = scan_named(name)) return draft.scan(*kind, value);
+    throw Error("unknown scan " + quoted(name) + suggest_function(name));
+  });
+}
+
+std::vector<Expr> Builder::begin_scan(const Operands& values, const Operands& identities) {
+  Operands operands = values;
+  operands.insert(operands.end(), identities.begin(), identities.end());
+  return state_->values(operands, [&](Draft& draft) { return draft.begin_scan(values, identities); });
+}
+
+std::vector<Expr> Builder::end_scan(const Operands& combined) {
+  return state_->values(combined, [&](Draft& draft) { return draft.end_scan(combined); });
 }
 
 void Builder::end_for() {

@@ -63,6 +63,13 @@ class Builder {
   void store_add(const Buffer* buffer, const Operands& subscripts, Operand value);
   void check(Operand condition, std::string message = {});
 
+  /// `var name = value`, for the rest of the open block.
+  const Buffer* variable(std::string name, Operand value);
+  /// The value that it has now.
+  Expr read(const Buffer* variable);
+  /// `variable := value`.
+  void assign(const Buffer* variable, Operand value);
+
   /// Opens `for begin <= name < end`, and gives its variable.
   Expr begin_for(std::string name, Operand begin, Operand end);
   /// Adds an inner range to the `for` just opened, as in `for i < n, j < m`. One `end_for` closes all of them.
@@ -72,7 +79,18 @@ class Builder {
   std::vector<Expr> reduce(ReduceKind kind, const Operands& operands);
   /// By its name in text, such as "reduce_sum".
   std::vector<Expr> reduce(std::string_view name, const Operands& operands);
+  /// Makes the open `for`, with all its ranges so far, run `in order`.
+  void in_order();
+  /// Ends the open ordered `for` if `condition` holds. As its first statement, this is `while ~condition`.
+  void break_if(Operand condition);
   void end_for();
+
+  /// By its name in text, such as "scan_sum".
+  Expr scan(std::string_view name, Operand value);
+  /// Opens the combination of a scan over tuples, and gives its operands: the earlier tuple, then the later one.
+  std::vector<Expr> begin_scan(const Operands& values, const Operands& identities);
+  /// Takes the combined tuple, and gives the scan's results.
+  std::vector<Expr> end_scan(const Operands& combined);
 
   // A statement is `begin_if`, perhaps `begin_else()`, and `end_if()`.
   // An expression is `begin_if`, `begin_else(then_value)` and `end_if(else_value)`, which gives its value.

@@ -35,6 +35,11 @@ class Mover {
   void move(Check& check) { move_all(check.condition, check.value, check.limit); }
   void move(Local& local) { move(local.buffer); }
   void move(For& loop) { move_all(loop.variable, loop.begin, loop.end, loop.body); }
+  void move(Break& exit) { move(exit.condition); }
+  void move(Scan& scan) {
+    auto& [earlier, later, steps, results] = scan.combination;
+    move_all(scan.values, scan.identities, earlier, later, steps, results, scan.results);
+  }
   void move(Reduction& reduction) { move(reduction.results); }
   void move(Fold& fold) { move_all(fold.reductions, fold.body); }
   void move(Accumulate& accumulate) { move_all(accumulate.target, accumulate.operands); }
@@ -59,6 +64,7 @@ class Mover {
       copy->name = expr->name;
       copy->line = expr->line;
       copy->label = expr->label;
+      copy->is_ordered = expr->is_ordered;
       exprs_[expr] = copy;
     }
     expr = exprs_[expr];

@@ -100,6 +100,7 @@ const Buffer* Draft::add_buffer(std::string name, Type type, BufferKind kind, st
 
 Expr Draft::flat_offset(const Buffer* buffer, std::span<const Operand> subscripts) {
   scopes_.require(buffer);
+  if (buffer->is_variable) throw Error(quoted(buffer->name) + " is a 'var', so it takes no subscript");
   const std::size_t rank = buffer->extents.size();
   if (subscripts.size() != 1 && subscripts.size() != rank) {
     throw Error(fmt::format("{} takes {}one flat offset, not {} subscripts", quoted(buffer->name),
@@ -154,6 +155,7 @@ void Draft::store(const Buffer* buffer, Expr offset, const Operand& value, bool 
 }
 
 void Draft::release(const Buffer* buffer) {
+  if (buffer->is_variable) throw Error(quoted(buffer->name) + " is a 'var', which holds no memory");
   scopes_.release(buffer);
   append({Release{{buffer}}, place_});
 }
@@ -189,20 +191,16 @@ Draft::Frame Draft::close() {
 Expr Draft::bound(const Operand& operand) {
   const Expr expr = admit(typed(context(), operand, Type::I64));
   check_type(expr, Type::I64, "a loop bound");
-  if (scopes_.require(expr) == Origin::Data) {
-    throw Error(
-        "a loop bound may use only 'size' parameters, outer loop variables, and values computed from those; "
-        "loop to a size and test the rest with 'if'");
-  }
   return expr;
 }
 
 Expr Draft::begin_for(std::string name, Expr begin, Expr end, bool joins) {
-  if (joins) innermost<For>("a range needs an open 'for' to join");
+  const bool is_ordered = joins && innermost<For>("a range needs an open 'for' to join").variable->is_ordered;
   const Expr variable = context().variable(std::move(name), Type::I64, Role::Loop);
+  variable->is_ordered = is_ordered;
   open({For{variable, begin, end, {}}, place_});
   frames_.back().joins = joins;
-  scopes_.bind(variable, Origin::Loops);
+  scopes_.bind(variable, Origin::Data);
   return admit(variable);
 }
 
@@ -314,7 +312,9 @@ Expr Draft::end_if(const std::optional<Operand>& else_value) {
 
 Kernel Draft::finish(Place kernel_place) {
   if (frames_.size() > 1) {
-    throw Error(frames_.back().owner.as<If>() != nullptr ? "an 'if' is still open" : "a 'for' is still open");
+    const Stmt& owner = frames_.back().owner;
+    if (owner.as<Scan>() != nullptr) throw Error("a scan's combination is still open");
+    throw Error(owner.as<If>() != nullptr ? "an 'if' is still open" : "a 'for' is still open");
   }
   Kernel kernel = kernel_;
   kernel.body = std::move(frames_.back().body);

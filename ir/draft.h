@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "ir/kernel.h"
@@ -43,13 +44,25 @@ class Draft {
   void check(Check check);
   void release(const Buffer* buffer);
 
-  /// A loop bound as a source may write it.
+  /// `var name = value`. It is read by `read`, and changed by `assign`.
+  const Buffer* add_variable(std::string name, const Operand& value);
+  Expr read(const Buffer* variable);
+  void assign(const Buffer* variable, const Operand& value);
+
   Expr bound(const Operand& operand);
   /// With `joins`, it is a further range of the `for` just opened.
   Expr begin_for(std::string name, Expr begin, Expr end, bool joins);
   /// A new reduction over the innermost `for`, fed here.
   Reduction reduce(ReduceKind kind, std::span<const Operand> operands);
+  /// Marks all ranges of the `for` just opened as `in order`.
+  void order_loop();
+  void break_if(const Operand& condition);
   void end_for();
+
+  Expr scan(ReduceKind kind, const Operand& value);
+  /// Opens a scan's combination, and gives its operands: the earlier tuple, and then the later one.
+  std::vector<Expr> begin_scan(std::span<const Operand> values, std::span<const Operand> identities);
+  std::vector<Expr> end_scan(std::span<const Operand> combined);
 
   Reduction new_reduction(ReduceKind kind, Type type) const;
   void begin_fold(std::vector<Reduction> reductions);
@@ -66,7 +79,7 @@ class Draft {
  private:
   /// An open block.
   struct Frame {
-    Stmt owner;  ///< The `For`, `If` or `Fold` that gets `body`. The outermost frame has none of those.
+    Stmt owner;  ///< The `For`, `If`, `Fold` or `Scan` that gets `body`. The outermost frame has none of those.
     Block body;
     bool joins = false;
     bool in_else = false;
@@ -76,6 +89,11 @@ class Draft {
 
   template <class Kind>
   Kind& innermost(std::string_view problem);
+  /// The frame of the first range of the innermost open `for`, which is the innermost open block.
+  std::size_t first_range(std::string_view problem);
+  const Buffer* new_variable(std::string name, Type type);
+  void require_loop_to_scan() const;
+  std::vector<Expr> append_scan(Scan scan, Place place);
   void open(Stmt owner);
   Frame close();
   void append(Stmt stmt);
@@ -88,8 +106,9 @@ class Draft {
   Place place_;
   Scopes scopes_;
   std::vector<Frame> frames_;
-  NodeTable<Expr> size_definitions_;  ///< Of the named values that depend on sizes alone.
-  Expr unnamed_ = nullptr;            ///< What the last statement bound, if it has no name yet.
+  NodeTable<Expr> size_definitions_;                          ///< Of the named values that depend on sizes alone.
+  std::unordered_map<const Buffer*, std::size_t> variables_;  ///< How many frames were open at each declaration.
+  Expr unnamed_ = nullptr;                                    ///< What the last statement bound, if it has no name yet.
   std::size_t statements_ = 0;
   std::size_t extent_operations_ = 0;
 };

@@ -28,11 +28,12 @@ struct Buffer {
   std::vector<Expr> extents;  ///< `i64` expressions of sizes. A negative extent counts as 0.
   /// For a table of offsets, about how far apart neighbouring entries are. A hint that only speed depends on.
   std::optional<double> slope;
-  bool is_window = false;  ///< It carries values from one iteration of a loop to the next, which orders that loop.
-  bool is_small = false;   ///< The step that made it has bounded its length, which so needs no check.
+  bool is_window = false;    ///< It carries values from one iteration of a loop to the next, which orders that loop.
+  bool is_variable = false;  ///< A `var`: a local of one element, which only ordered loops may change.
+  bool is_small = false;     ///< The step that made it has bounded its length, which so needs no check.
 };
 
-/// What binds a variable: a parameter (`Size`, `Scalar`), a `For`, or a `Let`, `If` or `Fold` (`Value`).
+/// What binds a variable: a parameter (`Size`, `Scalar`), a `For`, or a `Let`, `If`, `Fold` or `Scan` (`Value`).
 enum class Role : std::uint8_t { None, Size, Scalar, Loop, Value };
 
 /// The kinds of leaf that an expression can hold, a bit for each.
@@ -55,8 +56,9 @@ struct Node {
   mutable std::string name;
   mutable int line = 0;
 
-  mutable std::string label;      ///< Of a loop's variable: the loop's identity in a schedule.
-  mutable std::int64_t hint = 0;  ///< Of a size: its likely value, or 0. Only speed depends on it.
+  mutable std::string label;        ///< Of a loop's variable: the loop's identity in a schedule.
+  mutable bool is_ordered = false;  ///< Of a loop's variable: an iteration may read what earlier ones wrote.
+  mutable std::int64_t hint = 0;    ///< Of a size: its likely value, or 0. Only speed depends on it.
 
   std::span<const Expr> operands() const { return {slots.data(), arity}; }
   Expr operand(std::size_t position) const { return slots[position]; }

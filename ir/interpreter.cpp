@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <map>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "ir/error.h"
@@ -79,6 +81,7 @@ class Interpreter {
     Bits bits = 0;
     std::uint64_t statement = 0;
   };
+  using Totals = std::map<const Scan*, std::vector<Bits>>;
   struct Memory {
     std::byte* data = nullptr;
     std::int64_t length = 0;
@@ -141,6 +144,7 @@ class Interpreter {
       place_ = &stmt.place;
       ++statement_;
       std::visit([&](const auto& node) { run(node); }, stmt.node);
+      if (is_breaking_) break;
     }
     place_ = outer;
     ++statement_;
@@ -180,10 +184,28 @@ class Interpreter {
   void run(const For& loop) {
     const std::int64_t begin = integer(loop.begin);
     const std::int64_t end = integer(loop.end);
-    for (std::int64_t i = begin; i < end; ++i) {
+    Totals outer = std::exchange(totals_, {});
+    for (std::int64_t i = begin; i < end && !is_breaking_; ++i) {
       bind(loop.variable, static_cast<Bits>(i));
       run(loop.body);
     }
+    is_breaking_ = false;
+    totals_ = std::move(outer);
+  }
+
+  void run(const Break& exit) { is_breaking_ = evaluate(exit.condition) != 0; }
+
+  void run(const Scan& scan) {
+    const auto& [earlier, later, steps, combined] = scan.combination;
+    std::vector<Bits>& total = totals_[&scan];
+    for (std::size_t member = 0; member < later.size(); ++member) {
+      if (total.size() == member) total.push_back(scan.identities[member]->bits);
+      bind(earlier[member], total[member]);
+      bind(later[member], evaluate(scan.values[member]));
+    }
+    for (const Let& step : steps) run(step);
+    for (std::size_t member = 0; member < later.size(); ++member)
+      bind(scan.results[member], total[member] = evaluate(combined[member]));
   }
 
   void run(const If& branch) {
@@ -222,6 +244,8 @@ class Interpreter {
   std::vector<Expr> pending_;
   std::unordered_map<const Buffer*, Memory> memory_;
   std::unordered_map<Expr, Reducer> reducers_;
+  Totals totals_;  ///< Of the scans of the innermost loop.
+  bool is_breaking_ = false;
 };
 
 }  // namespace

@@ -7,7 +7,9 @@
 #include <unordered_set>
 #include <utility>
 
+#include "ir/analysis/order.h"
 #include "ir/analysis/walk.h"
+#include "ir/scan.h"
 #include "ir/text/name_subterms.h"
 #include "ir/text/print_expressions.h"
 #include "ir/typing.h"
@@ -49,6 +51,14 @@ const For* sole_loop(const Block& block, const Place& place) {
   return block.size() == 1 && block[0].place.label == place.label ? block[0].as<For>() : nullptr;
 }
 
+/// The loop in `outer` that can be a further range of the same `for`.
+const For* next_range(const For& outer, const Place& place) {
+  const For* inner = sole_loop(outer.body, place);
+  const bool joins =
+      inner != nullptr && inner->variable->is_ordered == outer.variable->is_ordered && !is_indivisible(*inner);
+  return joins ? inner : nullptr;
+}
+
 /// Prints the result of `name_subterms`, which it owns, and so may rename.
 class KernelPrinter {
  public:
@@ -75,7 +85,6 @@ class KernelPrinter {
         out_ += "size " + param.name();
       } else {
         out_ += fmt::format("{}: {}", param.name(), name_of(param.type()));
-        from_data_.insert(param.variable);
       }
     }
     out_ += ")";
@@ -127,11 +136,6 @@ class KernelPrinter {
     for (Expr operand : expr->operands()) note_lines(operand);
   }
 
-  bool is_from_data(Expr expr) const {
-    return expr->op == Op::Load || from_data_.contains(expr) ||
-           std::ranges::any_of(expr->operands(), [&](Expr operand) { return is_from_data(operand); });
-  }
-
   void print_declaration(const Buffer& buffer) {
     out_ += fmt::format("{} {}: {}[", text::kBufferKinds.at(static_cast<std::size_t>(buffer.kind)), buffer.name,
                         name_of(buffer.type));
@@ -146,14 +150,22 @@ class KernelPrinter {
     }
   }
 
-  void print_block(const Block& block, Expr value = nullptr, Expr other_value = nullptr) {
+  void print_block(std::span<const Stmt> block, Expr value = nullptr, Expr other_value = nullptr) {
     out_ += " {";
     end_line();
     const std::size_t outer_names = claimed_.size();
     ++depth_;
-    for (const Stmt& stmt : block) {
-      begin_line(stmt.place);
-      std::visit([&](const auto& node) { print_statement(node, stmt.place); }, stmt.node);
+    for (auto stmt = block.begin(); stmt != block.end(); ++stmt) {
+      begin_line(stmt->place);
+      if (const auto* local = stmt->as<Local>(); local != nullptr && local->buffer->is_variable) {
+        const Store* store = std::next(stmt) != block.end() ? std::next(stmt)->as<Store>() : nullptr;
+        const bool is_first_value = store != nullptr && store->buffer == local->buffer;
+        out_ += "var " + claim(local->buffer->name) + " = ";
+        print_expression(is_first_value ? store->value : kernel_.context->constant(local->buffer->type, 0));
+        if (is_first_value) ++stmt;
+      } else {
+        std::visit([&](const auto& node) { print_statement(node, stmt->place); }, stmt->node);
+      }
       end_line();
     }
     if (value != nullptr) {
@@ -170,13 +182,16 @@ class KernelPrinter {
   void print_statement(const Let& let, const Place&) {
     out_ += claim(let.variable->name) + " = ";
     print_expression(let.value);
-    if (is_from_data(let.value)) from_data_.insert(let.variable);
   }
 
   void print_statement(const Store& store, const Place&) {
-    out_ += store.buffer->name + "[";
-    print_expression(store.offset);
-    out_ += store.adds ? "] += " : "] = ";
+    if (store.buffer->is_variable) {
+      out_ += store.buffer->name + " := ";
+    } else {
+      out_ += store.buffer->name + "[";
+      print_expression(store.offset);
+      out_ += store.adds ? "] += " : "] = ";
+    }
     print_expression(store.value, Level::Any, true);
   }
 
@@ -200,36 +215,66 @@ class KernelPrinter {
 
   void print_statement(const Release& release, const Place&) { out_ += "release " + release.buffer->name; }
 
-  void print_bound(Expr bound) {
-    if (!is_from_data(bound)) return print_expression(bound, Level::Sum);
-    out_ += std::string(text::kComputedBound) + "(";
-    print_expression(bound);
-    out_ += ")";
-  }
-
   void print_statement(const For& outermost, const Place& place) {
     const std::size_t outer_names = claimed_.size();
     const Block* body = nullptr;
-    for (const For* loop = &outermost; loop != nullptr; loop = sole_loop(*body, place)) {
+    for (const For* loop = &outermost; loop != nullptr; loop = next_range(*loop, place)) {
       out_ += body == nullptr ? "for " : ", ";
       if (body != nullptr) note_line(body->front().place.line);
       if (as_integer(loop->begin) != 0) {
-        print_bound(loop->begin);
+        print_expression(loop->begin, Level::Sum);
         out_ += " <= ";
       }
       out_ += claim(loop->variable->name) + " < ";
-      print_bound(loop->end);
+      print_expression(loop->end, Level::Sum);
       body = &loop->body;
     }
-    print_block(*body);
+    if (outermost.variable->is_ordered) out_ += " in order";
+    const Break* exit =
+        !body->empty() && body->front().place.label == place.label ? body->front().as<Break>() : nullptr;
+    const bool is_while = exit != nullptr && exit->condition->op == Op::Not;
+    if (is_while) {
+      out_ += " while ";
+      print_expression(exit->condition->operand(0), Level::Comparison);
+    }
+    print_block(std::span(*body).subspan(is_while ? 1 : 0));
+    release_since(outer_names);
+  }
+
+  void print_statement(const Break& exit, const Place&) {
+    out_ += "break if ";
+    print_expression(exit.condition, Level::Comparison);
+  }
+
+  void declare_all(std::span<const Expr> variables) {
+    for (Expr variable : variables) out_ += (variable == variables[0] ? "" : ", ") + claim(variable->name);
+  }
+
+  void print_statement(const Scan& scan, const Place&) {
+    declare_all(scan.results);
+    out_ += fmt::format(" = {}(", scan.kind ? scan_name(*scan.kind) : "scan");
+    print_list(scan.values);
+    out_ += ")";
+    if (scan.kind) return;
+    out_ += " from (";
+    print_list(scan.identities);
+    out_ += ") with (";
+    const std::size_t outer_names = claimed_.size();
+    declare_all(scan.combination.earlier);
+    out_ += ", ";
+    declare_all(scan.combination.later);
+    out_ += ") { ";
+    for (const Let& step : scan.combination.steps) {
+      print_statement(step, {});
+      out_ += "; ";
+    }
+    print_list(scan.combination.results);
+    out_ += " }";
     release_since(outer_names);
   }
 
   void print_statement(const If& branch, const Place&) {
-    if (branch.result != nullptr) {
-      out_ += claim(branch.result->name) + " = ";
-      from_data_.insert(branch.result);
-    }
+    if (branch.result != nullptr) out_ += claim(branch.result->name) + " = ";
     out_ += "if ";
     print_expression(branch.condition, Level::Comparison);
     print_block(branch.then_body, branch.then_value, branch.else_value);
@@ -241,7 +286,8 @@ class KernelPrinter {
   /// Whether the fold is what a `for` with reductions in it parses to.
   bool is_plain_loop(const Fold& fold, const Place& place) {
     const Block* body = &fold.body;
-    while (const For* loop = sole_loop(*body, place)) body = &loop->body;
+    for (const For* loop = sole_loop(*body, place); loop != nullptr; loop = next_range(*loop, place))
+      body = &loop->body;
     std::vector<Expr> fed;
     find_targets(*body, false, fed);
     const auto is_sole_feed = [&](Expr target, const Reduction& reduction) {
@@ -258,7 +304,6 @@ class KernelPrinter {
     for (const Reduction& reduction : fold.reductions) {
       reductions_[reduction.results[0]] = &reduction;
       for (Expr result : reduction.results) claim(result->name);
-      from_data_.insert(reduction.results.begin(), reduction.results.end());
     }
     if (is_plain_loop(fold, place)) {
       note_line(fold.body[0].place.line);
@@ -291,7 +336,6 @@ class KernelPrinter {
   std::unordered_set<std::string> taken_;
   std::vector<std::string> claimed_;  ///< The same, oldest first.
   std::unordered_map<std::string, int> suffixes_;
-  std::unordered_set<Expr> from_data_;  ///< Variables that a plain loop bound may not use.
   std::unordered_map<Expr, int> feeds_;
   std::unordered_map<Expr, const Reduction*> reductions_;
 };

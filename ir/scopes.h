@@ -8,8 +8,8 @@
 
 namespace lanewise::ir {
 
-/// The most that a value depends on: sizes and constants; loop variables too; or scalars and memory too.
-enum class Origin : std::uint8_t { Sizes, Loops, Data };
+/// What a value depends on: sizes and constants alone, or more.
+enum class Origin : std::uint8_t { Sizes, Data };
 
 /// Knows which variables and buffers are in scope during a walk through a kernel, and so which expressions are.
 /// A broken rule throws a plain `Error` with the cause.

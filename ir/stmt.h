@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -52,7 +53,7 @@ struct Local {
 /// Ends, ahead of its block's end, a local that the same block declares. Later locals may take its memory.
 struct Release : Local {};
 
-/// `begin <= variable < end`, in independent iterations.
+/// `begin <= variable < end`, in independent iterations unless the variable `is_ordered`.
 struct For {
   Expr variable;
   Expr begin;
@@ -61,6 +62,13 @@ struct For {
   bool is_brief = false;  ///< A hint that the loop takes too little time to be worth vector code.
 
   bool operator==(const For&) const = default;
+};
+
+/// Ends the ordered loop in whose body it stands, if `condition` holds. `while c` is a first `Break` on `~c`.
+struct Break {
+  Expr condition;
+
+  bool operator==(const Break&) const = default;
 };
 
 /// With a `result`, it binds that variable after itself to the value of the side taken, evaluated at that side's end.
@@ -103,6 +111,27 @@ struct Accumulate {
   bool operator==(const Accumulate&) const = default;
 };
 
+/// An associative function of two tuples. It uses nothing but its own variables and constants, and cannot fail.
+struct Combination {
+  std::vector<Expr> earlier;
+  std::vector<Expr> later;
+  std::vector<Let> steps;
+  std::vector<Expr> results;
+
+  bool operator==(const Combination&) const = default;
+};
+
+/// Binds `results` to the fold of `values` over this iteration, and the earlier ones, of the innermost loop.
+struct Scan {
+  std::vector<Expr> results;
+  std::vector<Expr> values;
+  std::vector<Expr> identities;  ///< Constants.
+  Combination combination;
+  std::optional<ReduceKind> kind;  ///< Of `scan_sum` and its like.
+
+  bool operator==(const Scan&) const = default;
+};
+
 /// Where a statement came from: a line of text, or the label given to the builder.
 struct Place {
   int line = 0;
@@ -112,7 +141,7 @@ struct Place {
 };
 
 struct Stmt {
-  std::variant<Let, Store, Check, Local, Release, For, If, Fold, Accumulate> node;
+  std::variant<Let, Store, Check, Local, Release, For, Break, If, Fold, Accumulate, Scan> node;
   Place place;
 
   bool operator==(const Stmt&) const = default;

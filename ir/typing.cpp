@@ -7,6 +7,7 @@
 
 #include "ir/error.h"
 #include "ir/scalar.h"
+#include "ir/scan.h"
 #include "ir/suggest.h"
 
 namespace lanewise::ir {
@@ -178,6 +179,7 @@ bool is_function(std::string_view name) { return conversion_named(name) || opera
 void refuse_function(std::string_view name) {
   if (name == "frexp") throw Error("'frexp' has two results; write 'm, e = frexp(x)'");
   if (reduction_named(name)) throw Error(fmt::format("a reduction is a statement; write 'name = {}(...)'", name));
+  if (scan_named(name)) throw Error(fmt::format("a scan is a statement; write 'name = {}(...)'", name));
   throw Error(fmt::format("unknown function {}{}", quoted(name), suggest_function(name)));
 }
 
@@ -243,6 +245,8 @@ std::optional<ReduceKind> reduction_named(std::string_view name) {
 std::string suggest_function(std::string_view name) {
   if (std::string translation = suggest_translation(name); !translation.empty()) return translation;
   std::vector<std::string_view> known(kReductionNames.begin(), kReductionNames.end());
+  for (const ReduceKind kind : {ReduceKind::Sum, ReduceKind::Prod, ReduceKind::Min, ReduceKind::Max})
+    known.push_back(scan_name(kind));
   for (const OpInfo& row : all_ops()) {
     if (row.name.size() > 2) known.push_back(row.name);
   }

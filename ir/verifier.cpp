@@ -6,6 +6,7 @@
 #include "ir/error.h"
 #include "ir/node_table.h"
 #include "ir/post_order.h"
+#include "ir/scan.h"
 #include "ir/scopes.h"
 #include "ir/suggest.h"
 #include "ir/typing.h"
@@ -50,6 +51,7 @@ class Verifier {
     const Place* outer = place_;
     for (const Stmt& stmt : block) {
       place_ = &stmt.place;
+      block_ = &block;
       std::visit([&](const auto& node) { verify_statement(node); }, stmt.node);
     }
     place_ = outer;
@@ -63,6 +65,26 @@ class Verifier {
     use(store.offset);
     use(store.value);
     check_store(store);
+    if (!store.buffer->is_variable) return;
+    if (store.adds) throw Error("a 'var' takes no '+='");
+    for (const For* loop : std::span(loops_).subspan(loops_around_variables_.at(store.buffer))) {
+      if (!loop->variable->is_ordered) throw Error(quoted(store.buffer->name) + " is changed in an unordered loop");
+    }
+  }
+
+  void verify_statement(const Break& exit) {
+    if (loops_.empty() || &loops_.back()->body != block_ || !loops_.back()->variable->is_ordered)
+      throw Error("'break' must stand directly in the body of an ordered loop");
+    use(exit.condition, Type::Bool, "a condition");
+  }
+
+  void verify_statement(const Scan& scan) {
+    if (loops_.empty()) throw Error("a scan needs a 'for' around it");
+    for (Expr value : scan.values) use(value);
+    check_scan(scan);
+    if (scan.results.size() != scan.values.size()) throw Error("a scan has the wrong number of results");
+    for (std::size_t position = 0; position < scan.values.size(); ++position)
+      bind(scan.results[position], Role::Value, scan.values[position]->type);
   }
 
   void verify_statement(const Check& check) {
@@ -74,6 +96,7 @@ class Verifier {
   void verify_statement(const Local& local) {
     if (local.buffer == nullptr || local.buffer->kind != BufferKind::Local) throw Error("'local' needs a local buffer");
     declare(local.buffer);
+    if (local.buffer->is_variable) loops_around_variables_[local.buffer] = loops_.size();
   }
 
   void verify_statement(const Release& release) {
@@ -86,7 +109,9 @@ class Verifier {
     use(loop.end, Type::I64, "a loop bound");
     scopes_.open();
     bind(loop.variable, Role::Loop, Type::I64);
+    loops_.push_back(&loop);
     verify_block(loop.body);
+    loops_.pop_back();
     scopes_.close();
   }
 
@@ -167,6 +192,9 @@ class Verifier {
 
   const Kernel& kernel_;
   const Place* place_;
+  const Block* block_ = nullptr;  ///< That holds the present statement.
+  std::vector<const For*> loops_;
+  std::unordered_map<const Buffer*, std::size_t> loops_around_variables_;
   Scopes scopes_;
   NodeTable<Expr> checked_;
   std::unordered_map<Expr, ReduceKind> open_reductions_;

@@ -34,6 +34,7 @@ class RoundingFlow {
   void visit(const ir::Block& block, bool under_open_condition) {
     for (const ir::Stmt& stmt : block) {
       const bool is_open = under_open_condition || reads_open_value(stmt);
+      if (stmt.as<ir::Break>() != nullptr) under_open_condition = is_open;
       for (const ir::Block* inner : blocks_of(stmt)) visit(*inner, is_open);
       if (const auto* store = stmt.as<ir::Store>()) {
         if (is_open || (store->adds && is_float(store->buffer->type))) buffers_.insert(store->buffer);
@@ -42,6 +43,10 @@ class RoundingFlow {
           if (depends_on_order(reduction) || variables_.contains(reduction.results[0]))
             variables_.insert(reduction.results.begin(), reduction.results.end());
         }
+      } else if (const auto* scan = stmt.as<ir::Scan>()) {
+        const bool rounds = (!scan->kind || scan->kind < ir::ReduceKind::Min) &&
+                            std::ranges::any_of(scan->values, [](ir::Expr value) { return is_float(value->type); });
+        if (rounds || is_open) variables_.insert(scan->results.begin(), scan->results.end());
       } else if (is_open) {
         if (const auto* let = stmt.as<ir::Let>()) variables_.insert(let->variable);
         if (const auto* branch = stmt.as<ir::If>()) variables_.insert(branch->result);

@@ -63,7 +63,8 @@ class Inliner {
       }
       if (let == nullptr) {
         movable = Movable();
-      } else if (uses_[let->variable->id] == 1 && let->variable->name.empty() && let->value->op != Op::Divider) {
+      } else if (uses_[let->variable->id] == 1 && let->variable->name.empty() && !let->is_mutable &&
+                 let->value->op != Op::Divider) {
         movable[let->variable] = let->value;
       }
       for (Block* inner : blocks_of(stmt)) inline_single_uses(*inner, max_width);

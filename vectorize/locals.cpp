@@ -18,6 +18,10 @@ const Buffer* Vectorizer::declare_buffer(const ir::Buffer& buffer, Storage stora
 
 void Vectorizer::lower(const ir::Local& local, const ir::Place& place) {
   const ir::Buffer& buffer = *local.buffer;
+  if (buffer.is_variable) {
+    variables_[&buffer] = {scopes_.innermost(), lane_count()};
+    return;
+  }
   ir::Expr length = context_.make(ir::Op::Mul, {facts_.algebra().length(buffer), context_.integer(lane_count())});
   const ir::Interval elements = facts_.range(length);
   const bool is_constant = std::ranges::all_of(buffer.extents, [](ir::Expr extent) { return extent->sources == 0; });

@@ -14,7 +14,7 @@ using heuristics::Rule;
 using heuristics::Tail;
 
 std::string_view name_of(Rule rule) {
-  constexpr std::array<std::string_view, 4> kNames{"", "non_contiguous", "short_dimension", "disabled"};
+  constexpr std::array<std::string_view, 5> kNames{"", "non_contiguous", "short_dimension", "disabled", "ordered"};
   return kNames[static_cast<std::size_t>(rule)];
 }
 
@@ -82,12 +82,13 @@ void Vectorizer::lower(const ir::For& loop, const ir::Place& place) {
   if (is_vector) vector_loop_ = &loop;
   if (is_innermost) start_loop_report(loop, place);
 
-  if (is_innermost && lower_as_groups(loop)) {
+  if (is_innermost && (lower_as_groups(loop) || lower_as_transpose(loop, place))) {
     in_innermost_loop_ = false;
     return;
   }
 
   scopes_.open(may_be_empty || guard != nullptr ? ScopeKind::Branch : ScopeKind::Preheader);
+  start_scans(loop);
   if (is_vector && planned->second.transposes) {
     lower_transposing_copy(loop, planned->second, place);
   } else if (is_vector) {
@@ -149,9 +150,10 @@ void Vectorizer::add_loop(const ir::For& source, std::string name, Value begin, 
 
 void Vectorizer::lower_scalar_loop(const ir::For& loop, Value begin, Value end) {
   const ir::Facts::Scope scope(facts_, loop);
+  Value running = start_running(loop);
   add_loop(loop, loop.variable->name, begin, end, 1, [&](Value variable) {
     scopes_.bind(loop.variable, Form::Scalar, variable);
-    lower_block(loop.body);
+    lower_steps(loop, running);
   });
   if (lanes_ != nullptr) lanes_->narrower.forget();
 }

@@ -68,6 +68,10 @@ std::pair<Value, Value> Vectorizer::offset_and_distances(const ir::Buffer* buffe
 Value Vectorizer::load(Expr expr, Form form) {
   const bool is_guarded = expr->op == ir::Op::If;
   Expr access = is_guarded ? expr->operand(1) : expr;
+  if (access->buffer->is_variable) {
+    Value now = read_variable(*access->buffer, form);
+    return is_guarded ? make_.apply(ir::Op::Select, {natural(expr->operand(0)), now, make_.zero(now->type)}) : now;
+  }
   Expr uniform_guard = context_.boolean(true);
   Expr varying_guard = uniform_guard;
   for (Expr part : is_guarded ? flatten(ir::Op::And, expr->operand(0)) : std::vector<Expr>{}) {
@@ -151,6 +155,7 @@ Value Vectorizer::shuffled_load(Expr load, const ir::Access& access) {
 }
 
 void Vectorizer::lower(const ir::Store& store, const ir::Place& place) {
+  if (store.buffer->is_variable) return assign_variable(store);
   const std::string_view action = store.adds ? "add" : "store";
   if (lanes_ != nullptr) {
     const bool masked = lanes_->mask != nullptr;
@@ -232,6 +237,34 @@ void Vectorizer::lower_transposing_copy(const ir::For& rows, const heuristics::L
                                      {place.line, copy.store->buffer->name, "store", "contiguous"}};
   }
   in_innermost_loop_ = false;
+}
+
+bool Vectorizer::lower_as_transpose(const ir::For& loop, const ir::Place& place) {
+  const auto copy =
+      lanes_ != nullptr && lanes_->mask == nullptr ? as_lane_transpose(lanes_->shapes, loop) : std::nullopt;
+  if (!copy) return false;
+  const int side = std::min(lane_count(), tile_side(copy->tile.buffer->type, target_.prices.rules.register_bytes,
+                                                    typical_trips(facts_, loop)));
+  Value lanes = lanes_->count != nullptr ? lanes_->count : make_.index(lane_count());
+  Transpose tiles{side,
+                  buffers_.at(copy->rows.buffer),
+                  scalar(facts_.polynomial(copy->rows.offset)),
+                  scalar(copy->stride),
+                  buffers_.at(copy->tile.buffer),
+                  first_offset(copy->tile.buffer, facts_.polynomial(copy->tile.offset)),
+                  make_.index(lane_count()),
+                  scalar(facts_.polynomial(loop.end)),
+                  lanes};
+  if (!copy->fills_tile) {
+    std::swap(tiles.from, tiles.to);
+    std::swap(tiles.from_offset, tiles.to_offset);
+    std::swap(tiles.from_stride, tiles.to_stride);
+    std::swap(tiles.rows, tiles.columns);
+  }
+  scopes_.add({tiles});
+  report_access(place.line, *copy->rows.buffer, copy->fills_tile ? "load" : "store", {.kind = AccessKind::Shuffled},
+                false);
+  return true;
 }
 
 void Vectorizer::report_access(int line, const ir::Buffer& buffer, std::string_view action, const ir::Access& access,

@@ -144,8 +144,10 @@ class Printer {
 
   void print(const Let& let) {
     const std::string value = expression(let.value);
-    line(declaration(let.variable) + " = " + value);
+    line((let.is_mutable ? "var " : "") + declaration(let.variable) + " = " + value);
   }
+  void print(const Assign& assign) { line(name(assign.variable) + " := " + expression(assign.value)); }
+  void print(const Break& /*exit*/) { line("break"); }
   void print(const Store& store) {
     const std::string operands = list({store.offset, store.spacing, store.value});
     line(

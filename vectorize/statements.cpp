@@ -56,7 +56,11 @@ void Vectorizer::lower(const ir::Let& let, const ir::Place& /*place*/) {
   const Form form = form_of(let.variable);
   // A load of a buffer that changes is neither moved nor shared.
   Value computed = load_of(let) != nullptr ? load(let.value, form) : value(let.value, form);
-  scopes_.bind(let.variable, form, define(let.variable->name, computed));
+  const bool reads_variable = let.value->op == ir::Op::Load && let.value->buffer->is_variable;
+  scopes_.bind(
+      let.variable, form,
+      define(reads_variable && let.variable->name.empty() ? let.value->buffer->name + "_now" : let.variable->name,
+             computed));
 }
 
 void Vectorizer::lower(const ir::If& branch, const ir::Place& /*place*/) {

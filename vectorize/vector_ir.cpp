@@ -5,6 +5,7 @@ namespace {
 
 std::vector<Value*> operands_or_nulls(Stmt& stmt) {
   if (auto* let = stmt.as<Let>()) return {&let->value};
+  if (auto* assign = stmt.as<Assign>()) return {&assign->variable, &assign->value};
   if (auto* store = stmt.as<Store>()) return {&store->offset, &store->spacing, &store->value, &store->mask};
   if (auto* prefetch = stmt.as<Prefetch>()) return {&prefetch->offset};
   if (auto* copy = stmt.as<Transpose>())

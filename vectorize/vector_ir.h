@@ -101,7 +101,16 @@ using Block = std::vector<Stmt>;
 struct Let {
   Value variable;
   Value value;
+  bool is_mutable = false;  ///< A value that reads such a variable must stay where it is.
 };
+
+struct Assign {
+  Value variable;
+  Value value;
+};
+
+/// Ends the innermost `For`.
+struct Break {};
 
 enum class StoreKind : std::uint8_t { Contiguous, Strided, Scatter, ScatterAdd };
 
@@ -252,8 +261,9 @@ struct Comment {
 };
 
 struct Stmt {
-  std::variant<Let, Store, Prefetch, Transpose, Allocate, Acquire, Release, OpenPool, Declare, Accumulate, AddGroups,
-               Merge, Fail, Decline, If, For, CollapsedFor, Parallel, Outline, Yield, Scope, Comment>
+  std::variant<Let, Assign, Break, Store, Prefetch, Transpose, Allocate, Acquire, Release, OpenPool, Declare,
+               Accumulate, AddGroups, Merge, Fail, Decline, If, For, CollapsedFor, Parallel, Outline, Yield, Scope,
+               Comment>
       node;
   int line = 0;  ///< Of the source, or 0.
 

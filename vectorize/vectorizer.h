@@ -44,6 +44,13 @@ class Vectorizer {
     std::vector<const Accumulator*> offsets;  ///< Sums that it holds in excess, and gives up at its end.
   };
 
+  /// A `var`, which is declared with its first value.
+  struct Variable {
+    std::size_t level;
+    int lanes;
+    Value storage = nullptr;
+  };
+
   /// What the parts of one vector loop share.
   struct VectorLoop {
     const ir::For& loop;
@@ -86,6 +93,22 @@ class Vectorizer {
   const Accumulator* accumulator(Accumulators& accumulators, int lanes);
   const Accumulator* merged(Accumulators& accumulators);
   double most_terms(const ir::Block& block, ir::Expr target);
+
+  // ordered.cpp
+  Value define_mutable(std::size_t level, std::string name, Value first);
+  Value storage_of(const ir::Buffer& variable);
+  Value read_variable(const ir::Buffer& variable, Form form);
+  void assign_variable(const ir::Store& store);
+  /// Lowers the body of a scalar loop. `running` has the lanes that have not left it, or is null if none leaves alone.
+  void lower_steps(const ir::For& loop, Value running);
+  Value start_running(const ir::For& loop);
+  void lower(const ir::Break& exit, const ir::Place& place);
+
+  // scans.cpp
+  void start_scans(const ir::For& loop);
+  void lower(const ir::Scan& scan, const ir::Place& place);
+  std::vector<Value> scan_lanes(const ir::Scan& scan, std::vector<Value> values);
+  std::vector<Value> combine(const ir::Scan& scan, const std::vector<Value>& earlier, const std::vector<Value>& later);
 
   // groups.cpp
   /// Lowers a loop over one group of narrow products to one step for each sum, if it is such a loop.
@@ -138,6 +161,8 @@ class Vectorizer {
   void lower_vector_store(const ir::Store& store, const ir::Access& access);
   void lower_interleaved(const std::vector<const ir::Store*>& stores, const ir::Place& place);
   void lower_transposing_copy(const ir::For& rows, const heuristics::LoopPlan& plan, const ir::Place& place);
+  /// Lowers a loop that copies between rows and the lanes' own tiles, if it is such a loop.
+  bool lower_as_transpose(const ir::For& loop, const ir::Place& place);
   Value load(ir::Expr expr, Form form);
   Value vector_load(ir::Expr load, Value guard);
   Value shuffled_load(ir::Expr load, const ir::Access& access);
@@ -166,6 +191,9 @@ class Vectorizer {
   std::unordered_map<const ir::Buffer*, const Buffer*> buffers_;
   ir::BufferSet released_;  ///< The locals that have a `Release`.
   std::unordered_map<ir::Expr, Accumulators> reductions_;
+  std::unordered_map<const ir::Buffer*, Variable> variables_;
+  std::unordered_map<const ir::Scan*, std::vector<Value>> totals_;
+  Value running_ = nullptr;  ///< Of the innermost scalar loop.
   std::int64_t stack_bytes_ = 0;
   Value max_size_ = nullptr;  ///< The variable for `ir::kMaxSize`.
 

@@ -68,6 +68,10 @@ void Facts::enter(const For& loop) {
 
 void Facts::learn(const Stmt& stmt) {
   if (const auto* check = stmt.as<Check>()) assume(check->condition);
+  if (const auto* exit = stmt.as<Break>()) {
+    frames_.back().conditional = true;
+    assume(exit->condition, false);
+  }
   if (const auto* let = stmt.as<Let>(); let != nullptr && is_integer(let->value->type))
     limit(let->variable, range(let->value));
 }

@@ -44,7 +44,7 @@ class Facts {
 
   void enter(const For& loop);
   void assume(Expr condition, bool truth = true);
-  /// Learns what a `Let` or `Check` tells the statements after it.
+  /// Learns what a `Let`, `Check` or `Break` tells the statements after it.
   void learn(const Stmt& stmt);
   /// The loops around this point, outermost first; their bodies are left out.
   const std::vector<For>& loops() const { return loops_; }

@@ -4,6 +4,7 @@
 
 #include "ir/analysis/collisions.h"
 #include "ir/analysis/liveness.h"
+#include "ir/analysis/order.h"
 #include "ir/kernel.h"
 
 namespace lanewise::ir {
@@ -150,10 +151,13 @@ bool feeds_outer_fold(const Block& block) {
 
 bool is_repeatable(const For& loop) {
   const BufferSet read = buffers_read(loop.body);
-  bool repeatable = !feeds_outer_fold(loop.body);
+  BufferSet own;
+  bool repeatable = !feeds_outer_fold(loop.body) && !runs_in_order(loop);
   for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    if (const auto* local = stmt.as<Local>()) own.insert(local->buffer);
     const auto* store = stmt.as<Store>();
-    if (store != nullptr && (store->adds || read.contains(store->buffer))) repeatable = false;
+    if (store != nullptr && !own.contains(store->buffer) && (store->adds || read.contains(store->buffer)))
+      repeatable = false;
   });
   return repeatable;
 }

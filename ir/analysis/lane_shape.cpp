@@ -31,10 +31,8 @@ LaneShapes::LaneShapes(Facts& facts, const For& loop)
       Expr load = load_of(*let);
       if (varies(let->value) || (load != nullptr && is_private(load->buffer))) varies_.add(let->variable);
     }
-    if (const auto* fold = stmt.as<Fold>()) {
-      for (const Reduction& reduction : fold->reductions) {
-        for (Expr result : reduction.results) varies_.add(result);
-      }
+    if (stmt.as<Fold>() != nullptr || stmt.as<Scan>() != nullptr) {
+      for (Expr result : variables_bound_by(stmt)) varies_.add(result);
     }
   });
 }

@@ -26,6 +26,8 @@ class LaneShapes {
   Expr variable() const { return variable_; }
   /// False for a uniform value, which is the same in every lane.
   bool varies(Expr expr) const { return varies_(expr); }
+  /// For a new variable.
+  void add_varying(Expr variable) { varies_.add(variable); }
   /// Whether each lane has a copy of its own of this buffer.
   bool is_private(const Buffer* buffer) const { return private_.contains(buffer); }
   /// `{the terms that vary, the uniform rest}` of an `i64` expression.

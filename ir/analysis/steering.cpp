@@ -21,6 +21,7 @@ bool is_steered_by(const Block& body, const std::function<bool(Expr)>& is_source
     if (const auto* let = stmt.as<Let>(); let != nullptr && derived.contains(let->value)) derived.insert(let->variable);
     if (const auto* store = stmt.as<Store>()) steers |= derived.contains(store->offset);
     if (const auto* check = stmt.as<Check>()) steers |= derived.contains(check->condition);
+    if (const auto* exit = stmt.as<Break>()) steers |= derived.contains(exit->condition);
     if (const auto* loop = stmt.as<For>()) steers |= derived.contains(loop->begin) || derived.contains(loop->end);
     if (const auto* local = stmt.as<Local>()) {
       for (Expr extent : local->buffer->extents) {

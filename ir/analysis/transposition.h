@@ -3,6 +3,8 @@
 #include <optional>
 
 #include "ir/analysis/facts.h"
+#include "ir/analysis/lane_shape.h"
+#include "ir/analysis/liveness.h"
 
 namespace lanewise::ir {
 
@@ -20,6 +22,17 @@ struct TransposingCopy {
 
 /// Recognises such a copy, if it is wide enough for tiles and no two of its rows overlap.
 std::optional<TransposingCopy> as_transposing_copy(Facts& facts, const For& rows);
+
+/// `for q < n { tile[first + q] = x[start + stride * lane + q] }`, or the reverse, where each lane has its own tile.
+struct LaneTranspose {
+  Element tile;
+  Element rows;  ///< For the first lane.
+  Polynomial stride;
+  bool fills_tile;
+};
+
+/// Recognises such a loop inside the vector loop of `shapes`. The offsets are those of its first iteration.
+std::optional<LaneTranspose> as_lane_transpose(LaneShapes& shapes, const For& loop);
 
 /// The stride along `columns` of a load that is contiguous along `rows`, if that stride is too wide for shuffles.
 std::optional<Polynomial> transposed_stride(Facts& facts, Expr load, const For& rows, const For& columns);

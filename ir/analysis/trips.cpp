@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ir/analysis/access.h"
+#include "ir/analysis/order.h"
 #include "ir/evaluate.h"
 
 namespace lanewise::ir {
@@ -44,6 +45,11 @@ bool is_hinted(Expr expr) {
 double typical_trips(const Facts& facts, const For& loop) {
   const double trips =
       static_cast<double>(typical_value(facts, loop.end)) - static_cast<double>(typical_value(facts, loop.begin));
+  // The rows of a sparse matrix, and searches that end early, are mostly short.
+  constexpr double kRaggedTrips = 12;
+  constexpr double kMostTripsBeforeBreak = 64;
+  if (trips <= 1 && (!is_index_like(loop.begin) || !is_index_like(loop.end))) return kRaggedTrips;
+  if (trips > kMostTripsBeforeBreak && has_break(loop)) return kMostTripsBeforeBreak;
   const bool is_exact = loop.begin->op == Op::Constant && loop.end->op == Op::Constant;
   return std::max(trips, is_exact ? 0.0 : 1.0);
 }

@@ -14,6 +14,10 @@ void visit_exprs(Statement& stmt, Visit&& visit) {
   if (auto* check = stmt.template as<Check>()) each(check->condition, check->value, check->limit);
   if (auto* loop = stmt.template as<For>()) each(loop->begin, loop->end);
   if (auto* branch = stmt.template as<If>()) each(branch->condition, branch->then_value, branch->else_value);
+  if (auto* exit = stmt.template as<Break>()) each(exit->condition);
+  if (auto* scan = stmt.template as<Scan>()) {
+    for (auto& value : scan->values) visit(value);
+  }
   if (auto* accumulate = stmt.template as<Accumulate>()) {
     for (auto& operand : accumulate->operands) visit(operand);
   }
@@ -46,6 +50,7 @@ std::vector<Block*> blocks_of(Stmt& stmt) { return children<std::vector<Block*>>
 std::vector<Expr> variables_bound_by(const Stmt& stmt) {
   if (const auto* let = stmt.as<Let>()) return {let->variable};
   if (const auto* branch = stmt.as<If>(); branch != nullptr && branch->result != nullptr) return {branch->result};
+  if (const auto* scan = stmt.as<Scan>()) return scan->results;
   std::vector<Expr> results;
   if (const auto* fold = stmt.as<Fold>()) {
     for (const Reduction& reduction : fold->reductions)

@@ -59,6 +59,15 @@ class KernelParser {
   void reduction(const Names& results, ReduceKind kind);
   void await(const Names& names, const Reduction& reduction, std::vector<Awaited>& awaited);
 
+  // parse_order.cpp
+  /// `in order` and `while`, after the ranges of a loop.
+  void order();
+  void break_statement();
+  void variable();
+  void update();
+  void scan(const Names& results);
+  void general_scan(const Names& results);
+
   // parse_expressions.cpp
   Operand expression(Level loosest = Level::Comparison);
   Operand unary();

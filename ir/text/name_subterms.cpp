@@ -47,7 +47,9 @@ class Namer {
   using Uses = std::unordered_map<Expr, int>;
 
   Expr rebind(Expr variable) {
-    return variables_[variable] = context_->variable(variable->name, variable->type, variable->role);
+    const Expr copy = context_->variable(variable->name, variable->type, variable->role);
+    copy->is_ordered = variable->is_ordered;
+    return variables_[variable] = copy;
   }
 
   const Buffer* redeclare(const Buffer* buffer) {
@@ -111,6 +113,28 @@ class Namer {
     const Expr variable = rebind(loop.variable);
     ++epoch_;
     emit(For{variable, bounds[0], bounds[1], copy_block(loop.body).first});
+  }
+
+  void copy(const Break& exit) { emit(Break{lower({exit.condition})[0]}); }
+
+  void copy(Scan scan) {
+    scan.values = lower(scan.values);
+    for (Expr& identity : scan.identities) identity = copy_finished(identity);
+    // The combination sees no name from outside, and leaves none.
+    Block outer = std::exchange(out_, {});
+    auto outer_aliases = std::exchange(aliases_, {});
+    const std::size_t aliased = aliased_.size();
+    auto& [earlier, later, steps, results] = scan.combination;
+    for (std::vector<Expr>* tuple : {&earlier, &later}) {
+      for (Expr& operand : *tuple) operand = rebind(operand);
+    }
+    for (const Let& step : std::exchange(steps, {})) copy(step);
+    results = lower(results);
+    for (const Stmt& step : std::exchange(out_, std::move(outer))) steps.push_back(*step.as<Let>());
+    aliases_ = std::move(outer_aliases);
+    aliased_.resize(aliased);
+    for (Expr& result : scan.results) result = rebind(result);
+    emit(std::move(scan));
   }
 
   void copy(const If& branch) {
@@ -236,7 +260,9 @@ class Namer {
                                              : context_->rebuild(node, operands);
     if (result->line == 0) result->line = node->line;
     // An unusual NaN is printed as the bitcast of a constant, and must weigh the same when it is read back.
-    std::size_t weight = node->op == Op::Bitcast && operands[0]->op == Op::Constant ? 0 : 1;
+    const bool is_word =
+        node->op == Op::Load ? node->buffer->is_variable : node->op == Op::Bitcast && operands[0]->op == Op::Constant;
+    std::size_t weight = is_word ? 0 : 1;
     for (Expr operand : operands) weight += weights_[operand];
     weights_[result] = weight;
     return result;

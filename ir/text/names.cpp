@@ -10,9 +10,9 @@ void KernelParser::define(const Token& name, Binding binding) {
   binding.line = name.line;
   const auto [found, is_new] = bindings_.emplace(name.text, binding);
   if (!is_new) {
-    const char* advice = found->second.buffer != nullptr
-                             ? "to store to it, write a subscript"
-                             : "a name is bound once, so choose another, or accumulate with reduce_sum";
+    const char* advice = "a name is bound once, so choose another, or accumulate with reduce_sum";
+    if (const Buffer* buffer = found->second.buffer)
+      advice = buffer->is_variable ? "to change a 'var', write ':='" : "to store to it, write a subscript";
     tokens_.fail(name,
                  fmt::format("{} is already defined on line {}; {}", quoted(name.text), found->second.line, advice));
   }

@@ -94,7 +94,8 @@ Operand KernelParser::named() {
     blame(name);
     return made_at(name, draft_.context().load(buffer, draft_.flat_offset(buffer, subscripts)));
   }
-  const Expr variable = look_up(name).variable;
+  const auto [variable, buffer, line] = look_up(name);
+  if (buffer != nullptr && buffer->is_variable) return draft_.read(buffer);
   if (variable == nullptr) tokens_.fail(name, quoted(name.text) + " is a buffer; write a subscript after it");
   return variable;
 }

@@ -16,9 +16,10 @@ void KernelParser::loop() {
   range(false);
   while (tokens_.skip(",")) {
     tokens_.skip_separators();
-    if (!tokens_.at("{")) range(true);
+    if (!tokens_.at("{") && !tokens_.at("in")) range(true);
   }
   awaited_.emplace_back();
+  order();
   block(false);
   draft_.end_for();
   forget_since(outer_names);
@@ -43,9 +44,10 @@ void KernelParser::range(bool joins) {
   }
   const Token& name = tokens_.expect_name();
   tokens_.expect("<");
+  const Held held = hold(begin);
   const Expr end = bound();
   blame(name);
-  define(name, {draft_.begin_for(std::string(name.text), begin, end, joins)});
+  define(name, {draft_.begin_for(std::string(name.text), release(held).expr(), end, joins)});
 }
 
 Expr KernelParser::bound() {
@@ -53,10 +55,7 @@ Expr KernelParser::bound() {
   const bool is_computed = tokens_.at("(", 1) && tokens_.skip(kComputedBound);
   const Operand operand = is_computed ? primary() : expression(Level::Sum);
   blame(first);
-  if (!is_computed) return draft_.bound(operand);
-  const Expr expr = typed(draft_.context(), operand, Type::I64);
-  check_type(expr, Type::I64, "a loop bound");
-  return expr;
+  return draft_.bound(operand);
 }
 
 void KernelParser::await(const Names& names, const Reduction& reduction, std::vector<Awaited>& awaited) {

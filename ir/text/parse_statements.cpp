@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/error.h"
+#include "ir/scan.h"
 #include "ir/suggest.h"
 #include "ir/text/kernel_parser.h"
 #include "ir/typing.h"
@@ -114,6 +115,12 @@ std::optional<Operand> KernelParser::statement() {
   const std::size_t past_subscripts = tokens_.peek(1).to_partner + 2;
   if (is_word && (tokens_.at("=", 1) || tokens_.at(",", 1) || tokens_.at("+=", 1))) {
     assignment();
+  } else if (is_word && tokens_.at(":=", 1)) {
+    update();
+  } else if (first.text == "var" && tokens_.peek(1).kind == TokenKind::Name) {
+    variable();
+  } else if (first.text == "break" && (tokens_.at("if", 1) || !bindings_.contains(first.text))) {
+    break_statement();
   } else if (is_word && tokens_.at("[", 1) && (tokens_.at("=", past_subscripts) || tokens_.at("+=", past_subscripts))) {
     store();
   } else if (first.text == "if") {
@@ -219,12 +226,17 @@ KernelParser::Names KernelParser::names() {
 void KernelParser::assignment() {
   const Names targets = names();
   if (tokens_.at("+=")) {
+    const auto found = bindings_.find(targets[0]->text);
+    if (found != bindings_.end() && found->second.buffer != nullptr && found->second.buffer->is_variable)
+      tokens_.fail(tokens_.peek(), fmt::format("to add to a 'var', write '{0} := {0} + ...'", targets[0]->text));
     tokens_.fail(tokens_.peek(), "'+=' adds to a buffer's element; to sum over a loop, write 'NAME = reduce_sum(...)'");
   }
   tokens_.expect("=");
   const Token& first = tokens_.peek();
   const bool is_call = tokens_.at("(", 1);
   if (const auto kind = reduction_named(first.text); kind && is_call) return reduction(targets, *kind);
+  if (is_call && scan_named(first.text)) return scan(targets);
+  if (is_call && first.text == "scan") return general_scan(targets);
 
   Operands values;
   if (is_call && tokens_.skip("frexp")) {

@@ -57,6 +57,8 @@ class ExpressionPrinter {
       print_constant(expr, type_is_implied || type == Type::I64 || type == Type::F32);
     } else if (expr->op == Op::Variable) {
       out_ += expr->name;
+    } else if (expr->op == Op::Load && expr->buffer->is_variable) {
+      out_ += expr->buffer->name;
     } else if (expr->op == Op::Load) {
       enclose(expr->buffer->name + "[", expr, 0, "]");
     } else if (expr->op == Op::If) {

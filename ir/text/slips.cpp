@@ -25,7 +25,6 @@ constexpr auto kForeignSymbols = std::to_array<std::pair<std::string_view, std::
     {"<>", "write '!='"},
     {"=<", "write '<='"},
     {"=>", "write '>='"},
-    {":=", "write '='"},
     {"->", "a kernel returns nothing, so give it an 'out' buffer"},
     {"::", kModuleAdvice},
     {".", kModuleAdvice},

@@ -45,7 +45,7 @@ constexpr auto kBufferKinds = std::to_array<std::string_view>({"in", "out", "ino
 /// In the order of `CheckKind`.
 constexpr auto kCheckKinds =
     std::to_array<std::string_view>({"user", "bounds", "index", "division", "random_range", "size", "length"});
-/// Wraps a loop bound that a pass has made depend on more than sizes and loop variables.
+/// May wrap a loop bound, and means nothing. Printed IR of the first release has it.
 constexpr std::string_view kComputedBound = "computed";
 
 constexpr bool is_reserved(std::string_view word) {

@@ -22,7 +22,7 @@ constexpr std::string_view kOpeners = "([{";
 constexpr std::string_view kClosers = ")]}";
 constexpr std::string_view kPunctuation = "()[]{},;@";
 constexpr std::string_view kSingleSymbols = "<>=+-*/%&|^~:";
-constexpr auto kDoubleSymbols = std::to_array<std::string_view>({"//", "<<", ">>", "<=", ">=", "==", "!=", "+="});
+constexpr auto kDoubleSymbols = std::to_array<std::string_view>({"//", "<<", ">>", "<=", ">=", "==", "!=", "+=", ":="});
 
 /// By its byte-order mark, or by the zero byte of an ASCII character.
 bool is_utf16(std::string_view source) {

@@ -89,8 +89,11 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
 }  // namespace
 
 const Verb& collapse_verb() {
-  static const auto& verb =
-      *new Verb{"collapse", "collapse i, j", {{"", Argument::Loop, 2, 2}, {"using", Argument::Word, 0}}, carry_out};
+  static const auto& verb = *new Verb{"collapse",
+                                      "collapse i, j",
+                                      {{"", Argument::Loop, 2, 2}, {"using", Argument::Word, 0}},
+                                      carry_out,
+                                      OrderRule::Carries};
   return verb;
 }
 

@@ -23,6 +23,9 @@ class Forwarder {
       map_exprs(stmt, [&](Expr expr) { return forwarded_(expr); });
       if (const auto* let = stmt.as<Let>(); let != nullptr && forward(*let, known)) continue;
       if (const auto* store = stmt.as<Store>()) note(*store, known, kept);
+      if (stmt.as<Break>() != nullptr) {
+        for (Known& element : known) element.unread_store.reset();
+      }
       for (Block* inner : blocks_of(stmt)) enter(*inner, known);
       if (known.size() > kMaxKnown) known.erase(known.begin());
       kept.emplace_back(std::move(stmt));

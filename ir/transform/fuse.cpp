@@ -143,7 +143,8 @@ std::vector<const Buffer*> buffers_passed(const Block& first, const Block& secon
 }
 
 const Verb& fuse_verb() {
-  static const auto& verb = *new Verb{"fuse", "fuse i.1, i.2", {{"", Argument::Loop, 2, 2}}, carry_out};
+  static const auto& verb =
+      *new Verb{"fuse", "fuse i.1, i.2", {{"", Argument::Loop, 2, 2}}, carry_out, OrderRule::Carries};
   return verb;
 }
 

@@ -10,6 +10,8 @@ class Hoister {
  public:
   Hoister(Workspace& workspace, const For& loop)
       : context_(workspace.context),
+        facts_(workspace.facts),
+        loop_(loop),
         speculation_(workspace.facts),
         changes_(loop.variable),
         written_(buffers_written(loop.body)),
@@ -19,7 +21,11 @@ class Hoister {
 
   /// The statement as it would stand ahead of the loop, if it can; each of the body's must be offered in turn.
   std::optional<Stmt> lift(const Stmt& stmt) {
-    if (can_move(stmt)) return guarded(stmt);
+    if (!after_break_ && can_move(stmt)) return guarded(stmt);
+    if (const auto* check = stmt.as<Check>(); check != nullptr && !after_break_) {
+      if (auto at_ends = over_whole_range(*check)) return guarded({std::move(*at_ends), stmt.place});
+    }
+    after_break_ = after_break_ || stmt.as<Break>() != nullptr;
     for (Expr variable : variables_bound_by(stmt)) changes_.add(variable);
     if (const auto* local = stmt.as<Local>()) written_.insert(local->buffer);
     after_check_ = after_check_ || guards_accesses(stmt);
@@ -43,6 +49,37 @@ class Hoister {
     });
   }
 
+  /// For bounds from data, which no test of the sizes can cover: an offset that moves steadily is inside its buffer
+  /// if its first and last values are.
+  std::optional<Check> over_whole_range(Check check) {
+    if (check.kind != CheckKind::Bounds || check.value == nullptr || has_break(loop_)) return std::nullopt;
+    if (is_index_like(loop_.begin) && is_index_like(loop_.end)) return std::nullopt;
+    if ((check.condition->sources & kFromLoads) != 0 || (check.value->sources & kFromLoads) != 0) return std::nullopt;
+    if (check.limit == nullptr || !is_fixed_at_entry(check.limit)) return std::nullopt;
+    {
+      const Facts::Scope scope(facts_, loop_);
+      const auto is_steady = [&](Expr side) {
+        const auto [slope, rest] = facts_.polynomial(side).split(loop_.variable);
+        return slope.partition(changes_).first.is_zero() && rest.partition(changes_).first.is_zero() &&
+               facts_.is_exact(facts_.polynomial(side));
+      };
+      const auto is_monotonic = [&](Expr part) {
+        return part->op >= Op::Lt && part->op <= Op::Ge && part->operand(0)->type == Type::I64 &&
+               std::ranges::all_of(part->operands(), is_steady);
+      };
+      if (!is_steady(check.value) || !std::ranges::all_of(flatten(Op::And, check.condition), is_monotonic))
+        return std::nullopt;
+    }
+    Algebra& algebra = facts_.algebra();
+    Substitution first(context_);
+    Substitution last(context_);
+    first.replace(loop_.variable, loop_.begin);
+    last.replace(loop_.variable, context_.make(Op::Sub, {loop_.end, context_.integer(1)}));
+    check.value = context_.make(Op::Select, {first(check.condition), last(check.value), first(check.value)});
+    check.condition = algebra.both(first(check.condition), last(check.condition));
+    return check;
+  }
+
   Stmt guarded(Stmt stmt) const {
     if (is_true(runs_)) return stmt;
     if (auto* check = stmt.as<Check>())
@@ -54,11 +91,14 @@ class Hoister {
   }
 
   Context& context_;
+  Facts& facts_;
+  const For& loop_;
   Speculation speculation_;
   Dependence changes_;
   BufferSet written_;
   Expr runs_;
   bool after_check_ = false;
+  bool after_break_ = false;
 };
 
 }  // namespace

@@ -52,6 +52,7 @@ class Jammer {
     if (differs_(inner.begin) || differs_(inner.end)) {
       throw IllegalStep("the bounds of " + label_of(inner) + " depend on " + label_of(loop_));
     }
+    if (has_break(inner)) throw IllegalStep(label_of(inner) + " may end early");
     For jammed = inner;
     jammed.body = jam(inner.body);
     return jammed;
@@ -130,6 +131,7 @@ const Verb& jam_verb() {
       .example = "jam i by 4",
       .arguments = {{}, {.word = "by", .kind = Argument::Number, .low = 2, .high = kMaxCopies}},
       .apply = apply_jam,
+      .order = OrderRule::Carries,
   };
   return verb;
 }

@@ -75,6 +75,7 @@ void Labels::start(const Block& body) {
 
 Expr Labels::derive(Context& context, Expr origin, std::string_view role) {
   Expr variable = context.variable(fmt::format("{}_{}", origin->name, role), Type::I64, Role::Loop);
+  variable->is_ordered = origin->is_ordered;
   variable->label =
       take(fmt::format("{}.{}", origin->label.empty() ? schedule_name(origin->name) : origin->label, role));
   return variable;

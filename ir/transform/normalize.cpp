@@ -90,10 +90,30 @@ class Normalizer {
   void add(const Release& /*release*/, const Place& /*place*/) {}
 
   void add(const For& loop, const Place& place) {
-    Expr begin = value(loop.begin);
-    Expr end = value(loop.end);
+    Expr begin = bound(loop.begin);
+    Expr end = bound(loop.end);
     Expr variable = values_[loop.variable] = variable_like(context_, loop.variable);
     output_->push_back(guarded({For{variable, begin, end, nested(loop.body)}, place}));
+  }
+
+  /// As a `Let`, a load keeps its place behind its check, whatever becomes of the loop.
+  Expr bound(Expr source) {
+    Expr result = value(source);
+    return (result->sources & kFromLoads) != 0 ? pinned(result) : result;
+  }
+
+  void add(const Break& exit, const Place& place) {
+    Expr condition = value(exit.condition);
+    output_->push_back({Break{condition}, place});
+  }
+
+  void add(Scan scan, const Place& place) {
+    for (std::size_t member = 0; member < scan.values.size(); ++member) {
+      Expr& term = scan.values[member] = value(scan.values[member]);
+      if (!is_true(guard_)) term = context_.make(Op::Select, {guard_, term, scan.identities[member]});
+    }
+    for (Expr& result : scan.results) result = values_[result] = variable_like(context_, result);
+    output_->push_back({std::move(scan), place});
   }
 
   void add(const If& branch, const Place& place) {
@@ -217,7 +237,7 @@ class Normalizer {
   }
 
   void require_inside(const Buffer& buffer, Expr offset) {
-    if (trust_bounds_) return;
+    if (trust_bounds_ || buffer.is_variable) return;
     Expr length = algebra_.length(buffer);
     require({algebra_.inside(offset, length), CheckKind::Bounds, buffer.name, offset, length});
   }

@@ -115,7 +115,7 @@ class LoopSplitter {
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
   require_copies_keep_order(workspace, region, step.subjects[0]);
   rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
-    if (contains<For>(loop.body)) require_any_order(workspace, loop);
+    if (contains<For>(loop.body) && !loop.variable->is_ordered) require_any_order(workspace, loop);
     LoopSplitter splitter(workspace, place, step.number("shortest").value_or(0));
     Block parts = splitter.split(loop);
     if (splitter.splits() == 0)
@@ -129,7 +129,8 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
 }  // namespace
 
 const Verb& partition_verb() {
-  static const auto& verb = *new Verb{"partition", "partition j", {{""}, {"shortest", Argument::Number, 0}}, carry_out};
+  static const auto& verb =
+      *new Verb{"partition", "partition j", {{""}, {"shortest", Argument::Number, 0}}, carry_out, OrderRule::Keeps};
   return verb;
 }
 

@@ -85,7 +85,8 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
 }  // namespace
 
 const Verb& reorder_verb() {
-  static const auto& verb = *new Verb{"reorder", "reorder j, i", {{"", Argument::Loop, 2, 200}}, carry_out};
+  static const auto& verb =
+      *new Verb{"reorder", "reorder j, i", {{"", Argument::Loop, 2, 200}}, carry_out, OrderRule::Keeps};
   return verb;
 }
 

@@ -60,6 +60,9 @@ Block Substitution::operator()(const Block& block) {
       const Buffer* fresh = context_.buffer(*local->buffer);
       buffers_[std::exchange(local->buffer, fresh)] = fresh;
     }
+    if (auto* scan = stmt.as<Scan>()) {
+      for (Expr& result : scan->results) result = renew(result);
+    }
     if (auto* fold = stmt.as<Fold>()) {
       for (Reduction& reduction : fold->reductions) {
         for (Expr& result : reduction.results) result = renew(result);
@@ -80,6 +83,7 @@ Expr inherit(Expr replacement, Expr original) {
 Expr variable_like(Context& context, Expr variable) {
   Expr copy = context.variable(variable->name, variable->type, variable->role);
   copy->label = variable->label;
+  copy->is_ordered = variable->is_ordered;
   return copy;
 }
 

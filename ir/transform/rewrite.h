@@ -32,7 +32,7 @@ class Substitution {
 /// Gives a rewritten expression the name and line of the one that it stands for.
 Expr inherit(Expr replacement, Expr original);
 
-/// A new loop variable with the name and label of another.
+/// A new loop variable with the name, label and order of another.
 Expr variable_like(Context& context, Expr variable);
 /// `loop` over another range.
 Stmt copy_loop(Context& context, const For& loop, Expr begin, Expr end, const Place& place);

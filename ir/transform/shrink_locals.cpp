@@ -26,8 +26,10 @@ class Shrinker {
         for (Block* inner : blocks_of(stmt)) run(*inner, confined[position]);
       } else if (contains<For>(loop->body) && (!confined[position].empty() || contains<Local>(loop->body))) {
         const Facts::Scope scope(facts_, *loop);
-        run(loop->body, confined[position]);
-        for (const Buffer* local : contract_to_rows(workspace_, *loop, stmt.place, confined[position], kLeastRow)) {
+        // An ordered loop may pass values to its next iteration in any element.
+        const Buffers contractible = loop->variable->is_ordered ? Buffers() : confined[position];
+        run(loop->body, contractible);
+        for (const Buffer* local : contract_to_rows(workspace_, *loop, stmt.place, contractible, kLeastRow)) {
           shrunk_.insert(local);
           workspace_.remark(stmt.place,
                             local->name + " holds only the elements of one iteration of " + loop->variable->name);

@@ -41,6 +41,7 @@ class BlockSimplifier {
       aliases_[let->variable] = let->value;
       return;
     }
+    if (const auto* exit = stmt.as<Break>(); exit != nullptr && is_false(exit->condition)) return;
     if (auto* check = stmt.as<Check>(); check != nullptr && uses_ranges_) {
       check->condition = still_to_check(*check);
       if (is_true(check->condition)) return;
@@ -52,7 +53,8 @@ class BlockSimplifier {
   void add_loop(const For& original, const Place& place, Simplifier& simplifier, Block& result) {
     For loop{original.variable, simplifier(original.begin), simplifier(original.end), {}, original.is_brief};
     if (facts_.proves_at_most(loop.end, loop.begin)) return;
-    if (facts_.algebra().trips(loop) == Polynomial(1) && facts_.proves_at_most(loop.begin, loop.end)) {
+    if (facts_.algebra().trips(loop) == Polynomial(1) && facts_.proves_at_most(loop.begin, loop.end) &&
+        !is_indivisible(original)) {
       aliases_[loop.variable] = shallow(loop.begin, place, result);
       for (const Stmt& stmt : original.body) add(stmt, simplifier, result);
       return;
@@ -62,6 +64,9 @@ class BlockSimplifier {
       count_from_zero(loop);
     }
     loop.end = within_reach(loop.end);
+    // The range of a loop that may end early is no reason to assume anything about the sizes.
+    std::optional<Facts::Scope> may_end_early;
+    if (has_break(original)) may_end_early.emplace(facts_, context_.boolean(true), true);
     const Facts::Scope scope(facts_, loop);
     loop.body = run(original.body);
     if (!loop.body.empty()) result.push_back({std::move(loop), place});
@@ -165,6 +170,8 @@ class Sweeper {
  private:
   bool is_dead(const Stmt& stmt) const {
     if (const auto* let = stmt.as<Let>()) return !used_.contains(let->variable);
+    if (const auto* scan = stmt.as<Scan>())
+      return std::ranges::none_of(scan->results, [&](Expr result) { return used_.contains(result); });
     if (const auto* store = stmt.as<Store>()) return unread_.contains(store->buffer);
     if (const auto* local = stmt.as<Local>()) return unread_.contains(local->buffer);
     if (const auto* loop = stmt.as<For>()) return loop->body.empty();

@@ -8,10 +8,10 @@
 
 namespace lanewise::ir {
 
-/// Whether accesses after `stmt` may be in bounds only because it did not fail. A check deep inside it counts too:
-/// trusted accesses may rely on any, and passes leave an access's own check in another loop.
+/// Whether accesses after `stmt` may be in bounds only because it did not fail, or end the loop. A check deep inside it
+/// counts too: trusted accesses may rely on any, and passes leave an access's own check in another loop.
 inline bool guards_accesses(const Stmt& stmt) {
-  return stmt.as<Check>() != nullptr ||
+  return stmt.as<Check>() != nullptr || stmt.as<Break>() != nullptr ||
          std::ranges::any_of(blocks_of(stmt), [](const Block* inner) { return contains<Check>(*inner); });
 }
 

@@ -26,8 +26,8 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
 }  // namespace
 
 const Verb& split_verb() {
-  static const auto& verb =
-      *new Verb{"split", "split j by 64", {{""}, {"by", Argument::Number, 1, 1, 2, 1 << 30}}, carry_out};
+  static const auto& verb = *new Verb{
+      "split", "split j by 64", {{""}, {"by", Argument::Number, 1, 1, 2, 1 << 30}}, carry_out, OrderRule::Keeps};
   return verb;
 }
 

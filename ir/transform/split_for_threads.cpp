@@ -373,7 +373,8 @@ const Verb& split_for_threads_verb() {
   static const auto& verb = *new Verb{"split_for_threads",
                                       "split_for_threads i least 4096",
                                       {{""}, {"least", Argument::Number, 0, 1, 1, 1 << 30}},
-                                      carry_out};
+                                      carry_out,
+                                      OrderRule::Carries};
   return verb;
 }
 

@@ -33,6 +33,19 @@ struct Form {
   }
 };
 
+/// Whether a statement of the block that declares `local` both touches it and involves order.
+bool meets_order(const Block& block, const Buffer* local) {
+  bool is_declared = false;
+  for (const Stmt& stmt : block) {
+    if (is_declared && involves_order(stmt) && touches(stmt, local)) return true;
+    is_declared = is_declared || (stmt.as<Local>() != nullptr && stmt.as<Local>()->buffer == local);
+    for (const Block* inner : blocks_of(stmt)) {
+      if (!is_declared && meets_order(*inner, local)) return true;
+    }
+  }
+  return false;
+}
+
 constexpr int kMostBuffers = 8;
 constexpr int kMaxNesting = 200;
 
@@ -73,6 +86,8 @@ const Buffer* local_named(const Block& region, std::string_view name) {
   });
   if (found.empty()) throw IllegalStep("there is no local " + quoted(name) + " that is read" + suggest(name, known));
   if (found.size() > 1) throw IllegalStep("several locals are named " + quoted(name));
+  if (found[0]->is_variable) throw IllegalStep(quoted(name) + " is a 'var'");
+  if (meets_order(region, found[0])) throw IllegalStep(quoted(name) + " is used beside a loop that runs in order");
   if (found[0]->is_window) throw IllegalStep(quoted(name) + " is a sliding window already");
   return found[0];
 }

@@ -62,8 +62,11 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
 }  // namespace
 
 const Verb& unroll_verb() {
-  static const auto& verb = *new Verb{
-      "unroll", "unroll k by 4", {{"", Argument::Loop, 1, 200}, {"by", Argument::Number, 0, 1, 2, 64}}, carry_out};
+  static const auto& verb = *new Verb{"unroll",
+                                      "unroll k by 4",
+                                      {{"", Argument::Loop, 1, 200}, {"by", Argument::Number, 0, 1, 2, 64}},
+                                      carry_out,
+                                      OrderRule::Keeps};
   return verb;
 }
 

@@ -83,6 +83,24 @@ void find_parents(const Block& block, const For* parent, const std::vector<const
   }
 }
 
+void check_order(const Verb& verb, const For& loop) {
+  if (is_indivisible(loop))
+    throw IllegalStep(label_of(loop) + (has_break(loop) ? " may end early" : " holds a scan") + ", so it stays whole");
+  if (loop.variable->is_ordered && verb.order != OrderRule::Keeps) throw IllegalStep(label_of(loop) + " runs in order");
+  if (verb.order == OrderRule::Avoids && involves_order(loop.body))
+    throw IllegalStep(label_of(loop) + " holds a 'var', or a loop that runs in order");
+}
+
+void check_order(const Verb& verb, const Block& region, const Step& step) {
+  if (!involves_order(region)) return;
+  for (const ArgumentRule& rule : verb.arguments) {
+    if (rule.kind != Argument::Loop) continue;
+    for (const std::string& label : rule.word.empty() ? step.subjects : step.values(rule.word)) {
+      for (const For* loop : loops_named(region, label)) check_order(verb, *loop);
+    }
+  }
+}
+
 }  // namespace
 
 const Verb* find_verb(std::string_view name) {
@@ -121,6 +139,7 @@ void apply(Workspace& workspace, Block& region, const Step& step) {
   check_syntax(step);
   const auto carry_out = find_verb(step.verb)->apply;
   if (carry_out == nullptr) return;
+  check_order(*find_verb(step.verb), region, step);
   {
     // What holds after a check must not reach a later step, which would prove that check by it.
     const Facts::Scope scope(workspace.facts);
@@ -160,6 +179,7 @@ void rewrite_loops(Workspace& workspace, Block& region, const std::vector<const 
 }
 
 void require_any_order(Workspace& workspace, const For& loop) {
+  if (runs_in_order(loop)) throw IllegalStep(label_of(loop) + " runs in order");
   if (const Buffer* window = carried_window(workspace.facts, loop))
     throw IllegalStep(fmt::format("{} runs in order, since it slides a window over {}", label_of(loop), window->name));
   if (workspace.must_keep_order(loop)) {
@@ -173,7 +193,7 @@ void require_copies_keep_order(Workspace& workspace, Block& region, std::string_
   std::vector<const For*> parents;
   find_parents(region, nullptr, loops_named(region, label), parents);
   rewrite_loops(workspace, region, parents, [&](const For& parent, const Place& place) {
-    require_any_order(workspace, parent);
+    if (!parent.variable->is_ordered) require_any_order(workspace, parent);
     return Block{{parent, place}};
   });
 }

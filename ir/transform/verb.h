@@ -32,6 +32,13 @@ struct ArgumentRule {
   std::int64_t high = kMaxSize;
 };
 
+/// What a verb makes of loops that run in order. `apply` refuses a step that names a loop beyond that.
+enum class OrderRule : std::uint8_t {
+  Avoids,   ///< Its loops neither run in order, nor hold an ordered loop, a scan or a `var`.
+  Carries,  ///< They may hold those, whose order it leaves as it is.
+  Keeps,    ///< They may also be ordered themselves, without a scan or an early end.
+};
+
 struct Verb {
   std::string_view name;
   std::string_view example;             ///< For messages.
@@ -40,6 +47,7 @@ struct Verb {
   /// that the step names, and the result must not depend on which. The facts are those at its start. Null for a verb
   /// that only annotates a loop for the vectorizer.
   void (*apply)(Workspace& workspace, Block& region, const Step& step) = nullptr;
+  OrderRule order = OrderRule::Avoids;
 };
 
 /// The message says why, as in "its bounds depend on i".

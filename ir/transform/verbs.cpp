@@ -19,6 +19,7 @@ const Verb& block_sums_verb();
 const Verb& split_for_threads_verb();
 const Verb& fuse_verb();
 const Verb& stage_verb();
+const Verb& tile_verb();
 
 namespace {
 
@@ -55,6 +56,7 @@ std::span<const Verb* const> all_verbs() {
       new Verb{"forward_stores", "forward_stores", {}, on_all<forward_stores>},
       &fuse_verb(),
       &stage_verb(),
+      &tile_verb(),
 
       // These say how the final loops run. heuristics/follow.cpp follows them.
       new Verb{"vectorize",

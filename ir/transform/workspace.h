@@ -7,6 +7,7 @@
 #include "ir/analysis/access.h"
 #include "ir/analysis/facts.h"
 #include "ir/analysis/independence.h"
+#include "ir/analysis/order.h"
 #include "ir/analysis/trips.h"
 #include "ir/kernel.h"
 #include "ir/transform/labels.h"
@@ -44,6 +45,7 @@ struct Workspace {
 
   /// Whether it matters in which order the iterations of `loop` store.
   bool must_keep_order(const For& loop) {
+    if (runs_in_order(loop)) return true;
     return options.deterministic ? !contended_buffers(facts, loop, true).empty()
                                  : carried_window(facts, loop) != nullptr;
   }
@@ -61,7 +63,8 @@ struct Workspace {
 /// Brings a source's body into the form that the other passes take and keep:
 ///  - Every failure is a `Check`, so no expression can fail.
 ///  - Values are expression DAGs. A `Let` remains only to hold a load of a buffer that the kernel writes, to cut a
-///    very deep expression, or to evaluate just once what may differ in a NaN's bits or a zero's sign.
+///    very deep expression, to hold a loop bound that is read from memory, or to evaluate just once what may differ in
+///    a NaN's bits or a zero's sign.
 ///  - `Op::If` only guards a load, and gives 0 otherwise. No `If` statement has a result.
 Block normalize(Workspace& workspace, const Block& body);
 /// The way back, for IR that is printed or interpreted: a division or `randint` that is computed ahead of its check or

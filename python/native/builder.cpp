@@ -57,6 +57,20 @@ void store_add(Builder& self, const ir::Buffer& to, Expr offset, Expr value) { s
 
 Expr begin_for(Builder& self, const std::string& name, Expr end) { return self.begin_for(name, 0, end); }
 
+Expr begin_for_from(Builder& self, const std::string& name, Expr begin, Expr end) {
+  return self.begin_for(name, begin, end);
+}
+
+const ir::Buffer* variable(Builder& self, const std::string& name, Expr value) { return self.variable(name, value); }
+
+Expr scan(Builder& self, std::string_view name, Expr value) { return self.scan(name, value); }
+
+Values begin_scan(Builder& self, const Values& values, const Values& identities) {
+  return self.begin_scan(operands(values), operands(identities));
+}
+
+Values end_scan(Builder& self, const Values& combined) { return self.end_scan(operands(combined)); }
+
 Expr add_range(Builder& self, const std::string& name, Expr end) { return self.add_range(name, 0, end); }
 
 }  // namespace
@@ -90,6 +104,15 @@ void bind_builder(nb::module_& module) {
       .def("store_add", &store_add)
       .def("check", [](Builder& self, Expr condition, const std::string& message) { self.check(condition, message); })
       .def("begin_for", &begin_for, kOwnedByBuilder)
+      .def("begin_for", &begin_for_from, kOwnedByBuilder)
+      .def("in_order", &Builder::in_order)
+      .def("break_if", [](Builder& self, Expr condition) { self.break_if(condition); })
+      .def("variable", &variable, kOwnedByBuilder)
+      .def("read", &Builder::read, kOwnedByBuilder)
+      .def("assign", [](Builder& self, const ir::Buffer& to, Expr value) { self.assign(&to, value); })
+      .def("scan", &scan, kOwnedByBuilder)
+      .def("begin_scan", &begin_scan, kOwnedByBuilder)
+      .def("end_scan", &end_scan, kOwnedByBuilder)
       .def("add_range", &add_range, kOwnedByBuilder)
       .def("reduce", &reduce, kOwnedByBuilder)
       .def("end_for", &Builder::end_for)
