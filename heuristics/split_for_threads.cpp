@@ -1,4 +1,4 @@
-// Cuts a large reduction or scatter-add over an outermost loop into parts that threads can take.
+// Cuts a large reduction, scan or scatter-add over an outermost loop into parts that threads can take.
 
 #include <fmt/core.h>
 
@@ -14,11 +14,28 @@ using namespace ir;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
+/// The parts read the terms twice. That costs one thread little only where the terms come from beyond the caches.
+std::optional<Block> scan_in_parts(Scheduler& scheduler, const Stmt& stmt) {
+  constexpr std::int64_t kPartLength = 4096;
+  constexpr std::int64_t kLeastLength = 1 << 24;
+  const For& loop = *stmt.as<For>();
+  const bool is_short = is_hinted(loop.end) && typical_trips(scheduler.facts, loop) < kLeastLength;
+  if (is_short || !contended_buffers(scheduler.facts, loop, scheduler.settings.deterministic).empty())
+    return std::nullopt;
+  auto trial = scheduler.attempt(
+      Block{stmt}, {Step{"split_scan", {label_of(loop)}}.with("by", kPartLength).with("least", kLeastLength)});
+  if (!trial) return std::nullopt;
+  return scheduler.accept(
+      std::move(*trial), stmt.place,
+      fmt::format("a scan of {} elements or more is cut into parts that threads can take", kLeastLength));
+}
+
 std::optional<Block> in_parts(Scheduler& scheduler, const Stmt& stmt) {
   Facts& facts = scheduler.facts;
   const auto* fold = stmt.as<Fold>();
   const For* loop = fold != nullptr ? sole_loop(fold->body) : stmt.as<For>();
   if (loop == nullptr || scheduler.given("serial", *loop) != nullptr) return std::nullopt;
+  if (fold == nullptr && !own_scans(loop->body).empty()) return scan_in_parts(scheduler, stmt);
   if (fold == nullptr && contended_buffers(facts, *loop, scheduler.settings.deterministic).empty()) return std::nullopt;
   const double cost = scheduler.cost({{*loop, stmt.place}});
   const Polynomial trips = facts.algebra().trips(*loop);

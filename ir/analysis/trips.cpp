@@ -47,9 +47,8 @@ double typical_trips(const Facts& facts, const For& loop) {
       static_cast<double>(typical_value(facts, loop.end)) - static_cast<double>(typical_value(facts, loop.begin));
   // The rows of a sparse matrix, and searches that end early, are mostly short.
   constexpr double kRaggedTrips = 12;
-  constexpr double kMostTripsBeforeBreak = 64;
-  if (trips <= 1 && (!is_index_like(loop.begin) || !is_index_like(loop.end))) return kRaggedTrips;
-  if (trips > kMostTripsBeforeBreak && has_break(loop)) return kMostTripsBeforeBreak;
+  const bool is_ragged = trips <= 1 && (!is_index_like(loop.begin) || !is_index_like(loop.end));
+  if (is_ragged || (trips > kRaggedTrips && has_break(loop))) return kRaggedTrips;
   const bool is_exact = loop.begin->op == Op::Constant && loop.end->op == Op::Constant;
   return std::max(trips, is_exact ? 0.0 : 1.0);
 }

@@ -92,7 +92,7 @@ void check_order(const Verb& verb, const For& loop) {
 }
 
 void check_order(const Verb& verb, const Block& region, const Step& step) {
-  if (!involves_order(region)) return;
+  if (verb.order == OrderRule::Decides || !involves_order(region)) return;
   for (const ArgumentRule& rule : verb.arguments) {
     if (rule.kind != Argument::Loop) continue;
     for (const std::string& label : rule.word.empty() ? step.subjects : step.values(rule.word)) {

@@ -37,6 +37,7 @@ enum class OrderRule : std::uint8_t {
   Avoids,   ///< Its loops neither run in order, nor hold an ordered loop, a scan or a `var`.
   Carries,  ///< They may hold those, whose order it leaves as it is.
   Keeps,    ///< They may also be ordered themselves, without a scan or an early end.
+  Decides,  ///< The verb checks all that itself.
 };
 
 struct Verb {

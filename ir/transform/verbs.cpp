@@ -20,6 +20,8 @@ const Verb& split_for_threads_verb();
 const Verb& fuse_verb();
 const Verb& stage_verb();
 const Verb& tile_verb();
+const Verb& lockstep_verb();
+const Verb& split_scan_verb();
 
 namespace {
 
@@ -57,6 +59,8 @@ std::span<const Verb* const> all_verbs() {
       &fuse_verb(),
       &stage_verb(),
       &tile_verb(),
+      &lockstep_verb(),
+      &split_scan_verb(),
 
       // These say how the final loops run. heuristics/follow.cpp follows them.
       new Verb{"vectorize",
