@@ -24,6 +24,7 @@ ir::Block split_quotients(Scheduler& scheduler, const ir::Block& body);
 ir::Block partition_runs(Scheduler& scheduler, const ir::Block& body);
 ir::Block distribute_short_rows(Scheduler& scheduler, const ir::Block& body);
 ir::Block sum_in_memory_order(Scheduler& scheduler, const ir::Block& body);
+ir::Block carry_values(Scheduler& scheduler, const ir::Block& body);
 ir::Block run_in_lockstep(Scheduler& scheduler, const ir::Block& body);
 ir::Block tile_recurrences(Scheduler& scheduler, const ir::Block& body);
 ir::Block split_for_threads(Scheduler& scheduler, const ir::Block& body);
@@ -58,6 +59,7 @@ constexpr auto kHeuristics = std::to_array<NamedHeuristic>({
     {"reuse", reuse_values},
     {"stagger", distribute_short_rows},
     {"memory_order", sum_in_memory_order},
+    {"carry", carry_values},
     {"lockstep", run_in_lockstep},
     {"tile_recurrences", tile_recurrences},
     {"split_for_threads", split_for_threads},

@@ -22,8 +22,12 @@ std::optional<Block> scan_in_parts(Scheduler& scheduler, const Stmt& stmt) {
   const bool is_short = is_hinted(loop.end) && typical_trips(scheduler.facts, loop) < kLeastLength;
   if (is_short || !contended_buffers(scheduler.facts, loop, scheduler.settings.deterministic).empty())
     return std::nullopt;
-  auto trial = scheduler.attempt(
-      Block{stmt}, {Step{"split_scan", {label_of(loop)}}.with("by", kPartLength).with("least", kLeastLength)});
+  const std::string& label = label_of(loop);
+  constexpr std::int64_t kPartsInTask = 4;
+  auto trial =
+      scheduler.attempt(Block{stmt}, {Step{"split_scan", {label}}.with("by", kPartLength).with("least", kLeastLength),
+                                      Step{"parallel", {label + ".sums"}}.with("grain", kPartsInTask),
+                                      Step{"parallel", {label + ".scans"}}.with("grain", kPartsInTask)});
   if (!trial) return std::nullopt;
   return scheduler.accept(
       std::move(*trial), stmt.place,

@@ -3,9 +3,29 @@
 //   if x[i] > 0.0 { y[i] = 1.0 }    ->    active = load(x, i) > broadcast(0.0)
 //                                         if any(active) { store(y, i, broadcast(1.0)) where active }
 
+#include "ir/typing.h"
 #include "vectorize/vectorizer.h"
 
 namespace lanewise::vectorize {
+namespace {
+
+/// Whether a side only updates variables, by a few operations. It can then run even if no lane takes it.
+bool is_cheaper_than_a_branch(const ir::Block& side) {
+  constexpr int kMaxCost = 24;
+  const bool only_updates = std::ranges::all_of(side, [](const ir::Stmt& stmt) {
+    return stmt.as<ir::Let>() != nullptr ||
+           (stmt.as<ir::Store>() != nullptr && stmt.as<ir::Store>()->buffer->is_variable);
+  });
+  if (!only_updates) return false;
+  int cost = 0;
+  for_each_node(side, [&](ir::Expr node) {
+    const bool is_safe = node->op == ir::Op::Load ? node->buffer->is_variable : !ir::can_fail(node);
+    cost += is_safe ? info(node->op).cost : kMaxCost + 1;
+  });
+  return cost <= kMaxCost;
+}
+
+}  // namespace
 
 Block Vectorizer::in_scope(ScopeKind kind, const std::function<void()>& fill) {
   scopes_.open(kind);
@@ -85,7 +105,12 @@ void Vectorizer::lower_masked_side(const ir::Block& body, Value condition) {
   if (body.empty()) return;
   Value mask = define("active", and_active(condition));
   Value outer_mask = std::exchange(lanes_->mask, mask);
-  scopes_.add({If{make_.query(Op::Any, mask), in_scope(ScopeKind::Branch, [&] { lower_block(body); })}});
+  Block side = in_scope(ScopeKind::Branch, [&] { lower_block(body); });
+  if (is_cheaper_than_a_branch(body)) {
+    scopes_.add_all(std::move(side));
+  } else {
+    scopes_.add({If{make_.query(Op::Any, mask), std::move(side)}});
+  }
   lanes_->mask = outer_mask;
 }
 

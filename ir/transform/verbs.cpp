@@ -19,6 +19,7 @@ const Verb& block_sums_verb();
 const Verb& split_for_threads_verb();
 const Verb& fuse_verb();
 const Verb& stage_verb();
+const Verb& carry_verb();
 const Verb& tile_verb();
 const Verb& lockstep_verb();
 const Verb& split_scan_verb();
@@ -58,6 +59,7 @@ std::span<const Verb* const> all_verbs() {
       new Verb{"forward_stores", "forward_stores", {}, on_all<forward_stores>},
       &fuse_verb(),
       &stage_verb(),
+      &carry_verb(),
       &tile_verb(),
       &lockstep_verb(),
       &split_scan_verb(),
