@@ -222,6 +222,20 @@ std::vector<Expr> Builder::end_scan(const Operands& combined) {
   return state_->values(combined, [&](Draft& draft) { return draft.end_scan(combined); });
 }
 
+void Builder::sort(const Buffer* keys, const std::vector<const Buffer*>& payloads, Operand count, bool descending,
+                   std::optional<Operand> keep) {
+  state_->step({count, keep.value_or(count)}, [&](Draft& draft) {
+    std::vector<const Buffer*> buffers{state_->own(keys)};
+    for (const Buffer* payload : payloads) buffers.push_back(state_->own(payload));
+    draft.sort(buffers, count, descending, keep);
+  });
+}
+
+Expr Builder::search(const Buffer* buffer, Operand first, Operand count, Operand value, bool right) {
+  return state_->value({first, count, value},
+                       [&](Draft& draft) { return draft.search(state_->own(buffer), first, count, value, right); });
+}
+
 void Builder::end_for() {
   state_->step({}, [](Draft& draft) { draft.end_for(); });
 }

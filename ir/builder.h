@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -91,6 +92,13 @@ class Builder {
   std::vector<Expr> begin_scan(const Operands& values, const Operands& identities);
   /// Takes the combined tuple, and gives the scan's results.
   std::vector<Expr> end_scan(const Operands& combined);
+
+  /// Sorts the first `count` keys, stably and in place, and moves the elements of `payloads` with them. NaN is the
+  /// greatest key, and -0 equals +0. With `keep`, only that many positions are specified afterwards.
+  void sort(const Buffer* keys, const std::vector<const Buffer*>& payloads, Operand count, bool descending,
+            std::optional<Operand> keep = std::nullopt);
+  /// How many of the `count` ascending elements from offset `first` are less than `value`, or with `right` not greater.
+  Expr search(const Buffer* buffer, Operand first, Operand count, Operand value, bool right);
 
   // A statement is `begin_if`, perhaps `begin_else()`, and `end_if()`.
   // An expression is `begin_if`, `begin_else(then_value)` and `end_if(else_value)`, which gives its value.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -64,6 +65,17 @@ class Draft {
   std::vector<Expr> begin_scan(std::span<const Operand> values, std::span<const Operand> identities);
   std::vector<Expr> end_scan(std::span<const Operand> combined);
 
+  // These two expand into the statements above.
+  /// Without `count`, the whole of `buffers[0]`, which holds the keys. Without `keep`, all positions.
+  void sort(std::span<const Buffer* const> buffers, const std::optional<Operand>& count, bool descending,
+            const std::optional<Operand>& keep);
+  Expr search(const Buffer* buffer, const Operand& first, const std::optional<Operand>& count, const Operand& value,
+              bool right);
+  /// The constant that `expr` comes to, also through named values, or null.
+  Expr constant_of(Expr expr);
+  /// How many independent iterations the open loops make together, at most. Nothing if that is not a constant.
+  std::optional<std::int64_t> independent_iterations();
+
   Reduction new_reduction(ReduceKind kind, Type type) const;
   void begin_fold(std::vector<Reduction> reductions);
   void accumulate(const Reduction& reduction, std::span<const Operand> operands);
@@ -94,6 +106,9 @@ class Draft {
   const Buffer* new_variable(std::string name, Type type);
   void require_loop_to_scan() const;
   std::vector<Expr> append_scan(Scan scan, Place place);
+  /// Runs `write`, and takes its statements back if it throws.
+  void all_or_nothing(const std::function<void()>& write);
+  Expr constant_of(Expr expr, std::size_t& budget);
   void open(Stmt owner);
   Frame close();
   void append(Stmt stmt);

@@ -180,6 +180,10 @@ void refuse_function(std::string_view name) {
   if (name == "frexp") throw Error("'frexp' has two results; write 'm, e = frexp(x)'");
   if (reduction_named(name)) throw Error(fmt::format("a reduction is a statement; write 'name = {}(...)'", name));
   if (scan_named(name)) throw Error(fmt::format("a scan is a statement; write 'name = {}(...)'", name));
+  if (name == "scan") throw Error("a scan is a statement; write 'name = scan(...) from (...) with (...) { ... }'");
+  if (name == "sort") throw Error("a sort is a statement; write 'sort keys, payload count n'");
+  if (name == "search" || name == "searchsorted")
+    throw Error("write 'search_left(buffer, value)' or 'search_right(buffer, value)'");
   throw Error(fmt::format("unknown function {}{}", quoted(name), suggest_function(name)));
 }
 

@@ -68,6 +68,11 @@ class KernelParser {
   void scan(const Names& results);
   void general_scan(const Names& results);
 
+  // parse_sorting.cpp
+  void sort();
+  /// After the opening bracket.
+  Operand search(const Token& function, bool right);
+
   // parse_expressions.cpp
   Operand expression(Level loosest = Level::Comparison);
   Operand unary();

@@ -102,6 +102,7 @@ Operand KernelParser::named() {
 
 Operand KernelParser::call(const Token& name) {
   blame(name);
+  if (name.text == "search_left" || name.text == "search_right") return search(name, name.text == "search_right");
   if (!is_function(name.text)) {
     const auto found = bindings_.find(name.text);
     if (found == bindings_.end() || found->second.buffer == nullptr) refuse_function(name.text);

@@ -136,6 +136,8 @@ std::optional<Operand> KernelParser::statement() {
   } else if (first.text == "release" && tokens_.peek(1).kind == TokenKind::Name) {
     tokens_.take();
     draft_.release(look_up_buffer(tokens_.expect_name()));
+  } else if (first.text == "sort" && tokens_.peek(1).kind == TokenKind::Name) {
+    sort();
   } else if (at_declaration()) {
     tokens_.fail(first, "a value needs no declaration; write only 'NAME = ...'");
   } else {

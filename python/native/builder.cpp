@@ -71,6 +71,15 @@ Values begin_scan(Builder& self, const Values& values, const Values& identities)
 
 Values end_scan(Builder& self, const Values& combined) { return self.end_scan(operands(combined)); }
 
+void sort(Builder& self, const ir::Buffer& keys, const std::vector<const ir::Buffer*>& payloads, Expr count,
+          bool descending, std::optional<Expr> keep) {
+  self.sort(&keys, payloads, count, descending, keep);
+}
+
+Expr search(Builder& self, const ir::Buffer& buffer, Expr first, Expr count, Expr value, bool right) {
+  return self.search(&buffer, first, count, value, right);
+}
+
 Expr add_range(Builder& self, const std::string& name, Expr end) { return self.add_range(name, 0, end); }
 
 }  // namespace
@@ -113,6 +122,10 @@ void bind_builder(nb::module_& module) {
       .def("scan", &scan, kOwnedByBuilder)
       .def("begin_scan", &begin_scan, kOwnedByBuilder)
       .def("end_scan", &end_scan, kOwnedByBuilder)
+      .def("sort", &sort, nb::arg("keys"), nb::arg("payloads"), nb::arg("count"), nb::arg("descending"),
+           nb::arg("keep") = nb::none())
+      .def("search", &search, nb::arg("buffer"), nb::arg("first"), nb::arg("count"), nb::arg("value"), nb::arg("right"),
+           kOwnedByBuilder)
       .def("add_range", &add_range, kOwnedByBuilder)
       .def("reduce", &reduce, kOwnedByBuilder)
       .def("end_for", &Builder::end_for)

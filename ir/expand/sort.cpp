@@ -1,0 +1,264 @@
+// Each method orders entries, which are ranks of keys with their positions. The elements then move by those positions,
+// and so keep their bits. All but the filter and the radix sort take the same steps for any data, so that each lane can
+// hold a row.
+
+#include "ir/expand/sort.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "ir/expand/entries.h"
+#include "ir/suggest.h"
+
+namespace lanewise::ir::expand {
+namespace {
+
+/// A position is an `i32`.
+constexpr std::int64_t kMaxCount = std::numeric_limits<std::int32_t>::max();
+/// Entries that fit in registers: all of a row, or those to keep.
+constexpr std::int64_t kMaxUnrolled = 16;
+constexpr std::int64_t kMaxKeptInRegisters = 8;
+/// Past these counts, a method that looks at the data wins over one that shares its steps among rows.
+constexpr std::int64_t kMaxNetworkInLanes = 2048;
+constexpr std::int64_t kMaxNetworkAlone = 128;
+/// Fewer rows leave most lanes idle.
+constexpr std::int64_t kLeastRows = 4;
+/// The filter moves all kept entries for each that it admits, so it needs them to be few, and a small share.
+constexpr std::int64_t kMaxKeptByFilter = 256;
+constexpr std::int64_t kFilterRatio = 8;
+constexpr std::int64_t kFilterBlock = 32;
+constexpr std::int64_t kRadix = 256;
+
+class Sorter {
+ public:
+  Sorter(Writer& writer, std::span<const Buffer* const> buffers, Term count, bool descending, Term kept)
+      : writer_(writer), buffers_(buffers), count_(count), descending_(descending), kept_(kept) {}
+
+  /// `max_network` is the longest row for a method that takes the same steps for any data.
+  void write(std::int64_t max_network) {
+    const std::optional<std::int64_t> count = count_.constant();
+    const std::optional<std::int64_t> kept = kept_.constant();
+    if (count.value_or(2) < 2 || kept.value_or(1) < 1) return;
+    if (count && *count <= kMaxUnrolled) return unrolled_network(*count, std::min(kept.value_or(*count), *count));
+    const auto short_rows = [&] {
+      if (kept && *kept <= kMaxKeptInRegisters) return insertion(*kept, max_network);
+      network(max_network);
+    };
+    const auto long_rows = [&] {
+      if (kept_.expr() == count_.expr()) return radix_sort();
+      const Term is_few = kept_ <= kMaxKeptByFilter;
+      writer_.branch(
+          kept && *kept * kFilterRatio <= max_network ? is_few : is_few & (kept_ * kFilterRatio <= count_),
+          [&] { filter(); }, [&] { radix_sort(); });
+    };
+    const Term is_short = capacity() <= max_network;
+    writer_.branch(is_true(is_short.expr()) ? is_short : count_ <= max_network, short_rows, long_rows);
+  }
+
+ private:
+  Entries entries(std::int64_t max_count) const { return {writer_, buffers_[0], descending_, max_count}; }
+  /// What scratch memory must hold: at least the count, in terms that an extent may use.
+  Term capacity() const { return count_.constant() ? count_ : writer_.length(buffers_[0]); }
+  Term filled() const { return kept_.expr() == count_.expr() ? count_ : min(kept_, count_); }
+
+  /// Batcher's merge exchange on values. What does not lead to a kept position is dead code.
+  void unrolled_network(std::int64_t count, std::int64_t kept) {
+    const Entries entries = this->entries(count);
+    std::vector<Entry> row;
+    for (std::int64_t position = 0; position < count; ++position) row.push_back(entries.at(writer_.integer(position)));
+    const std::size_t half = std::bit_floor(row.size() - 1);
+    for (std::size_t bit = half; bit > 0; bit /= 2) {
+      for (std::size_t span = 2 * half; span > bit; span /= 2) {
+        const bool is_first = span == 2 * half;
+        const std::size_t distance = is_first ? bit : span - bit;
+        for (std::size_t low = 0; low + distance < row.size(); ++low) {
+          if (((low & bit) == 0) == is_first)
+            std::tie(row[low], row[low + distance]) = entries.ordered(row[low], row[low + distance]);
+        }
+      }
+    }
+    for (const Buffer* buffer : buffers_) {
+      std::vector<Term> elements;
+      for (std::int64_t position = 0; position < count; ++position) elements.push_back(writer_.load(buffer, position));
+      for (std::int64_t target = 0; target < kept; ++target) {
+        const Term source = entries.position(row[static_cast<std::size_t>(target)]);
+        writer_.store(buffer, target, chosen(elements, source));
+      }
+    }
+  }
+
+  /// `elements[position]`, by a tree of selects on the bits of `position`.
+  static Term chosen(std::span<const Term> elements, Term position) {
+    if (elements.size() == 1) return elements[0];
+    const std::size_t half = std::bit_floor(elements.size() - 1);
+    const Term low = chosen(elements.first(half), position);
+    return select(equal(position & half, 0), low, chosen(elements.subspan(half), position));
+  }
+
+  /// The same network in loops (Knuth's algorithm 5.2.2 M).
+  void network(std::int64_t max_count) {
+    const Entries entries = this->entries(max_count);
+    const Term length = min(capacity(), max_count);
+    const EntryBuffer row = entries.local("entries", length);
+    writer_.loop("fill", count_, [&](Term position) { entries.store(row, position, entries.at(position)); });
+    const Term one = writer_.integer(1);
+    const Term levels = writer_.let("levels", bit_width(max(count_ - 1, 0)));
+    writer_.ordered_loop("level", levels, [&](Term level) {
+      const Term shift = writer_.let("shift", levels - 1 - level);
+      const Term bit = writer_.let("bit", one << shift);
+      writer_.ordered_loop("pass", level + 1, [&](Term pass) {
+        const Term start = writer_.let("start", select(equal(pass, 0), 0, bit));
+        const Term distance = writer_.let("distance", select(equal(pass, 0), bit, (one << (levels - pass)) - bit));
+        // The lower ends of the pairs come in runs of `bit`, with gaps as long.
+        const Term reach = writer_.let("reach", max(count_ - distance - start, 0));
+        const Term pairs = ((reach >> 1) & -bit) + min(reach & (bit * 2 - 1), bit);
+        writer_.ordered_loop("pair", writer_.let("pairs", pairs), [&](Term pair) {
+          const Term low = writer_.let("at", pair + (pair & -bit) + start);
+          const Entry first = entries.load(row, low);
+          const auto [earlier, later] = entries.ordered(first, entries.load(row, low + distance));
+          entries.store(row, low, earlier);
+          entries.store(row, low + distance, later);
+        });
+      });
+    });
+    permute(entries, row, writer_.integer(0), length);
+  }
+
+  /// Passes each entry through the `kept` best so far, which are variables.
+  void insertion(std::int64_t kept, std::int64_t max_count) {
+    const Entries entries = this->entries(max_count);
+    std::vector<EntryBuffer> best;
+    for (std::int64_t slot = 0; slot < kept; ++slot) best.push_back(entries.variable("best", entries.last()));
+    writer_.ordered_loop("next", count_, [&](Term position) {
+      Entry entry = entries.at(position);
+      for (const EntryBuffer& slot : best) {
+        auto [earlier, later] = entries.ordered(entries.read(slot), entry);
+        entries.assign(slot, earlier);
+        entry = std::move(later);
+      }
+    });
+    const EntryBuffer row = entries.local("entries", kept_);
+    for (std::size_t slot = 0; slot < best.size(); ++slot) entries.store(row, slot, entries.read(best[slot]));
+    permute(entries, row, writer_.integer(0), kept_);
+  }
+
+  /// Skips the blocks in which no key beats the worst that is kept so far.
+  void filter() {
+    const Entries entries = this->entries(kMaxCount);
+    const Term length = kept_.constant() ? kept_ : writer_.integer(kMaxKeptByFilter);
+    const EntryBuffer best = entries.local("best", length);
+    writer_.loop("clear", kept_, [&](Term slot) { entries.store(best, slot, entries.last()); });
+    const Term blocks = select(kept_ > 0, (count_ + (kFilterBlock - 1)).apply(Op::FloorDiv, {kFilterBlock}), 0);
+    writer_.ordered_loop("block", blocks, [&](Term block) {
+      const Term first = block * kFilterBlock;
+      const Term width = min(count_ - first, kFilterBlock);
+      const auto worst = [&] { return entries.rank(entries.load(best, kept_ - 1)); };
+      const Term bar = writer_.let("bar", worst());
+      const Term has_better =
+          writer_.reduce(ReduceKind::Any, "look", width, [&](Term at) { return entries.rank_at(first + at) < bar; });
+      writer_.branch(has_better | (first < kept_), [&] {
+        writer_.ordered_loop("next", width, [&](Term at) {
+          const Entry entry = entries.at(first + at);
+          writer_.branch((entries.rank(entry) < worst()) | (first + at < kept_),
+                         [&] { admit(entries, best, length, entry); });
+        });
+      });
+    });
+    permute(entries, best, writer_.integer(0), length);
+  }
+
+  /// Each slot takes the median of itself, the slot before it and the entry, so that the loop has no order.
+  void admit(const Entries& entries, const EntryBuffer& best, Term length, const Entry& entry) {
+    const EntryBuffer pushed = entries.local("pushed", length + 1);
+    entries.store(pushed, 0, entry);
+    writer_.loop("push", kept_, [&](Term slot) {
+      entries.store(pushed, slot + 1, entries.ordered(entries.load(best, slot), entry).second);
+    });
+    writer_.loop("slot", kept_, [&](Term slot) {
+      const Entry own = entries.load(best, slot);
+      entries.store(best, slot, entries.ordered(own, entries.load(pushed, slot)).first);
+    });
+  }
+
+  /// A byte at a time from the least significant, between the two halves of a local.
+  void radix_sort() {
+    const Entries entries = this->entries(kMaxCount);
+    const Term length = capacity();
+    const EntryBuffer halves = entries.local("entries", length * 2);
+    writer_.loop("fill", count_, [&](Term position) { entries.store(halves, position, entries.at(position)); });
+    const Buffer* half = writer_.variable("half", writer_.integer(0));
+    writer_.ordered_loop("digit", writer_.integer(entries.digits()), [&](Term which) {
+      const Term from = writer_.read(half);
+      const Term radix = writer_.integer(kRadix);
+      const Buffer* places = writer_.local("places", Type::I32, radix);
+      const auto take_place = [&](const Entry& entry) {
+        const Term digit = writer_.let("byte", entries.digit(entry, which));
+        const Term place = writer_.load(places, digit);
+        writer_.store(places, digit, place + 1);
+        return place.to(Type::I64);
+      };
+      writer_.loop("clear", radix, [&](Term digit) { writer_.store(places, digit, 0); });
+      writer_.ordered_loop("tally", count_, [&](Term at) { take_place(entries.load(halves, from + at)); });
+      const Term commonest = writer_.load(places, entries.digit(entries.load(halves, from), which));
+      // A byte that all keys share changes nothing.
+      writer_.branch(commonest.to(Type::I64) < count_, [&] {
+        const Buffer* total = writer_.variable("total", writer_.integer(0, Type::I32));
+        writer_.ordered_loop("sum", radix, [&](Term digit) {
+          const Term before = writer_.read(total);
+          writer_.assign(total, before + writer_.load(places, digit));
+          writer_.store(places, digit, before);
+        });
+        writer_.ordered_loop("deal", count_, [&](Term at) {
+          const Entry entry = entries.load(halves, from + at);
+          entries.store(halves, writer_.let("place", length - from + take_place(entry)), entry);
+        });
+        writer_.assign(half, length - from);
+      });
+    });
+    permute(entries, halves, writer_.read(half), length);
+  }
+
+  /// Moves the kept elements to where their entries are, counted from `first`. At most `length` are kept.
+  void permute(const Entries& entries, const EntryBuffer& row, Term first, Term length) {
+    for (const Buffer* buffer : buffers_) {
+      const Buffer* moved = writer_.local("moved", buffer->type, length);
+      writer_.loop("take", filled(), [&](Term target) {
+        const Term source = entries.position(entries.load({row.back()}, first + target));
+        writer_.store(moved, target, writer_.load(buffer, source.to(Type::I64)));
+      });
+      writer_.loop("put", filled(), [&](Term target) { writer_.store(buffer, target, writer_.load(moved, target)); });
+    }
+  }
+
+  Writer& writer_;
+  std::span<const Buffer* const> buffers_;
+  Term count_;
+  bool descending_;
+  Term kept_;  ///< From 0 to `kMaxCount`, and the same expression as the count if all are kept.
+};
+
+}  // namespace
+
+void sort(Draft& draft, std::span<const Buffer* const> buffers, const std::optional<Operand>& count, bool descending,
+          const std::optional<Operand>& keep) {
+  Writer writer(draft, "sort_");
+  const Term sorted = count ? writer.argument(*count, "a sort's count") : writer.length(buffers[0]);
+  Term kept = keep ? max(min(writer.argument(*keep, "a sort's 'keep'"), kMaxCount), 0) : sorted;
+  if (is_true((kept >= sorted).expr())) kept = sorted;
+
+  bool can_run = true;
+  const auto require = [&](Term condition, std::string message) {
+    can_run = can_run && !is_false(condition.expr());
+    writer.check(condition, std::move(message));
+  };
+  require(sorted >= 0, "the count of a sort is negative");
+  for (const Buffer* buffer : buffers)
+    require(sorted <= writer.length(buffer), "the count of a sort is more than the length of " + quoted(buffer->name));
+  require(sorted <= kMaxCount, "a sort takes fewer than 2^31 elements");
+  if (!can_run) return;
+  const bool has_rows = draft.independent_iterations().value_or(kLeastRows) >= kLeastRows;
+  Sorter(writer, buffers, sorted, descending, kept).write(has_rows ? kMaxNetworkInLanes : kMaxNetworkAlone);
+}
+
+}  // namespace lanewise::ir::expand
