@@ -3,6 +3,7 @@
 //   LANEWISE_TEST_COUNT    how many kernels
 //   LANEWISE_TEST_SHRINK   how many trials may go into shrinking each finding
 //   LANEWISE_TEST_BYTES    the most C++ for the usual compiled kernel
+//   LANEWISE_TEST_ORDER    of 19 seeds, how many may have ordered loops, variables, scans and bounds from data
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -43,7 +44,11 @@ struct Scale {
   bool is_formulas = false;
   bool has_memory_motif = false;
   bool has_schedule = false;
+  bool has_order = false;
+  bool has_rounding_sums = false;
 };
+
+bool has_order(std::uint64_t seed) { return seed % 19 < setting("LANEWISE_TEST_ORDER", 8); }
 
 /// What one seed stands for.
 struct Case {
@@ -58,9 +63,9 @@ struct Case {
 
   RandomKernel generate(Choices& choose) const {
     if (scale.is_formulas) return random_formulas(choose, recipe.settings.contract);
-    const RandomKernel kernel =
-        random_kernel(choose, scale.iterations,
-                      {scale.statements, recipe.settings.contract, scale.has_motif, scale.has_memory_motif});
+    const RandomKernel kernel = random_kernel(choose, scale.iterations,
+                                              {scale.statements, recipe.settings.contract, scale.has_motif,
+                                               scale.has_memory_motif, scale.has_order, scale.has_rounding_sums});
     return !scale.has_schedule && seed % 13 < 3 ? with_hints(kernel, seed) : kernel;
   }
 
@@ -161,13 +166,14 @@ class Search {
 
 TEST(RandomKernels, EveryPassKeepsTheirMeaning) {
   Search(try_passes, [](std::uint64_t seed) {
-    return Scale{.iterations = 600, .has_motif = seed % 11 == 10};
+    return Scale{.iterations = 600, .has_motif = seed % 11 == 10, .has_order = has_order(seed)};
   }).run(100);
 }
 
 TEST(RandomKernels, OptimizingKeepsTheirMeaning) {
   const auto scale_of = [](std::uint64_t seed) {
-    return Scale{.iterations = seed % 17 == 16 ? 20'000 : 1'500, .has_motif = seed % 11 >= 8};
+    return Scale{
+        .iterations = seed % 17 == 16 ? 20'000 : 1'500, .has_motif = seed % 11 >= 8, .has_order = has_order(seed)};
   };
   Search(try_last_pass, scale_of).run(600);
 }
@@ -184,6 +190,20 @@ TEST(RandomKernels, SetOffEveryPassThatReshapesLoops) {
        {"fuse", "inline", "collapse", "register_tiles", "interchange", "unroll", "tabulate_diagonals", "tabulate_rows",
         "tile", "partition", "split_quotients", "tabulate", "reuse", "stagger", "memory_order", "split_for_threads"})
     EXPECT_GE(remarks[pass], 2) << pass;
+}
+
+TEST(RandomKernels, HaveEveryOrderedConstructAndSetOffTiles) {
+  std::map<std::string, int> counts;
+  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+    Choices choose(seed);
+    const RandomKernel kernel =
+        random_kernel(choose, 3'000, {.most_statements = 3, .has_motif = seed % 2 == 0, .has_order = true});
+    const ir::Schedule schedule = codegen::generate(ir::parse(kernel.source, "random.loop")[0], {}).schedule;
+    const std::string text = kernel.source + print(schedule, "random");
+    for (const char* words : {"in order {", "order while", "break if", ":=", "scan_sum", "scan(", "tile i"})
+      counts[words] += text.find(words) != std::string::npos ? 1 : 0;
+  }
+  for (const auto& [words, count] : counts) EXPECT_GE(count, 4) << words;
 }
 
 Scale scale_for_memory(std::uint64_t /*seed*/) {
@@ -214,10 +234,14 @@ TEST(RandomKernels, MemoryMotifsSetOffTheirPassesAndGetTheThreadsThatAreClaimed)
 Scale scale_for_compiling(std::uint64_t seed) {
   constexpr std::uint64_t kLeastBytes = 1'000;
   const std::int64_t iterations = seed % 13 == 12 ? 100'000 : 3'000;
-  if (seed % 23 == 22) return {iterations};
+  if (seed % 23 == 22) return {.iterations = iterations, .has_order = has_order(seed)};
   const std::uint64_t bytes = std::max(setting("LANEWISE_TEST_BYTES", 6'000), kLeastBytes);
-  if (seed % 11 == 10) return {iterations, 3, 2 * bytes, true};
-  return {iterations, 3, bytes};
+  const bool has_motif = seed % 11 >= (has_order(seed) ? 8 : 10);
+  return {.iterations = iterations,
+          .statements = 3,
+          .cpp_bytes = has_motif ? 2 * bytes : bytes,
+          .has_motif = has_motif,
+          .has_order = has_order(seed)};
 }
 
 /// The children then inherit it.
@@ -228,7 +252,20 @@ void start_compiler() {
 
 TEST(RandomKernels, CompileToWhatTheInterpreterComputes) {
   start_compiler();
-  Search(try_compiled, scale_for_compiling).run(240);
+  Search(try_compiled, scale_for_compiling).run(220);
+}
+
+TEST(RandomKernels, GiveTheSameBitsOnAnyNumberOfThreads) {
+  start_compiler();
+  const auto scale_of = [](std::uint64_t seed) {
+    return Scale{.iterations = 300'000,
+                 .statements = 2,
+                 .cpp_bytes = 16'000,
+                 .has_motif = seed % 7 < 5,
+                 .has_order = true,
+                 .has_rounding_sums = true};
+  };
+  Search(try_thread_counts, scale_of).run(10);
 }
 
 TEST(RandomKernels, MemoryMotifsCompileToWhatTheInterpreterComputes) {
@@ -241,7 +278,8 @@ Scale scale_for_schedules(std::uint64_t seed) {
           .statements = 3,
           .has_motif = seed % 7 < 3,
           .has_memory_motif = seed % 7 == 3,
-          .has_schedule = true};
+          .has_schedule = true,
+          .has_order = has_order(seed)};
 }
 
 TEST(RandomSchedules, AreRefusedOrKeepTheMeaning) { Search(try_last_pass, scale_for_schedules).run(400); }
@@ -261,7 +299,8 @@ TEST(RandomSchedules, UseEveryVerb) {
   for (const ir::Verb* verb : ir::all_verbs()) unused.insert(verb->name);
   for (std::uint64_t seed = 0; seed < 3'000 && !unused.empty(); ++seed) {
     Choices choose(seed);
-    const RandomKernel kernel = random_kernel(choose, 3'000, {.most_statements = 1, .has_motif = true});
+    const RandomKernel kernel =
+        random_kernel(choose, 3'000, {.most_statements = 1, .has_motif = true, .has_order = seed % 3 == 0});
     const ir::Kernel scheduled = ir::parse(with_random_schedule(kernel, {}, seed).source, "random.loop")[0];
     for (const ir::Step& step : scheduled.schedule.steps) unused.erase(step.verb);
   }

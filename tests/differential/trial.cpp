@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -11,6 +12,7 @@
 #include "ir/parser.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
+#include "runtime/threads.h"
 #include "tests/support/compare.h"
 
 namespace lanewise::testing {
@@ -104,6 +106,30 @@ std::optional<Finding> try_compiled(const RandomKernel& kernel, const api::Recip
       failure = error.what();
     }
     if (auto finding = oracle.judge("the machine code", actual, failure)) return finding;
+  }
+  return std::nullopt;
+}
+
+std::optional<Finding> try_thread_counts(const RandomKernel& kernel, const api::Recipe& recipe) {
+  const Kernel parsed = parse(kernel.source, kFileName)[0];
+  const ir::Kernel plain = ir::parse(kernel.source, kFileName)[0];
+  api::Recipe deterministic = recipe;
+  deterministic.settings.deterministic = true;
+  deterministic.settings.trust_bounds = false;
+  const CompiledKernel compiled = api::compile(parsed, deterministic);
+  const Arguments alone(plain, kernel.source);
+  try {
+    compiled.call(alone.pointers().data(), &runtime::built_in_pool(1));
+  } catch (const RunError&) {
+    return std::nullopt;
+  }
+  for (const int threads : {2, 3, 7}) {
+    const Arguments shared(plain, kernel.source);
+    compiled.call(shared.pointers().data(), &runtime::built_in_pool(threads));
+    for (std::size_t position = 0; position < plain.params.size(); ++position) {
+      if (!std::ranges::equal(alone.memory(position).bytes(), shared.memory(position).bytes()))
+        return Finding{"threads change the bits", fmt::format("of {}, on {}", plain.params[position].name(), threads)};
+    }
   }
   return std::nullopt;
 }

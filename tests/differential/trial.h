@@ -30,6 +30,8 @@ std::optional<Finding> try_passes(const RandomKernel& kernel, const api::Recipe&
 std::optional<Finding> try_last_pass(const RandomKernel& kernel, const api::Recipe& recipe);
 /// The machine code must give the same outcome, against either guard page and at an odd address.
 std::optional<Finding> try_compiled(const RandomKernel& kernel, const api::Recipe& recipe);
+/// In deterministic mode, the machine code must give the same bits on one thread and on several.
+std::optional<Finding> try_thread_counts(const RandomKernel& kernel, const api::Recipe& recipe);
 /// With its printed schedule appended, the kernel must give the same C++, comments aside.
 std::optional<Finding> try_printed_schedule(const RandomKernel& kernel, const api::Recipe& recipe);
 

@@ -17,7 +17,7 @@ using namespace ir;
 
 enum class Latitude { None, SignOfZero, Rounding };
 
-/// Finds how far each buffer may differ. One walk in order is enough, since no iteration reads what another wrote.
+/// Finds how far each buffer may differ. Scans, and what one iteration leaves for another, must be exact.
 class LatitudeFinder {
  public:
   explicit LatitudeFinder(const Kernel& kernel) { walk(kernel.body); }
@@ -43,6 +43,8 @@ class LatitudeFinder {
 
   void walk(const Check&) {}
   void walk(const Local&) {}
+  void walk(const Break&) {}
+  void walk(const Scan&) {}
   void walk(const For& loop) { walk(loop.body); }
   void walk(const Let& let) { known_[let.variable] = of(let.value); }
 

@@ -24,6 +24,10 @@ struct Restraints {
   bool has_motif = false;
   /// Whether it is instead a chain of locals, or a loop that adds to several parts of its buffers.
   bool has_memory_motif = false;
+  /// Whether it may have ordered loops, variables, scans and bounds from data.
+  bool has_order = false;
+  /// Whether its float sums round, so that it has no one right outcome.
+  bool has_rounding_sums = false;
 };
 
 /// A valid kernel that is rich in what the passes look for. No statement runs more than about `most_iterations` times.

@@ -136,4 +136,9 @@ std::int64_t Generator::iterations() const {
   return count;
 }
 
+/// Code that never runs may touch an empty array.
+bool Generator::has_elements(const View& view) const {
+  return iterations() == 0 || std::ranges::all_of(view.extents, [](const Extent& extent) { return extent.value > 0; });
+}
+
 }  // namespace lanewise::testing

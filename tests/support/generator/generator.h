@@ -37,7 +37,7 @@ using Coordinates = std::vector<Coordinate>;
 std::string fill(std::string_view pattern, std::initializer_list<std::string> parts);
 
 /// Writes one kernel as text. Accesses are in bounds because a buffer is declared to fit its first one, and iterations
-/// are independent because a written element is a one-to-one function of the loop variables.
+/// are independent because a written element is a one-to-one function of the variables of the unordered loops.
 class Generator {
  public:
   Generator(Choices& choices, std::int64_t most_iterations, Restraints restraints)
@@ -46,6 +46,8 @@ class Generator {
         allows_contraction_(restraints.allows_contraction),
         has_motif_(restraints.has_motif),
         has_memory_motif_(restraints.has_memory_motif),
+        has_order_(restraints.has_order),
+        has_rounding_sums_(restraints.has_rounding_sums),
         statements_left_(restraints.most_statements) {}
 
   RandomKernel generate();
@@ -63,13 +65,26 @@ class Generator {
     Type type;
     Coordinates prefix;
     std::vector<Extent> extents;
-    std::optional<std::size_t> owner;  ///< With this many loops open, the elements may also be written.
+    std::optional<std::size_t> owner;  ///< With only ordered loops inside this many, the elements may also be written.
     bool hidden = false;               ///< While a loop is writing them.
   };
   /// A `for` statement that is open.
   struct Nest {
     std::vector<Value> results;
     std::vector<Value> rounded_results;
+    bool may_scan = false;
+    std::optional<std::size_t> break_indent;  ///< That of its own statements, if it may end early.
+    std::size_t body_start = 0;               ///< In the text.
+  };
+  struct LoopForm {
+    bool is_dense = false;  ///< Whether every coordinate must be taken.
+    bool is_ordered = false;
+    bool is_ragged = false;
+  };
+  using LoopBody = std::function<void(const Coordinates&)>;
+  struct Variable {
+    Value value;
+    std::size_t owner;  ///< How many loops were open at its declaration.
   };
 
   // generator.cpp: parameters, text and scopes
@@ -83,6 +98,8 @@ class Generator {
   void line(const std::string& text);
   std::string named(const std::string& text);
   std::int64_t iterations() const;
+  bool may_write(const View& view) const { return view.owner >= ordered_from_ && !view.hidden; }
+  bool has_elements(const View& view) const;
   template <class Body>
   void block(const std::string& header, Body body);
   static std::vector<Extent> extents_of(const Coordinates& coordinates);
@@ -133,9 +150,38 @@ class Generator {
   void scatter();
 
   // loops.cpp
-  void loop(const std::vector<Extent>& extents, bool is_dense, const std::function<void(const Coordinates&)>& body);
+  void loop(const std::vector<Extent>& extents, bool is_dense, const LoopBody& body);
+  void ordered_loop(const std::vector<Extent>& extents, bool is_dense, const LoopBody& body);
+  void open_loop(const std::vector<Extent>& extents, LoopForm form, const LoopBody& body);
+  void leave_unless(const std::string& condition);
   std::string range(const Extent& extent, bool is_dense);
   std::vector<Extent> nest_extents();
+
+  // order.cpp
+  void ordered_statement(int depth);
+  Value new_variable();
+  std::string successor(const Value& previous);
+  std::string rare_condition();
+  void assign(const Value& variable);
+  void overwrite(const View& view);
+  void carry_variables(const std::vector<Extent>& extents, int depth);
+  void recurrence(const Extent& steps, int depth);
+  void time_steps(int depth);
+  void walk(int depth);
+  void ordered_motif();
+  void filter(const Extent& length);
+
+  // scans.cpp
+  void scan();
+
+  // sorting.cpp
+  void sort();
+  void search();
+
+  // ragged.cpp
+  std::string ragged_range(const Extent& extent);
+  void ragged_row(const Extent& length);
+  void risk_bounds();
 
   // checks.cpp
   std::string size_condition(bool holds);
@@ -167,6 +213,8 @@ class Generator {
   bool allows_contraction_;
   bool has_motif_;
   bool has_memory_motif_;
+  bool has_order_;
+  bool has_rounding_sums_;
   int statements_left_;
   int percent_run_time_sizes_ = 0;
   Type usual_type_ = Type::F32;
@@ -181,7 +229,9 @@ class Generator {
 
   std::vector<Extent> loop_extents_;
   Coordinates loops_;
+  std::size_t ordered_from_ = 0;  ///< The open loops from this one on all run in order.
   std::vector<Nest> nests_;
+  std::vector<Variable> variables_;
   std::vector<Value> values_;
   std::vector<View> views_;
   std::vector<View> inputs_;
@@ -192,6 +242,7 @@ template <class Body>
 void Generator::block(const std::string& header, Body body) {
   const std::size_t outer_values = values_.size();
   const std::size_t outer_views = views_.size();
+  const std::size_t outer_variables = variables_.size();
   line(header + " {");
   ++indent_;
   body();
@@ -199,6 +250,7 @@ void Generator::block(const std::string& header, Body body) {
   line("}");
   values_.resize(outer_values);
   views_.resize(outer_views);
+  variables_.resize(outer_variables);
 }
 
 }  // namespace lanewise::testing

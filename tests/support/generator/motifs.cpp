@@ -8,6 +8,7 @@ namespace lanewise::testing {
 
 void Generator::motif() {
   const auto any_motif = [&] {
+    if (has_order_ && choose_.chance(75)) return ordered_motif();
     switch (choose_.weighted({5, 4, 4, 3, 3, 3, 4, indent_ == 1 ? 2 : 0})) {
       case 0: return row_passes();
       case 1: return resampling();

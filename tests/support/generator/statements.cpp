@@ -25,11 +25,11 @@ void Generator::statement(int depth) {
   const bool in_loop = !loops_.empty();
   const int plain = in_loop ? 1 : depth < 3 ? 1 : 0;
   const int nesting = depth <= 0 || loops_.size() >= 4 || statements_left_ <= 0 ? 0 : in_loop ? 1 : 8;
-  const bool owns_view =
-      std::ranges::any_of(views_, [&](const View& view) { return view.owner == loops_.size() && !view.hidden; });
+  const bool owns_view = std::ranges::any_of(views_, [&](const View& view) { return may_write(view); });
   switch (choose_.weighted({1 + 24 * plain, 10 * nesting, 4 * nesting, owns_view ? 4 * nesting : 0, 1 + 10 * plain,
                             depth > 0 ? 3 + 7 * plain : 0, in_loop ? 16 : 0, 5 * plain, 2 * plain, 4 * plain,
-                            may_fail_ ? 14 : 0, may_fail_ ? 10 : 3, 2 * plain})) {
+                            may_fail_ ? 14 : 0, may_fail_ ? 10 : 3, 2 * plain, has_order_ ? 70 : 0,
+                            has_order_ && may_fail_ ? 14 : 0})) {
     case 0: {
       const Type type = any_type();
       store({value(type, static_cast<int>(choose_.between(1, 3))), type}, true);
@@ -50,7 +50,9 @@ void Generator::statement(int depth) {
     }
     case 10: risk_failure(); break;
     case 11: vouch(depth); break;
-    default: small_local();
+    case 12: small_local(); break;
+    case 13: ordered_statement(depth); break;
+    default: risk_bounds();
   }
   if (indent_ > 1) return;
   std::ranges::move(being_written_, std::back_inserter(views_));
@@ -136,7 +138,7 @@ void Generator::small_local() {
 /// Changes, in place, the newest array that belongs to the current iteration.
 void Generator::update(int depth) {
   std::size_t index = views_.size() - 1;
-  while (views_[index].owner != loops_.size() || views_[index].hidden) --index;
+  while (!may_write(views_[index])) --index;
   const View view = views_[index];
   views_[index].hidden = true;
   loop(view.extents, false, [&](const Coordinates& inner) {

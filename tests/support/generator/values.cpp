@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 
 #include "tests/support/generator/generator.h"
@@ -139,14 +138,10 @@ std::string Generator::literal(Type type) {
 }
 
 std::string Generator::load(Type type) {
-  const auto is_usable = [&](const View& view) {
-    return !view.hidden &&
-           (iterations() == 0 || std::ranges::all_of(view.extents, [](const Extent& e) { return e.value > 0; }));
-  };
   const std::size_t source = choose_.weighted({40, inputs_.empty() ? 0 : 25, views_.empty() ? 0 : 60});
   if (source != 0) {
     const View view = choose_.pick(source == 1 ? inputs_ : views_);
-    if (is_usable(view)) {
+    if (!view.hidden && has_elements(view)) {
       Coordinates at = view.prefix;
       for (const Extent& extent : view.extents) at.push_back(within(extent));
       return cast({element(view.name, at), view.type}, type);
@@ -200,6 +195,7 @@ std::string Generator::condition(int depth) {
 /// For a float, a small multiple of 1/4: their sum is the same in any order.
 std::string Generator::summand(Type type) {
   if (is_integer(type)) return value(type, 2);
+  if (has_rounding_sums_) return new_input(type, read_coordinates(), "-4.1 4.1");
   switch (choose_.weighted({5, 3, 2})) {
     case 0: return new_input(type, read_coordinates(), "-4 4");
     case 1: return fill("(%1(%2 % 17 - 8) * 0.25)", {text_of(type), value(Type::I32, 2)});
