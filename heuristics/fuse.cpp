@@ -28,7 +28,8 @@ constexpr double kLeastRowLength = 16;
 class OuterLoops {
  public:
   OuterLoops(Facts& facts, const For& outermost) : facts_(facts), outermost_(outermost), innermost_(&outermost) {
-    for (const For* loop = &outermost; loop != nullptr && as_integer(loop->begin) == 0 && is_fixed_at_entry(loop->end);
+    for (const For* loop = &outermost;
+         loop != nullptr && as_integer(loop->begin) == 0 && is_fixed_at_entry(loop->end) && !runs_in_order(*loop);
          loop = sole_loop(loop->body)) {
       left_.emplace_back(loop->variable, facts.polynomial(loop->end));
       innermost_ = loop;
@@ -149,10 +150,34 @@ bool becomes_one_contraction(const Scheduler& scheduler, const Trial& trial) {
   return !is_tied || nest->bytes_reread_across(0) <= static_cast<double>(scheduler.target.l2_bytes) / 2;
 }
 
+/// Whether no access of the loop is contiguous along it, so that the lanes will go across another.
+bool walks_down_columns(Facts& facts, const For& loop) {
+  bool is_strided = true;
+  const auto examine = [&](Expr offset) {
+    is_strided = is_strided && facts.polynomial(offset).split(loop.variable).first != Polynomial(1);
+  };
+  for_each_node(loop.body, [&](Expr node) {
+    if (node->op == Op::Load) examine(node->operand(0));
+  });
+  for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    if (const auto* store = stmt.as<Store>()) examine(store->offset);
+  });
+  return is_strided;
+}
+
+/// What joins a loop that runs in order loses its own threads, and beside `in order` its lanes too.
+bool bears_order(Scheduler& scheduler, const For& ordered, const For& other) {
+  if (!runs_in_order(ordered) || other.variable->is_ordered) return true;
+  if (contains<For>(other.body)) return false;
+  if (ordered.variable->is_ordered || contains<For>(ordered.body)) return walks_down_columns(scheduler.facts, other);
+  return !scheduler.facts.loops().empty() || scheduler.cost({{other, {}}}) <= scheduler.cost({{ordered, {}}});
+}
+
 std::optional<Block> join(Scheduler& scheduler, const Stmt& previous, const Stmt& next) {
   const auto* first = previous.as<For>();
   const For* second = fusible_loop(next);
   if (first == nullptr || second == nullptr) return std::nullopt;
+  if (!bears_order(scheduler, *first, *second) || !bears_order(scheduler, *second, *first)) return std::nullopt;
   const bool is_one_range = first->begin == second->begin && first->end == second->end;
   const bool over_rows = !is_one_range || (contains<For>(first->body) && contains<For>(second->body));
   const Reuse reuse = is_enabled(scheduler.settings, "register_tiles")

@@ -37,11 +37,16 @@ int unroll_factor(ir::Facts& facts, const ir::For& loop, const Candidate& candid
   const Work& work = candidate.vector_work;
   const bool is_outer = ir::contains<ir::For>(loop.body);
   if (work.non_contiguous > (is_outer ? 3 : 0)) return 1;
-  if (ir::contains<ir::Check>(loop.body) || ir::contains<ir::If>(loop.body)) return 1;
+  // Each vector waits for a recurrence, or for the mispredicted end of a ragged loop.
+  const bool is_ragged = any_stmt(loop.body, [](const ir::Stmt& stmt) {
+    return stmt.as<ir::For>() != nullptr && !is_index_like(stmt.as<ir::For>()->end);
+  });
+  const bool holds_recurrence = is_ragged || involves_order(loop.body);
+  if (!holds_recurrence && (ir::contains<ir::Check>(loop.body) || ir::contains<ir::If>(loop.body))) return 1;
 
   const int accumulators = count_accumulators(loop.body);
   if (runs_in_order(loop)) return 1;
-  const bool waits = accumulators > 0 || involves_order(loop.body) || work.math_calls > 0;
+  const bool waits = accumulators > 0 || holds_recurrence || work.math_calls > 0;
   // A length known only at run time takes one more copy of the body, for the rest.
   const bool has_constant_length = facts.algebra().trips(loop).is_constant();
   const int largest_body = has_constant_length || waits ? kLargeBody : kMediumBody;
@@ -58,7 +63,7 @@ int unroll_factor(ir::Facts& facts, const ir::For& loop, const Candidate& candid
     const double most_left = has_constant_length && !waits ? candidate.lanes : 0;
     return lanes <= kMaxLanes && (trips >= 3 * lanes || (trips >= lanes && std::fmod(trips, lanes) <= most_left));
   };
-  int factor = is_small || is_short_row ? 4 : 2;
+  int factor = is_small || is_short_row || (is_ragged && accumulators <= 1) ? 4 : 2;
   while (factor > 1 && !is_worthwhile(factor * candidate.lanes)) factor /= 2;
   return period == 1 ? factor : std::min(factor, kMaxPatternedFactor);
 }

@@ -110,6 +110,9 @@ std::optional<double> LaneShapes::compute_slope(Expr expr) {
   if (expr->op == Op::Variable) return values_.contains(expr) ? slope(values_[expr]) : std::nullopt;
   if (expr->op == Op::Load) return expr->buffer->slope;
   const std::size_t first = expr->op == Op::Select ? 1 : 0;
+  // As in a search, where data choose between steps of any length.
+  if (first == 1 && !is_index_like(expr->operand(0)) && !varies(expr->operand(1)) && !varies(expr->operand(2)))
+    return std::nullopt;
   const auto a = slope(expr->operand(first));
   const auto b = expr->arity > 1 ? slope(expr->operand(first + 1)) : 0.0;
   if (!a || !b) return std::nullopt;

@@ -71,8 +71,17 @@ std::optional<Block> share_of(Workspace& workspace, const For& loop, const Place
 For joined(Workspace& workspace, const For& first, const Place& first_place, const For& second,
            const Place& second_place) {
   For both = first;
+  for (const For* loop : {&first, &second}) {
+    if (has_break(*loop)) throw IllegalStep(label_of(*loop) + " may end early");
+  }
   if (first.begin == second.begin && first.end == second.end) {
-    append(both.body, Substitution(workspace.context).replace(second.variable, first.variable)(second.body));
+    if (second.variable->is_ordered && !first.variable->is_ordered) {
+      both = *copy_loop(workspace.context, first, first.begin, first.end, first_place).as<For>();
+      both.variable->is_ordered = true;
+    }
+    append(both.body, Substitution(workspace.context).replace(second.variable, both.variable)(second.body));
+  } else if (runs_in_order(first) || runs_in_order(second)) {
+    throw IllegalStep("one of them runs in order, so they must have one range");
   } else if (auto later = share_of(workspace, second, second_place, first)) {
     append(both.body, std::move(*later));
   } else if (auto earlier = share_of(workspace, first, first_place, second)) {
@@ -144,7 +153,7 @@ std::vector<const Buffer*> buffers_passed(const Block& first, const Block& secon
 
 const Verb& fuse_verb() {
   static const auto& verb =
-      *new Verb{"fuse", "fuse i.1, i.2", {{"", Argument::Loop, 2, 2}}, carry_out, OrderRule::Carries};
+      *new Verb{"fuse", "fuse i.1, i.2", {{"", Argument::Loop, 2, 2}}, carry_out, OrderRule::Decides};
   return verb;
 }
 
