@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from torch._inductor import ir
 from torch._inductor.dependencies import MemoryDep
 from torch._inductor.graph import GraphLowering
-from torch._inductor.scheduler import BaseSchedulerNode
+from torch._inductor.loop_body import MemoryUsageType
+from torch._inductor.scheduler import BaseSchedulerNode, SchedulerNode
 from torch._inductor.virtualized import V
 
 
@@ -58,6 +59,8 @@ def overwrites_unread(writer: BaseSchedulerNode, reader: BaseSchedulerNode) -> b
     results = {*writer.get_buffer_names(), *reader.get_buffer_names()}
     for write in (write for write in writer.read_writes.writes if write.name in real_names):
         memory = owners(write.name)
+        if not memory.isdisjoint(owners_of_all(_searched_by(reader))):
+            return True
         for read in reader.read_writes.reads:
             if not isinstance(read, MemoryDep) or read.name in results or memory.isdisjoint(owners(read.name)):
                 continue
@@ -65,3 +68,8 @@ def overwrites_unread(writer: BaseSchedulerNode, reader: BaseSchedulerNode) -> b
             if not (is_same_buffer and isinstance(write, MemoryDep) and read.index == write.index):
                 return True
     return False
+
+
+def _searched_by(fused: BaseSchedulerNode) -> Iterable[str]:
+    bodies = (node._body for node in fused.get_nodes() if isinstance(node, SchedulerNode) and node._body)
+    return (str(entry.buffer_name) for body in bodies for entry in body.memory_usage[MemoryUsageType.BUCKETIZE])

@@ -1,8 +1,8 @@
 """The ops handler with which Inductor's loop bodies are traced."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from typing import cast
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, cast
 
 import sympy
 import torch
@@ -20,6 +20,7 @@ from lanewise.torch._nests import Nest
 from lanewise.torch._opaque import Element, as_number
 from lanewise.torch._operations import Operations
 from lanewise.torch._sizes import simplify
+from lanewise.torch._statements import Names, Statements
 from lanewise.torch._types import arithmetic_type, type_of
 
 _REDUCTIONS = {
@@ -40,7 +41,7 @@ _REDUCTIONS_OF_TRUTHS = _REDUCTIONS | {"sum": "reduce_any", "prod": "reduce_min"
 class Body(Operations):
     """Traces the nodes of one nest. Method names and signatures are Inductor's."""
 
-    def __init__(self, nest: Nest, arithmetic: Arithmetic, indexing: Indexing, memory: Memory) -> None:
+    def __init__(self, nest: Nest, arithmetic: Arithmetic, indexing: Indexing, memory: Memory, names: Names) -> None:
         super().__init__(arithmetic)
         self._nest = nest
         self._builder = arithmetic.builder
@@ -48,16 +49,23 @@ class Body(Operations):
         self._memory = memory
         self._reductions: dict[tuple[str, tuple[Value, ...]], list[Value]] = {}
         self._indices: dict[tuple[Value, sympy.Expr, bool, bool], sympy.Symbol] = {}
-        self._results: list[tuple[str, sympy.Expr, Value]] = []
+        self._statements = Statements(arithmetic, self._block, names)
+        # For each reduction, its buffer, the index there and its value.
+        self.results: list[tuple[str, sympy.Expr, Value]] = []
+
+    def declare_states(self) -> None:
+        """For before the reduced loops begin."""
+        self._statements.declare(self._nest.recurrences)
 
     def trace(self) -> None:
         with V.set_ops_handler(cast(OpsHandler[Value], self)):
             for node in self._nest.nodes:
+                self._statements.current = self._nest.computation(node)
                 node._body(list(self._nest.ranges), allow_same_symbol_in_index=True)
 
     def store_results(self) -> None:
         """For after the reduced loops have ended."""
-        for name, index, value in self._results:
+        for name, index, value in self.results:
             self.store(name, index, value)
 
     # Memory
@@ -77,7 +85,7 @@ class Body(Operations):
 
     def masked(self, mask: Value, body: Callable[[], Value], other: float) -> Value:
         self._builder.begin_if(self._math.cast(mask, "bool"))
-        with self._memory.block(), self._indices_in_block():
+        with self._block():
             value = as_number(body())
         self._builder.begin_else(value)
         return self._builder.end_if(self._math.cast(other, value.type))
@@ -85,9 +93,10 @@ class Body(Operations):
     # Indices
 
     @contextlib.contextmanager
-    def _indices_in_block(self) -> Iterator[None]:
+    def _block(self) -> Iterator[None]:
         before = dict(self._indices)
-        yield
+        with self._memory.block():
+            yield
         self._indices = before
 
     def index_expr(self, expression: sympy.Expr, dtype: torch.dtype) -> Value:
@@ -128,7 +137,7 @@ class Body(Operations):
             raise UsageError(f"lanewise cannot generate Inductor's reduction {kind!r}")
         values = value if isinstance(value, tuple) else (value,)
         if kind in ("argmin", "argmax"):
-            position = values[1] if len(values) > 1 else self._position_in_reduction()
+            position = values[1] if len(values) > 1 else self.position_in_reduction()
             best = self._math.cast(values[0], arithmetic_type(type_of(src_dtype), "i8"))
             return self._reduce(_REDUCTIONS[kind], best, self._math.cast(position, "i64"))[1]
         type = arithmetic_type(type_of(dtype))
@@ -145,11 +154,29 @@ class Body(Operations):
             self._reductions[key] = self._builder.reduce(name, operands)
         return self._reductions[key]
 
-    def _position_in_reduction(self) -> Value:
+    def position_in_reduction(self) -> Value:
         position = sympy.S.Zero
         for variable, extent in list(self._nest.ranges.items())[len(self._nest.parallel) :]:
             position = position * extent + variable
         return self._indexing.address(position)
 
     def store_reduction(self, name: str, index: sympy.Expr, value: Value) -> None:
-        self._results.append((name, index, value))
+        self.results.append((name, index, value))
+
+    # Scans and searches
+
+    def scan(self, dtypes: object, statement: Callable[..., Sequence[Value]], values: Sequence[Value]) -> object:
+        """See `_statements.py`."""
+        return statement(self._statements, values)
+
+    def bucketize(
+        self, value: Value, table: tuple[str, sympy.Expr, sympy.Expr, sympy.Expr], first: Value, *rest: Any
+    ) -> Value:
+        """The table's rows are contiguous, and there is no sorter: see `_lowerings/searches.py`."""
+        (name, length, *_), (dtype, right, *_) = table, rest
+        storage, offset = self._nest.locate(name, sympy.S.Zero)
+        buffer = self._memory.buffer(storage)
+        first = self._math.call_as("i64", "+", first, self._indexing.address(offset))
+        count = self._indexing.address(length)
+        position = self._builder.search(buffer, first, count, self._math.cast(value, buffer.type), right)
+        return self.to_dtype(position, dtype)

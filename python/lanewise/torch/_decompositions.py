@@ -119,3 +119,11 @@ def _binary_cross_entropy(theirs: Decomposition, x: Tensor, target: Tensor, *res
         message = f"all elements of {name} should be between 0 and 1"
         aten._assert_async.msg(((tensor >= 0) & (tensor <= 1)).all(), message)
     return theirs(x, target, *rest, **keywords)
+
+
+@_mends(aten.searchsorted.Scalar)
+def _search_for_a_number(theirs: Decomposition, table: Tensor, number: Any, **keywords: Any) -> Any:
+    """Inductor rounds the number to 32 bits, whatever the table's type."""
+    wide = torch.float64 if isinstance(number, float | torch.SymFloat) else torch.int64
+    value = torch.scalar_tensor(number, dtype=wide, device=table.device).to(torch.result_type(table, number))
+    return aten.searchsorted.Tensor(table, value, **keywords)

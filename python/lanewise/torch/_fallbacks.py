@@ -24,7 +24,7 @@ _FOR_ANY_TYPE = {aten.clone, aten.lift_fresh_copy, aten._scaled_mm, aten._scaled
 def lower_with_fallbacks(lower: Callable[..., Any], lowering: GraphLowering, *inputs: Any) -> Any:
     """Marks the nodes just before Inductor's `lower` runs, since its graph passes make new ones."""
     for node in lowering.graph.nodes:
-        if reason := _reason(node):
+        if reason := reason_to_fall_back(node):
             node.meta["should_fallback"] = True
             node.meta[_REASON] = reason
     lowering.get_decomp_fn = inductors_decompositions
@@ -40,7 +40,7 @@ def marked_fallbacks(graph: torch.fx.Graph) -> list[tuple[str, str]]:
     return [(str(node.target), node.meta[_REASON]) for node in graph.nodes if _REASON in node.meta]
 
 
-def _reason(node: torch.fx.Node) -> str | None:
+def reason_to_fall_back(node: torch.fx.Node) -> str | None:
     operator = node.target
     # A collective only moves its tensors, and needs its own lowering.
     if not isinstance(operator, torch._ops.OpOverload) or operator.namespace == "_c10d_functional":

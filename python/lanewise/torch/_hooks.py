@@ -19,6 +19,7 @@ from lanewise.torch._fallbacks import lower_with_fallbacks
 from lanewise.torch._freezing import is_never_folded, prepare_weights
 from lanewise.torch._in_place import plan_updates
 from lanewise.torch._lowerings import LOWERINGS
+from lanewise.torch._lowerings.recurrences import keep_pointwise_scans
 from lanewise.torch._propagation import propagate_exactly
 from lanewise.torch._rewrites import (
     is_in_a_gradient,
@@ -52,6 +53,7 @@ def _install_once() -> None:
     _add_lowerings()
     _wrap(joint_graph, "remove_no_ops", remove_no_ops)
     _wrap(post_grad, "remove_noop_ops", remove_copies)
+    _wrap(post_grad, "decompose_scan_to_while_loop", keep_pointwise_scans)
     _wrap(reinplace, "reinplace_inplaceable_ops_core", plan_updates)
     _wrap(GraphLowering, "run", lower_with_fallbacks)
     _wrap(GraphLowering, "mark_buffer_mutated", mark_all_names_mutated)

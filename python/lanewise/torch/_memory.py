@@ -66,6 +66,9 @@ class Memory:
         yield
         self._known = {element: value for element, value in self._known.items() if before.get(element) is value}
 
+    def buffer(self, storage: Storage) -> Buffer:
+        return self._buffers[self._operands[storage].heir or storage]
+
     def load(self, storage: Storage, index: sympy.Expr) -> Element:
         if self._operands[storage].role is Role.VALUE:
             return self._values[storage]
@@ -105,7 +108,7 @@ class Memory:
 
     def _words(self, storage: Storage, index: sympy.Expr) -> list[tuple[Buffer, Value]]:
         """Where an element is: in one of the buffer's, unless its type is wider than any of the IR's."""
-        buffer, count = self._buffers[self._operands[storage].heir or storage], word_count(storage.dtype)
+        buffer, count = self.buffer(storage), word_count(storage.dtype)
         return [(buffer, self._indexing.address(index * count + word)) for word in range(count)]
 
 

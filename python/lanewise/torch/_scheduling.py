@@ -18,8 +18,9 @@ from lanewise.torch._fallbacks import marked_fallbacks
 from lanewise.torch._input_reuse import reuse_inputs
 from lanewise.torch._lowerings.products import Dot
 from lanewise.torch._memory import allocate
-from lanewise.torch._nests import Nest, nests_of
+from lanewise.torch._nests import Nest, loops_of, nests_of
 from lanewise.torch._operands import operands_of
+from lanewise.torch._row_nodes import RowSort, Selection
 from lanewise.torch._storage import Storages
 from lanewise.torch._writer import KernelWriter
 
@@ -112,8 +113,15 @@ class Scheduling(CppScheduling):
 
 def _may_fuse(a: BaseSchedulerNode, b: BaseSchedulerNode) -> bool:
     """What joins a product is for the heuristics to say, since they know what a register tile needs."""
+    # A sort has loops of its own, which only its other results can share.
+    if _selections(a) != _selections(b):
+        return False
     return not (_is_product(a) or _is_product(b) or overwrites_unread(a, b) or overwrites_unread(b, a))
 
 
 def _is_product(node: BaseSchedulerNode) -> bool:
-    return isinstance(getattr(node.node, "data", None), Dot)
+    return isinstance(loops_of(node), Dot)
+
+
+def _selections(fused: BaseSchedulerNode) -> set[Selection | None]:
+    return {data.selection if isinstance(data := loops_of(node), RowSort) else None for node in fused.get_nodes()}

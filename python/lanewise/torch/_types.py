@@ -41,5 +41,9 @@ def arithmetic_type(*types: str) -> str:
     return "f32" if widest in ("f16", "bf16") else widest
 
 
+def widened(dtype: torch.dtype) -> torch.dtype:
+    return torch.float32 if dtype in HALVES else dtype
+
+
 def float_type(*types: str) -> str:
     return arithmetic_type(*types, "f32")

@@ -14,7 +14,12 @@ from lanewise.torch._memory import Memory
 from lanewise.torch._nests import Nest, loop_variable
 from lanewise.torch._operands import Operand
 from lanewise.torch._sizes import depends_on_data, hint
+from lanewise.torch._sorting import RowSorter
+from lanewise.torch._statements import Names
 from lanewise.torch._storage import Storage
+
+# Such a row stays in registers, with a row in each lane, if every access to it has a constant position.
+_LONGEST_UNROLLED_ROW = 16
 
 
 class KernelWriter:
@@ -26,11 +31,15 @@ class KernelWriter:
         self._math = Arithmetic(self._builder)
         self._indexing = Indexing(self._math, self._pass_number)
         self._memory = Memory(self._math, self._indexing, operands)
+        self._names = Names()
 
     def write(self, nests: Sequence[Nest]) -> str:
         """The kernel's `.loop` text."""
         loop_extents = [extent for nest in nests for extent in nest.ranges.values()]
-        for extent in (*loop_extents, *self._memory.lengths()):
+        sorted_extents = [
+            x for nest in nests for sort in nest.sorts for x in (sort.selection.count, *sort.reduction_ranges)
+        ]
+        for extent in (*loop_extents, *sorted_extents, *self._memory.lengths()):
             self._indexing.extent(extent)
         self._memory.declare(lambda storage: self.arguments.append(storage.name))
         for nest in nests:
@@ -44,12 +53,39 @@ class KernelWriter:
         return f"schedule {self._name} {{\n{steps}}}\n" if steps else ""
 
     def _write_nest(self, nest: Nest) -> None:
-        body = Body(nest, self._math, self._indexing, self._memory)
+        body = Body(nest, self._math, self._indexing, self._memory, self._names)
         reduced = nest.reduced or [sympy.S.One] * nest.is_reduction
         with self._loops(nest.parallel, depth=0):
+            if nest.sorts:
+                self._write_sort(nest, body, reduced)
+                return
+            body.declare_states()
             with self._loops(reduced, len(nest.parallel)):
+                if nest.recurrences:
+                    self._builder.in_order()
                 body.trace()
             body.store_results()
+
+    def _write_sort(self, nest: Nest, body: Body, row: Sequence[sympy.Expr]) -> None:
+        depth = len(nest.parallel)
+        sorter = RowSorter(nest.sorts, self._math, self._indexing, self._names)
+        (length,) = row
+        if length.is_Integer and length <= _LONGEST_UNROLLED_ROW:
+            for position in map(self._indexing.address, range(length)):
+                self._indexing.bind(loop_variable(depth), position)
+                with self._memory.block():
+                    body.trace()
+                sorter.add(position, body.results[-1][2], is_in_a_loop=False)
+        else:
+            with self._loops(row, depth):
+                body.trace()
+                sorter.add(body.position_in_reduction(), body.results[-1][2], is_in_a_loop=True)
+        sorter.sort()
+        with self._loops([nest.sorts[0].selection.count], depth):
+            rank = loop_variable(depth)
+            for node, (name, first, _) in zip(nest.sorts, body.results, strict=False):
+                stride = V.graph.get_buffer(name).get_stride()[node.axis]
+                body.store(name, first + rank * stride, sorter.result(node, rank))
 
     @contextlib.contextmanager
     def _loops(self, extents: Sequence[sympy.Expr], depth: int) -> Iterator[None]:

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch._inductor import lowering
+from torch._inductor import ir, lowering
 from torch._inductor.virtualized import V
 from torch.utils._pytree import tree_leaves
+
+from lanewise.torch._types import TYPES
 
 Lowering = Callable[..., Any]
 LOWERINGS: dict[Any, Lowering] = {}
@@ -28,6 +30,17 @@ def lowers(*operators: Any) -> Callable[[Lowering], Lowering]:
 def with_promoted_operands(function: Lowering) -> Lowering:
     promoting: Lowering = lowering.register_lowering([], broadcast=True, lowering_dict={})(function)
     return promoting
+
+
+def has_elements(*tensors: ir.IRNode) -> bool:
+    """Whether none is known to be empty, and the IR has their types. Otherwise the library has the last word."""
+    return all(x.get_dtype() in TYPES and x.get_numel() != 0 for x in tensors)
+
+
+def result_type() -> torch.dtype:
+    """That of the first result of the node being lowered."""
+    dtype: torch.dtype = tree_leaves(V.graph.current_node.meta["val"])[0].dtype
+    return dtype
 
 
 def origin() -> str:

@@ -5,12 +5,12 @@ from typing import Any
 import sympy
 import torch
 from torch._inductor import ir, lowering
-from torch._inductor.virtualized import V
+from torch._inductor.virtualized import V, ops
 from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, is_integer_dtype
 from torch.utils._python_dispatch import _disable_current_modes
 
 from lanewise.torch._lowerings.registry import lowers
-from lanewise.torch._types import HALVES
+from lanewise.torch._types import HALVES, widened
 
 aten = torch.ops.aten
 
@@ -64,3 +64,8 @@ def _clamp(x: ir.TensorBox, bound: Any) -> Any:
     if isinstance(bound, int):
         return clamp(x, max(min(bound, limits.max), limits.min))
     return lowering.to_dtype(clamp(lowering.to_dtype(x, torch.int64), bound), dtype)
+
+
+def rounded(value: Any, dtype: torch.dtype) -> Any:
+    """An element as a tensor of this type would hold it, in the type of its arithmetic."""
+    return ops.to_dtype(ops.to_dtype(value, dtype, use_compute_types=False), widened(dtype))
