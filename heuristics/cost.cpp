@@ -86,8 +86,10 @@ class Estimator {
         for (Expr expr : exprs_of(stmt)) add_value(expr, masked);
         if (stmt.as<Accumulate>() != nullptr)
           charge(group_.lanes > 1 ? 1 : 3, runs);  // Scalar sums wait on each other.
-        for (const Block* inner : blocks_of(stmt))
-          add_block(*inner, masked || (branch != nullptr && is_vector(branch->condition)));
+        for (const Block* inner : blocks_of(stmt)) {
+          if (!is_unusual_side(facts_, stmt, *inner))
+            add_block(*inner, masked || (branch != nullptr && is_vector(branch->condition)));
+        }
       }
     }
   }
@@ -229,7 +231,8 @@ double estimate_block(Facts& facts, const Block& block, const Prices& prices) {
     const auto* loop = stmt.as<For>();
     if (loop == nullptr) {
       cost += 1;
-      for (const Block* inner : blocks_of(stmt)) cost += estimate_block(facts, *inner, prices);
+      for (const Block* inner : blocks_of(stmt))
+        cost += is_unusual_side(facts, stmt, *inner) ? 0 : estimate_block(facts, *inner, prices);
     } else if (contains<For>(loop->body)) {
       const double trips = typical_trips(facts, *loop);
       const Facts::Scope scope(facts, *loop);

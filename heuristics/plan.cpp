@@ -105,7 +105,8 @@ class Planner {
         // A test of the sizes may be what makes a loop's iterations independent.
         std::optional<Facts::Scope> side;
         if (branch != nullptr) side.emplace(facts_, branch->condition, inner == &branch->then_body);
-        add(plan_block(*inner));
+        const Estimate part = plan_block(*inner);
+        if (!is_unusual_side(facts_, stmt, *inner)) add(part);
       }
     }
     return total;

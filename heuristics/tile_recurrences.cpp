@@ -4,7 +4,7 @@
 
 #include "heuristics/scheduler.h"
 #include "heuristics/vector_loops.h"
-#include "ir/analysis/liveness.h"
+#include "ir/analysis/transposition.h"
 #include "ir/transform/rewrite.h"
 
 namespace lanewise::heuristics {
@@ -43,10 +43,11 @@ std::optional<Block> tiled(Scheduler& scheduler, const For& rows, const Place& p
     return std::nullopt;
   const int lanes = scheduler.lanes(rows);
   if (2 * typical_trips(facts, rows) < lanes) return std::nullopt;
+  LaneShapes shapes(facts, rows);
   Trial trial{.result = {{rows, place}}};
   for_each_stmt(rows.body, [&](const Stmt& stmt) {
     const auto* steps = stmt.as<For>();
-    if (steps == nullptr || !steps->variable->is_ordered || contains<For>(steps->body)) return;
+    if (steps == nullptr || contains<For>(steps->body) || as_lane_transpose(shapes, *steps)) return;
     const std::vector<std::string> names = strided_rows(facts, rows, *steps);
     if (names.empty() || typical_trips(facts, *steps) < kLeastTrips) return;
     if (auto next =

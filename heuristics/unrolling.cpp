@@ -13,6 +13,8 @@ namespace {
 constexpr int kSmallBody = 8;
 constexpr int kMediumBody = 16;
 constexpr int kLargeBody = 40;
+constexpr int kLongSearch = 160;
+constexpr int kLongChain = 3;
 constexpr int kMaxAccumulators = 4;
 /// For a loop whose loads follow a pattern, and so are shuffled.
 constexpr int kMaxPatternedFactor = 2;
@@ -31,11 +33,28 @@ int count_reductions(const ir::Block& body) {
   return count;
 }
 
+/// The most loads in a row of which each needs the one before it.
+int longest_chain_of_loads(const ir::Block& body) {
+  std::unordered_map<ir::Expr, int> lengths;
+  int longest = 0;
+  for_each_node(body, [&](ir::Expr node) {
+    int length = 0;
+    for (ir::Expr operand : node->operands()) length = std::max(length, lengths[operand]);
+    longest = std::max(longest, lengths[node] = length + (node->op == ir::Op::Load ? 1 : 0));
+  });
+  return longest;
+}
+
 }  // namespace
 
 int unroll_factor(ir::Facts& facts, const ir::For& loop, const Candidate& candidate, int period) {
   const Work& work = candidate.vector_work;
   const bool is_outer = ir::contains<ir::For>(loop.body);
+  if (runs_in_order(loop)) return 1;
+  // A search mostly waits for its gathers, and a second vector fills those waits.
+  if (!is_outer && work.non_contiguous >= kLongChain && work.operations <= kLongSearch &&
+      typical_trips(facts, loop) >= 6 * candidate.lanes && longest_chain_of_loads(loop.body) > kLongChain)
+    return 2;
   if (work.non_contiguous > (is_outer ? 3 : 0)) return 1;
   // Each vector waits for a recurrence, or for the mispredicted end of a ragged loop.
   const bool is_ragged = any_stmt(loop.body, [](const ir::Stmt& stmt) {
@@ -45,7 +64,6 @@ int unroll_factor(ir::Facts& facts, const ir::For& loop, const Candidate& candid
   if (!holds_recurrence && (ir::contains<ir::Check>(loop.body) || ir::contains<ir::If>(loop.body))) return 1;
 
   const int accumulators = count_accumulators(loop.body);
-  if (runs_in_order(loop)) return 1;
   const bool waits = accumulators > 0 || holds_recurrence || work.math_calls > 0;
   // A length known only at run time takes one more copy of the body, for the rest.
   const bool has_constant_length = facts.algebra().trips(loop).is_constant();

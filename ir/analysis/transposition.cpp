@@ -44,7 +44,9 @@ std::optional<LaneTranspose> as_lane_transpose(LaneShapes& shapes, const For& lo
   if (!copy.fills_tile) std::swap(copy.tile, copy.rows);
   const auto tile = as_grid(facts, copy.tile.offset, loop.variable, shapes.variable());
   const auto rows = as_grid(facts, copy.rows.offset, loop.variable, shapes.variable());
-  if (!tile || !rows || shapes.varies(copy.tile.offset) || rows->first.is_zero()) return std::nullopt;
+  if (!tile || !rows || shapes.varies(copy.tile.offset) || typical_trips(facts, loop) < kLeastSide) return std::nullopt;
+  if (rows->first.is_constant() && rows->first.constant() > -kLeastSide && rows->first.constant() < kLeastSide)
+    return std::nullopt;
   const auto varies = [&](Expr atom) { return shapes.varies(atom); };
   if (!rows->first.partition(varies).first.is_zero() || !rows->second.partition(varies).first.is_zero())
     return std::nullopt;

@@ -53,6 +53,12 @@ double typical_trips(const Facts& facts, const For& loop) {
   return std::max(trips, is_exact ? 0.0 : 1.0);
 }
 
+bool is_unusual_side(const Facts& facts, const Stmt& stmt, const Block& side) {
+  const auto* branch = stmt.as<If>();
+  if (branch == nullptr || branch->condition->sources != kFromSizes || !involves_order(stmt)) return false;
+  return (typical_value(facts, branch->condition) != 0) != (&side == &branch->then_body);
+}
+
 Interval trip_range(Facts& facts, const For& loop) {
   const Polynomial& begin = facts.polynomial(loop.begin);
   const Polynomial& end = facts.polynomial(loop.end);

@@ -13,6 +13,8 @@ std::int64_t typical_value(const Facts& facts, Expr expr);
 /// Whether each size in it has a hint.
 bool is_hinted(Expr expr);
 double typical_trips(const Facts& facts, const For& loop);
+/// Whether usual sizes skip this block of a statement: it is one of two ways, chosen by size, to run a recurrence.
+bool is_unusual_side(const Facts& facts, const Stmt& stmt, const Block& side);
 /// Proved bounds on `end - begin`.
 Interval trip_range(Facts& facts, const For& loop);
 

@@ -205,8 +205,6 @@ class Tiler {
 
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
   rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
-    if (!loop.variable->is_ordered)
-      throw IllegalStep(label_of(loop) + " does not run in order; use 'split' and 'stage'");
     require_blockable(workspace.facts, loop);
     std::vector<Stream> streams;
     {

@@ -131,7 +131,7 @@ for k < m * n { y[k] = s[k] * 3 })";
 TEST(Order, ALoopThatJoinsAnOrderedOneIsOrdered) {
   const std::string source = kernel(R"(local s: i32[n]
 for a < n { s[a] = x[0, a] * 3 }
-for b < n in order { y[1, b] = s[b] + y[1, max(b - 1, 0)] })",
+for b < n in order { y[1, b] = s[b] + y[b + n - 1] })",
                                     "fuse a, b");
   EXPECT_EQ(only_loop(source).rule, "ordered");
   EXPECT_TRUE(runs_right(source));
