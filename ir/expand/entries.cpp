@@ -10,6 +10,8 @@ namespace {
 
 std::int64_t greatest(Type type) { return std::numeric_limits<std::int64_t>::max() >> (64 - 8 * size_of(type)); }
 
+Bits infinity(Type type) { return encode_float(type, std::numeric_limits<double>::infinity()); }
+
 Type signed_twin(Type type) {
   return std::ranges::find_if(kTypes,
                               [&](const TypeInfo& row) { return is_signed(row.type) && row.size == size_of(type); })
@@ -30,23 +32,48 @@ Entries::Entries(Writer& writer, const Buffer* keys, bool descending, std::int64
   shift_ = (is_narrow ? 32 : 64) - rank_bits;
 }
 
-Term Entries::rank_at(Term position) const {
+Term Entries::bits_of(Term key) const { return key.bits_as(signed_twin(key.type())).to(rank_type_); }
+
+Term Entries::rank_of(Term key) const {
   const Type type = keys_->type;
   const std::int64_t most = greatest(type);
-  Term rank = writer_.load(keys_, position).bits_as(signed_twin(type));
+  Term rank = bits_of(key);
   if (is_unsigned(type)) rank = rank ^ (-most - 1);
-  rank = rank.to(rank_type_);
   if (is_real(type)) {
     // Sign and magnitude become two's complement, which has one zero. Whatever is past infinity is a NaN.
     const Term magnitude = rank & most;
-    const Bits infinity = encode_float(type, std::numeric_limits<double>::infinity());
-    rank = select(magnitude > infinity, most, select(rank < 0, -magnitude, magnitude));
+    rank = select(magnitude > infinity(type), most, select(rank < 0, -magnitude, magnitude));
   }
   return writer_.let("rank", descending_ ? ~rank : rank);
 }
 
-Entry Entries::at(Term position) const {
-  const Term rank = rank_at(position);
+Term Entries::key_of(Term rank) const {
+  const Type type = keys_->type;
+  const std::int64_t sign = -greatest(type) - 1;
+  Term bits = descending_ ? ~rank : rank;
+  if (is_unsigned(type)) bits = bits ^ sign;
+  if (is_real(type)) bits = select(bits < 0, -bits | sign, bits);
+  return bits.to(signed_twin(type)).bits_as(type);
+}
+
+Term Entries::is_shared(Term rank) const {
+  const Term ascending = descending_ ? ~rank : rank;
+  return equal(ascending, 0) | equal(ascending, greatest(keys_->type));
+}
+
+Term Entries::loses_bits(std::span<const Term> keys) const {
+  const std::int64_t most = greatest(keys_->type);
+  Term least_bits = bits_of(keys[0]);
+  Term magnitude = least_bits & most;
+  for (const Term& key : keys.subspan(1)) {
+    least_bits = min(least_bits, bits_of(key));
+    magnitude = max(magnitude, bits_of(key) & most);
+  }
+  return equal(least_bits, -most - 1) | (magnitude > infinity(keys_->type));
+}
+
+Entry Entries::entry(Term key, Term position) const {
+  const Term rank = rank_of(key);
   if (!is_packed()) return {rank, position.to(Type::I32)};
   return {writer_.let("entry", (rank.to(types_[0]) << shift_) | position.to(types_[0]))};
 }

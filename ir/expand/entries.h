@@ -19,9 +19,16 @@ class Entries {
   /// Positions are below `max_count`.
   Entries(Writer& writer, const Buffer* keys, bool descending, std::int64_t max_count);
 
-  /// A signed integer that orders the key at `position` as the sort does.
-  Term rank_at(Term position) const;
-  Entry at(Term position) const;
+  /// A signed integer that orders `key` as the sort does.
+  Term rank_of(Term key) const;
+  /// The reverse. The ranks of zero and NaN are shared, and so do not tell the key's bits.
+  Term key_of(Term rank) const;
+  Term is_shared(Term rank) const;
+  /// Whether one of `keys` is -0 or NaN. If none is, `key_of` gives them all back.
+  Term loses_bits(std::span<const Term> keys) const;
+
+  Entry entry(Term key, Term position) const;
+  Entry at(Term position) const { return entry(writer_.load(keys_, position), position); }
   /// An entry that comes before no other.
   Entry last() const;
 
@@ -44,6 +51,8 @@ class Entries {
   void assign(const EntryBuffer& variable, const Entry& entry) const;
 
  private:
+  /// The bits of `key`, extended to the type of a rank.
+  Term bits_of(Term key) const;
   bool is_packed() const { return types_.size() == 1; }
 
   Writer& writer_;

@@ -15,7 +15,7 @@ namespace lanewise::ir::expand {
 namespace {
 
 /// So many first steps choose among elements that all lanes load alike, which costs less than a gather.
-constexpr int kStepsWithoutGather = 4;
+constexpr int kStepsWithoutGather = 5;
 
 class Search {
  public:
@@ -37,7 +37,7 @@ class Search {
           steps.size() < kStepsWithoutGather ? chosen(turns, steps, step - 1) : at(passed.to(Type::I64) + (step - 1));
       turns.push_back(writer_.let("is_before", is_before(element)));
       steps.push_back(step);
-      passed = writer_.let("passed", passed + select(turns.back(), writer_.integer(step, Type::I32), 0));
+      passed = writer_.let("passed", passed + turns.back().to(Type::I32) * step);
     }
     return passed.to(Type::I64);
   }

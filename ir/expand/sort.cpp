@@ -19,6 +19,9 @@ constexpr std::int64_t kMaxCount = std::numeric_limits<std::int32_t>::max();
 /// Entries that fit in registers: all of a row, or those to keep.
 constexpr std::int64_t kMaxUnrolled = 16;
 constexpr std::int64_t kMaxKeptInRegisters = 8;
+/// A longer row is still unrolled if it takes few selects to move its elements.
+constexpr std::int64_t kMaxUnrolledForFewSelects = 32;
+constexpr std::int64_t kFewSelects = 1024;
 /// Past these counts, a method that looks at the data wins over one that shares its steps among rows.
 constexpr std::int64_t kMaxNetworkInLanes = 2048;
 constexpr std::int64_t kMaxNetworkAlone = 128;
@@ -30,6 +33,30 @@ constexpr std::int64_t kFilterRatio = 8;
 constexpr std::int64_t kFilterBlock = 32;
 constexpr std::int64_t kRadix = 256;
 
+/// Batcher's merge exchange (Knuth's algorithm 5.2.2 M). `ordered` gives two items as the earlier and the later.
+template <class Item, class Order>
+void merge_exchange(std::vector<Item>& row, const Order& ordered) {
+  const std::size_t half = std::bit_floor(row.size() - 1);
+  for (std::size_t bit = half; bit > 0; bit /= 2) {
+    for (std::size_t span = 2 * half; span > bit; span /= 2) {
+      const bool is_first = span == 2 * half;
+      const std::size_t distance = is_first ? bit : span - bit;
+      for (std::size_t low = 0; low + distance < row.size(); ++low) {
+        if (((low & bit) == 0) == is_first)
+          std::tie(row[low], row[low + distance]) = ordered(row[low], row[low + distance]);
+      }
+    }
+  }
+}
+
+/// `elements[position]`, by a tree of selects on the bits of `position`.
+Term chosen(std::span<const Term> elements, Term position) {
+  if (elements.size() == 1) return elements[0];
+  const std::size_t half = std::bit_floor(elements.size() - 1);
+  const Term low = chosen(elements.first(half), position);
+  return select(equal(position & half, 0), low, chosen(elements.subspan(half), position));
+}
+
 class Sorter {
  public:
   Sorter(Writer& writer, std::span<const Buffer* const> buffers, Term count, bool descending, Term kept)
@@ -40,7 +67,12 @@ class Sorter {
     const std::optional<std::int64_t> count = count_.constant();
     const std::optional<std::int64_t> kept = kept_.constant();
     if (count.value_or(2) < 2 || kept.value_or(1) < 1) return;
-    if (count && *count <= kMaxUnrolled) return unrolled_network(*count, std::min(kept.value_or(*count), *count));
+    if (count && *count <= kMaxUnrolledForFewSelects) {
+      const std::int64_t wanted = kept.value_or(*count);
+      const bool has_few_selects =
+          wanted > kMaxKeptInRegisters && *count * wanted * std::ssize(buffers_) <= kFewSelects;
+      if (*count <= kMaxUnrolled || has_few_selects) return unrolled_network(*count, static_cast<std::size_t>(wanted));
+    }
     const auto short_rows = [&] {
       if (kept && *kept <= kMaxKeptInRegisters) return insertion(*kept, max_network);
       network(max_network);
@@ -62,41 +94,55 @@ class Sorter {
   Term capacity() const { return count_.constant() ? count_ : writer_.length(buffers_[0]); }
   Term filled() const { return kept_.expr() == count_.expr() ? count_ : min(kept_, count_); }
 
-  /// Batcher's merge exchange on values. What does not lead to a kept position is dead code.
-  void unrolled_network(std::int64_t count, std::int64_t kept) {
+  /// A network on values, so what leads to no element that is read later is dead code. The keys have a cheaper network
+  /// of their own, without positions.
+  void unrolled_network(std::int64_t count, std::size_t kept) {
     const Entries entries = this->entries(count);
-    std::vector<Entry> row;
-    for (std::int64_t position = 0; position < count; ++position) row.push_back(entries.at(writer_.integer(position)));
-    const std::size_t half = std::bit_floor(row.size() - 1);
-    for (std::size_t bit = half; bit > 0; bit /= 2) {
-      for (std::size_t span = 2 * half; span > bit; span /= 2) {
-        const bool is_first = span == 2 * half;
-        const std::size_t distance = is_first ? bit : span - bit;
-        for (std::size_t low = 0; low + distance < row.size(); ++low) {
-          if (((low & bit) == 0) == is_first)
-            std::tie(row[low], row[low + distance]) = entries.ordered(row[low], row[low + distance]);
-        }
-      }
-    }
-    for (const Buffer* buffer : buffers_) {
+    const auto elements_of = [&](const Buffer* buffer) {
       std::vector<Term> elements;
       for (std::int64_t position = 0; position < count; ++position) elements.push_back(writer_.load(buffer, position));
-      for (std::int64_t target = 0; target < kept; ++target) {
-        const Term source = entries.position(row[static_cast<std::size_t>(target)]);
-        writer_.store(buffer, target, chosen(elements, source));
+      return elements;
+    };
+    const std::vector<Term> keys = elements_of(buffers_[0]);
+    if (buffers_.size() > 1) {
+      const std::vector<Term> sources = unrolled_positions(entries, keys);
+      for (const Buffer* payload : buffers_.subspan(1)) {
+        const std::vector<Term> elements = elements_of(payload);
+        for (std::size_t target = 0; target < kept; ++target)
+          writer_.store(payload, target, chosen(elements, sources[target]));
       }
     }
+
+    std::vector<Term> ranks;
+    for (const Term& key : keys) ranks.push_back(entries.rank_of(key));
+    merge_exchange(ranks, [&](Term a, Term b) {
+      return std::pair<Term, Term>{writer_.let("low", min(a, b)), writer_.let("high", max(a, b))};
+    });
+    std::vector<const Buffer*> sorted;
+    for (const Term& rank : std::span(ranks).first(kept))
+      sorted.push_back(writer_.variable("key", entries.key_of(rank)));
+    if (is_real(keys[0].type())) {
+      writer_.branch(entries.loses_bits(keys), [&] {
+        const std::vector<Term> sources = unrolled_positions(entries, keys);
+        for (std::size_t target = 0; target < kept; ++target)
+          writer_.assign(sorted[target], chosen(keys, sources[target]));
+      });
+    }
+    for (std::size_t target = 0; target < kept; ++target)
+      writer_.store(buffers_[0], target, writer_.read(sorted[target]));
   }
 
-  /// `elements[position]`, by a tree of selects on the bits of `position`.
-  static Term chosen(std::span<const Term> elements, Term position) {
-    if (elements.size() == 1) return elements[0];
-    const std::size_t half = std::bit_floor(elements.size() - 1);
-    const Term low = chosen(elements.first(half), position);
-    return select(equal(position & half, 0), low, chosen(elements.subspan(half), position));
+  /// Where each of the sorted keys comes from.
+  std::vector<Term> unrolled_positions(const Entries& entries, std::span<const Term> keys) {
+    std::vector<Entry> row;
+    for (const Term& key : keys) row.push_back(entries.entry(key, writer_.integer(std::ssize(row))));
+    merge_exchange(row, [&](const Entry& a, const Entry& b) { return entries.ordered(a, b); });
+    std::vector<Term> positions;
+    for (const Entry& entry : row) positions.push_back(entries.position(entry));
+    return positions;
   }
 
-  /// The same network in loops (Knuth's algorithm 5.2.2 M).
+  /// `merge_exchange` in loops.
   void network(std::int64_t max_count) {
     const Entries entries = this->entries(max_count);
     const Term length = min(capacity(), max_count);
@@ -155,8 +201,9 @@ class Sorter {
       const Term width = min(count_ - first, kFilterBlock);
       const auto worst = [&] { return entries.rank(entries.load(best, kept_ - 1)); };
       const Term bar = writer_.let("bar", worst());
-      const Term has_better =
-          writer_.reduce(ReduceKind::Any, "look", width, [&](Term at) { return entries.rank_at(first + at) < bar; });
+      const Term has_better = writer_.reduce(ReduceKind::Any, "look", width, [&](Term at) {
+        return entries.rank_of(writer_.load(buffers_[0], first + at)) < bar;
+      });
       writer_.branch(has_better | (first < kept_), [&] {
         writer_.ordered_loop("next", width, [&](Term at) {
           const Entry entry = entries.at(first + at);
@@ -224,8 +271,14 @@ class Sorter {
     for (const Buffer* buffer : buffers_) {
       const Buffer* moved = writer_.local("moved", buffer->type, length);
       writer_.loop("take", filled(), [&](Term target) {
-        const Term source = entries.position(entries.load({row.back()}, first + target));
-        writer_.store(moved, target, writer_.load(buffer, source.to(Type::I64)));
+        const Entry entry = entries.load(row, first + target);
+        const auto fetch = [&] {
+          writer_.store(moved, target, writer_.load(buffer, entries.position(entry).to(Type::I64)));
+        };
+        if (buffer != buffers_[0]) return fetch();
+        // A rank mostly tells its key, which saves a gather.
+        writer_.store(moved, target, entries.key_of(entries.rank(entry)));
+        if (is_real(buffer->type)) writer_.branch(entries.is_shared(entries.rank(entry)), fetch);
       });
       writer_.loop("put", filled(), [&](Term target) { writer_.store(buffer, target, writer_.load(moved, target)); });
     }
@@ -244,7 +297,9 @@ void sort(Draft& draft, std::span<const Buffer* const> buffers, const std::optio
           const std::optional<Operand>& keep) {
   Writer writer(draft, "sort_");
   const Term sorted = count ? writer.argument(*count, "a sort's count") : writer.length(buffers[0]);
-  Term kept = keep ? max(min(writer.argument(*keep, "a sort's 'keep'"), kMaxCount), 0) : sorted;
+  Term kept = sorted;
+  if (keep && (!count || keep->is_literal() || keep->expr() != count->expr()))
+    kept = max(min(writer.argument(*keep, "a sort's 'keep'"), kMaxCount), 0);
   if (is_true((kept >= sorted).expr())) kept = sorted;
 
   bool can_run = true;
