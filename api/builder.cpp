@@ -3,6 +3,7 @@
 #include "api/builder_state.h"
 #include "api/kernel.h"
 #include "ir/printer.h"
+#include "ir/scan.h"
 #include "ir/suggest.h"
 #include "ir/text/syntax.h"
 
@@ -17,8 +18,7 @@ Buffer add_buffer(Builder::State& builder, const std::string& name, Type type, i
   const auto add = [&](ir::Builder& inner) {
     return inner.buffer(name, builder.checked(type), kind, builder.operands(extents));
   };
-  const ir::Buffer* buffer = kind == ir::BufferKind::Local ? builder.run(add) : builder.add_parameter(name, add);
-  return Buffer(std::make_shared<const Buffer::State>(Buffer::State{buffer, builder.shared_from_this()}));
+  return builder.wrap(kind == ir::BufferKind::Local ? builder.run(add) : builder.add_parameter(name, add));
 }
 
 }  // namespace
@@ -76,6 +76,11 @@ Buffer Builder::local(const std::string& name, Type type, const Values& extents)
   return add_buffer(state(), name, type, ir::BufferKind::Local, extents);
 }
 
+Variable Builder::var(const std::string& name, const Value& value) {
+  return Variable(
+      state().wrap(state().run([&](ir::Builder& inner) { return inner.variable(name, state_->operand(value)); })));
+}
+
 Value Builder::let(const std::string& name, const Value& value) {
   return state().make([&](ir::Builder& inner) { return inner.let(name, state_->operand(value)); });
 }
@@ -93,9 +98,35 @@ Values Builder::reduce(Reduction kind, const Values& operands) {
   const auto fold = [&](ir::Builder& inner) {
     return inner.reduce(static_cast<ir::ReduceKind>(kind), state_->operands(operands));
   };
-  Values results;
-  for (const ir::Expr result : state().run(fold)) results.push_back(state_->wrap(result));
-  return results;
+  return state().wrap(state().run(fold));
+}
+
+Value Builder::scan(Reduction kind, const Value& value) {
+  if (kind > Reduction::Max)
+    state().refuse("a scan by kind is a sum, product, minimum or maximum; give any other a combination");
+  return state().make([&](ir::Builder& inner) {
+    return inner.scan(ir::scan_name(static_cast<ir::ReduceKind>(kind)), state_->operand(value));
+  });
+}
+
+std::pair<Values, Values> Builder::begin_scan(const Values& values, const Values& identities) {
+  const std::vector<ir::Expr> both = state().run(
+      [&](ir::Builder& inner) { return inner.begin_scan(state_->operands(values), state_->operands(identities)); });
+  return {state_->wrap(std::span(both).first(values.size())), state_->wrap(std::span(both).last(values.size()))};
+}
+
+Values Builder::end_scan(const Values& combined) {
+  return state().wrap(state().run([&](ir::Builder& inner) { return inner.end_scan(state_->operands(combined)); }));
+}
+
+void Builder::sort(const Buffer& keys, const std::vector<Buffer>& payloads, const Value& count,
+                   const SortOptions& options) {
+  state().run([&](ir::Builder& inner) {
+    std::vector<const ir::Buffer*> moved;
+    for (const Buffer& payload : payloads) moved.push_back(payload.state().buffer);
+    const auto keep = options.keep ? std::optional(state_->operand(*options.keep)) : std::nullopt;
+    inner.sort(keys.state().buffer, moved, state_->operand(count), options.descending, keep);
+  });
 }
 
 Value Builder::begin_loop(const Range& range) {
@@ -121,6 +152,14 @@ Values Builder::begin_ranges(const std::vector<Range>& ranges) {
     throw;
   }
   return variables;
+}
+
+void Builder::in_order() {
+  state().run([](ir::Builder& inner) { inner.in_order(); });
+}
+
+void Builder::break_if(const Value& condition) {
+  state().run([&](ir::Builder& inner) { inner.break_if(state_->operand(condition)); });
 }
 
 void Builder::end_loop() {

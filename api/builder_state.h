@@ -3,6 +3,7 @@
 // What stands behind the handles of the public builder, which is a thin layer over `ir::Builder`.
 
 #include <set>
+#include <span>
 
 #include <lanewise/builder.hpp>
 #include "api/errors.h"
@@ -37,6 +38,8 @@ class Builder::State : public std::enable_shared_from_this<State> {
 
   Value apply(std::string_view name, const Values& values);
   Value wrap(ir::Expr expr);
+  Values wrap(std::span<const ir::Expr> exprs);
+  Buffer wrap(const ir::Buffer* buffer);
   ir::Operand operand(const Value& value);
   ir::Operands operands(const Values& values);
   ir::Type checked(Type type) const;

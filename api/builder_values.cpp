@@ -30,6 +30,14 @@ std::string name_in_cast(Type type) {
   return std::string(name_of(type));
 }
 
+Value search(const Buffer& buffer, const Value& first, const Value& count, const Value& value, bool right) {
+  Builder::State& builder = *buffer.state().builder;
+  return builder.make([&](ir::Builder& inner) {
+    const ir::Operands operands = builder.operands({first, count, value});
+    return inner.search(buffer.state().buffer, operands[0], operands[1], operands[2], right);
+  });
+}
+
 }  // namespace
 
 Value::Value(const Literal& literal)
@@ -59,6 +67,16 @@ Value Builder::State::apply(std::string_view name, const Values& values) {
 
 Value Builder::State::wrap(ir::Expr expr) { return share({.operand = expr, .builder = shared_from_this()}); }
 
+Values Builder::State::wrap(std::span<const ir::Expr> exprs) {
+  Values values;
+  for (const ir::Expr expr : exprs) values.push_back(wrap(expr));
+  return values;
+}
+
+Buffer Builder::State::wrap(const ir::Buffer* buffer) {
+  return Buffer(std::make_shared<const Buffer::State>(Buffer::State{buffer, shared_from_this()}));
+}
+
 ir::Operand Builder::State::operand(const Value& value) {
   const Value::State* state = value.state();
   if (state == nullptr) refuse("a value is empty: it was never assigned, or was moved from");
@@ -73,7 +91,8 @@ ir::Operands Builder::State::operands(const Values& values) {
 }
 
 const Buffer::State& Buffer::state() const {
-  if (state_ == nullptr) refuse_without_builder("a buffer is empty: it was never assigned, or was moved from");
+  if (state_ == nullptr)
+    refuse_without_builder("a variable or a buffer is empty: it was never assigned, or was moved from");
   return *state_;
 }
 
@@ -95,6 +114,23 @@ void Buffer::store_add(const Values& subscripts, const Value& value) const {
   builder.run([&](ir::Builder& inner) {
     inner.store_add(state_->buffer, builder.operands(subscripts), builder.operand(value));
   });
+}
+
+Value Buffer::search_left(const Value& first, const Value& count, const Value& value) const {
+  return search(*this, first, count, value, false);
+}
+
+Value Buffer::search_right(const Value& first, const Value& count, const Value& value) const {
+  return search(*this, first, count, value, true);
+}
+
+Value Variable::read() const {
+  return storage_.state().builder->make([&](ir::Builder& inner) { return inner.read(storage_.state().buffer); });
+}
+
+void Variable::assign(const Value& value) const {
+  Builder::State& builder = *storage_.state().builder;
+  builder.run([&](ir::Builder& inner) { inner.assign(storage_.state().buffer, builder.operand(value)); });
 }
 
 }  // namespace lanewise

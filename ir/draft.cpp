@@ -123,6 +123,7 @@ Expr Draft::new_value(Type type) const {
 }
 
 void Draft::append(Stmt stmt) {
+  check_for_combination(stmt);
   frames_.back().body.push_back(std::move(stmt));
   unnamed_ = nullptr;
   ++statements_;
@@ -176,6 +177,7 @@ Kind& Draft::innermost(std::string_view problem) {
 }
 
 void Draft::open(Stmt owner) {
+  check_for_combination(owner);
   if (frames_.size() > kMaxNesting) throw Error(fmt::format("blocks are nested more than {} deep", kMaxNesting));
   frames_.push_back({.owner = std::move(owner)});
   scopes_.open();

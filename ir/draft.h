@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "ir/kernel.h"
@@ -97,6 +98,7 @@ class Draft {
     bool in_else = false;
     std::vector<Reduction> reductions;
     std::optional<Operand> then_value;
+    std::unordered_set<Expr> known;  ///< In a scan's combination.
   };
 
   template <class Kind>
@@ -105,6 +107,8 @@ class Draft {
   std::size_t first_range(std::string_view problem);
   const Buffer* new_variable(std::string name, Type type);
   void require_loop_to_scan() const;
+  /// If a combination is open, requires that it can hold `stmt`.
+  void check_for_combination(const Stmt& stmt);
   std::vector<Expr> append_scan(Scan scan, Place place);
   /// Runs `write`, and takes its statements back if it throws.
   void all_or_nothing(const std::function<void()>& write);

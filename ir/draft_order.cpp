@@ -97,6 +97,16 @@ void Draft::require_loop_to_scan() const {
   if (loop->joins) throw Error("a scan runs along one variable; give that one a 'for' of its own");
 }
 
+void Draft::check_for_combination(const Stmt& stmt) {
+  Frame& frame = frames_.back();
+  if (frame.owner.as<Scan>() == nullptr) return;
+  if (stmt.as<If>() != nullptr) throw Error("a scan's combination cannot hold an 'if'; write select(c, a, b)");
+  const auto* let = stmt.as<Let>();
+  if (let == nullptr) throw Error("a scan's combination holds nothing but named values");
+  check_in_combination(let->value, frame.known);
+  frame.known.insert(let->variable);
+}
+
 std::vector<Expr> Draft::append_scan(Scan scan, Place place) {
   for (Expr value : scan.values) scopes_.bind(scan.results.emplace_back(new_value(value->type)), Origin::Data);
   std::vector<Expr> results = scan.results;
@@ -126,6 +136,7 @@ std::vector<Expr> Draft::begin_scan(std::span<const Operand> values, std::span<c
   operands.insert(operands.end(), scan.combination.later.begin(), scan.combination.later.end());
   open({std::move(scan), place_});
   for (Expr operand : operands) scopes_.bind(operand, Origin::Data);
+  frames_.back().known.insert(operands.begin(), operands.end());
   return operands;
 }
 
@@ -133,10 +144,7 @@ std::vector<Expr> Draft::end_scan(std::span<const Operand> combined) {
   const Frame& frame = frames_.back();
   if (frame.owner.as<Scan>() == nullptr) throw Error("the innermost open block is not a scan's combination");
   Scan scan = *frame.owner.as<Scan>();
-  for (const Stmt& stmt : frame.body) {
-    if (stmt.as<Let>() == nullptr) throw Error("a scan's combination holds nothing but named values");
-    scan.combination.steps.push_back(*stmt.as<Let>());
-  }
+  for (const Stmt& stmt : frame.body) scan.combination.steps.push_back(*stmt.as<Let>());
   scan.combination.results.clear();
   for (std::size_t position = 0; position < combined.size(); ++position) {
     const Type type = scan.values[std::min(position, scan.values.size() - 1)]->type;

@@ -22,6 +22,16 @@ constexpr auto kOperations = std::to_array<Op>({Op::Add, Op::Mul, Op::Min, Op::M
 void check_closed(const Combination& combination) {
   std::unordered_set<Expr> known(combination.earlier.begin(), combination.earlier.end());
   known.insert(combination.later.begin(), combination.later.end());
+  for (const Let& step : combination.steps) {
+    check_in_combination(step.value, known);
+    known.insert(step.variable);
+  }
+  for (Expr result : combination.results) check_in_combination(result, known);
+}
+
+}  // namespace
+
+void check_in_combination(Expr value, std::unordered_set<Expr>& known) {
   const auto check = [&](Expr node) {
     if (node->op == Op::Variable)
       throw Error("a scan's combination may use only its own operands, not " + quoted(node->name));
@@ -30,15 +40,8 @@ void check_closed(const Combination& combination) {
     check_node(node);
     known.insert(node);
   };
-  const auto is_known = [&](Expr node) { return known.contains(node); };
-  for (const Let& step : combination.steps) {
-    post_order(step.value, is_known, check);
-    known.insert(step.variable);
-  }
-  for (Expr result : combination.results) post_order(result, is_known, check);
+  post_order(value, [&](Expr node) { return known.contains(node); }, check);
 }
-
-}  // namespace
 
 std::optional<ReduceKind> scan_named(std::string_view name) {
   const auto* found = std::ranges::find(kNames, name);

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string_view>
+#include <unordered_set>
 
 #include "ir/stmt.h"
 
@@ -17,5 +18,8 @@ Scan named_scan(Context& context, ReduceKind kind, Expr value);
 
 /// Throws `Error` unless the identities and the combination suit the values.
 void check_scan(const Scan& scan);
+
+/// That a combination can compute `value` from what is `known` in it, which then grows.
+void check_in_combination(Expr value, std::unordered_set<Expr>& known);
 
 }  // namespace lanewise::ir

@@ -12,8 +12,8 @@ static_assert(LW_REDUCE_DOT == static_cast<int>(Reduction::Dot), "C and C++ list
 
 namespace {
 
-/// Numbers a builder's values or buffers. The upper half of an id is the table's own, and a lookup follows no pointer,
-/// so an id of any other table is refused, even after that table is gone.
+/// Numbers a builder's values, buffers or variables. The upper half of an id is the table's own, and a lookup follows
+/// no pointer, so an id of any other table is refused, even after that table is gone.
 template <class Thing, class Handle>
 class Table {
  public:
@@ -43,6 +43,7 @@ struct lw_builder {  // NOLINT(readability-identifier-naming)
 
   const Value& value(lw_value handle) const { return own(all_values.find(handle), "value"); }
   const Buffer& buffer(lw_buffer handle) const { return own(all_buffers.find(handle), "buffer"); }
+  const Variable& variable(lw_variable handle) const { return own(all_variables.find(handle), "variable"); }
 
   Values values(const lw_value* handles, std::size_t count, std::string_view name) const {
     Values result;
@@ -62,6 +63,7 @@ struct lw_builder {  // NOLINT(readability-identifier-naming)
   Builder builder;
   Table<Value, lw_value> all_values;
   Table<Buffer, lw_buffer> all_buffers;
+  Table<Variable, lw_variable> all_variables;
 };
 
 namespace {
@@ -82,6 +84,11 @@ template <class Step>
 lw_status add_buffer(lw_builder* builder, lw_buffer* buffer, Step step,
                      const Location& function = Location::current()) {
   return returning(buffer, [&] { return required(builder, "builder").all_buffers.add(step(*builder)); }, function);
+}
+
+/// Gives the place after the last.
+lw_value* fill(lw_value* handles, lw_builder& builder, const Values& values) {
+  return std::ranges::transform(values, handles, [&](const Value& value) { return builder.all_values.add(value); }).out;
 }
 
 std::size_t results_of(Reduction kind) {
@@ -234,8 +241,72 @@ lw_status lw_build_reduce(lw_value* results, size_t capacity, lw_builder* builde
   return add_statement(builder, [&](lw_builder& self) {
     const Reduction reduction = choice(kind, Reduction::Dot, "reduction");
     if (!wants_elements(results, capacity, results_of(reduction))) refuse_null("the buffer");
-    const Values folded = self.builder.reduce(reduction, self.values(operands, count, "operands"));
-    std::ranges::transform(folded, results, [&](const Value& result) { return self.all_values.add(result); });
+    fill(results, self, self.builder.reduce(reduction, self.values(operands, count, "operands")));
+  });
+}
+
+lw_status lw_build_in_order(lw_builder* builder) {
+  return add_statement(builder, [](lw_builder& self) { self.builder.in_order(); });
+}
+
+lw_status lw_build_break_if(lw_builder* builder, lw_value condition) {
+  return add_statement(builder, [&](lw_builder& self) { self.builder.break_if(self.value(condition)); });
+}
+
+lw_status lw_build_var(lw_builder* builder, const char* name, lw_value first, lw_variable* variable) {
+  return returning(variable, [&] {
+    lw_builder& self = required(builder, "builder");
+    return self.all_variables.add(self.builder.var(text_of(name, "name"), self.value(first)));
+  });
+}
+
+lw_status lw_build_read(lw_builder* builder, lw_variable variable, lw_value* value) {
+  return add_value(builder, value, [&](lw_builder& self) { return self.variable(variable).read(); });
+}
+
+lw_status lw_build_assign(lw_builder* builder, lw_variable variable, lw_value value) {
+  return add_statement(builder, [&](lw_builder& self) { self.variable(variable).assign(self.value(value)); });
+}
+
+lw_status lw_build_scan(lw_builder* builder, lw_reduction kind, lw_value x, lw_value* value) {
+  return add_value(builder, value, [&](lw_builder& self) {
+    return self.builder.scan(choice(kind, Reduction::Dot, "reduction"), self.value(x));
+  });
+}
+
+lw_status lw_build_begin_scan(lw_value* operands, size_t capacity, lw_builder* builder, const lw_value* values,
+                              const lw_value* identities, size_t count) {
+  return add_statement(builder, [&](lw_builder& self) {
+    const Values tuple = self.values(values, count, "values");
+    const Values neutral = self.values(identities, count, "identities");
+    if (!wants_elements(operands, capacity, 2 * count)) refuse_null("the buffer");
+    const auto [earlier, later] = self.builder.begin_scan(tuple, neutral);
+    fill(fill(operands, self, earlier), self, later);
+  });
+}
+
+lw_status lw_build_end_scan(lw_value* results, size_t capacity, lw_builder* builder, const lw_value* combined,
+                            size_t count) {
+  return add_statement(builder, [&](lw_builder& self) {
+    if (!wants_elements(results, capacity, count)) refuse_null("the buffer");
+    fill(results, self, self.builder.end_scan(self.values(combined, count, "combined")));
+  });
+}
+
+lw_status lw_build_sort(lw_builder* builder, lw_buffer keys, const lw_buffer* payloads, size_t payload_count,
+                        lw_value count, int descending, lw_value keep) {
+  return add_statement(builder, [&](lw_builder& self) {
+    std::vector<Buffer> moved;
+    for (const lw_buffer payload : array_of(payloads, payload_count, "payloads")) moved.push_back(self.buffer(payload));
+    self.builder.sort(self.buffer(keys), moved, self.value(count), {descending != 0, self.value(keep)});
+  });
+}
+
+lw_status lw_build_search(lw_builder* builder, lw_buffer buffer, lw_value first, lw_value count, lw_value x, int right,
+                          lw_value* value) {
+  return add_value(builder, value, [&](lw_builder& self) {
+    const auto search = right != 0 ? &Buffer::search_right : &Buffer::search_left;
+    return (self.buffer(buffer).*search)(self.value(first), self.value(count), self.value(x));
   });
 }
 

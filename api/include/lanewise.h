@@ -110,13 +110,16 @@ lw_status lw_kernel_with_schedule(const lw_kernel* kernel, const char* schedule,
 /// A call that fails leaves the meaning of the kernel as it was, and the builder stays usable.
 typedef struct lw_builder lw_builder;
 
-/// These two are passed by value and never freed. Zeros, or one of another builder, are an `LW_SOURCE_ERROR`.
+/// These three are passed by value and never freed. Zeros, or one of another builder, are an `LW_SOURCE_ERROR`.
 typedef struct lw_value {
   uint64_t id;
 } lw_value;
 typedef struct lw_buffer {
   uint64_t id;
 } lw_buffer;
+typedef struct lw_variable {
+  uint64_t id;
+} lw_variable;
 
 typedef int32_t lw_reduction;
 enum {
@@ -190,6 +193,35 @@ lw_status lw_build_end_loop(lw_builder* builder);
 /// (mean, m2, count), must fit the buffer, and can be used after that loop.
 lw_status lw_build_reduce(lw_value* results, size_t capacity, lw_builder* builder, lw_reduction kind,
                           const lw_value* operands, size_t count);
+
+/// Makes the innermost open block, a loop, run `in order`. Call it first in the body.
+lw_status lw_build_in_order(lw_builder* builder);
+/// Ends that loop if `condition` holds. Right after `lw_build_in_order`, this is `while ~condition`.
+lw_status lw_build_break_if(lw_builder* builder, lw_value condition);
+
+// The `var` of text, for the rest of the open block; the value that it has now; and `:=`.
+lw_status lw_build_var(lw_builder* builder, const char* name, lw_value first, lw_variable* variable);
+lw_status lw_build_read(lw_builder* builder, lw_variable variable, lw_value* value);
+lw_status lw_build_assign(lw_builder* builder, lw_variable variable, lw_value value);
+
+/// The fold of `x` over this iteration of the innermost open loop and the earlier ones. `kind` is `LW_REDUCE_SUM`,
+/// `_PROD`, `_MIN` or `_MAX`.
+lw_status lw_build_scan(lw_builder* builder, lw_reduction kind, lw_value x, lw_value* value);
+/// The same for a tuple of `count` values and any associative combination, which this opens. It gives the combination's
+/// `2 * count` operands: the earlier tuple, and then the later one.
+lw_status lw_build_begin_scan(lw_value* operands, size_t capacity, lw_builder* builder, const lw_value* values,
+                              const lw_value* identities, size_t count);
+/// Takes the combined tuple, and gives the scan's `count` results.
+lw_status lw_build_end_scan(lw_value* results, size_t capacity, lw_builder* builder, const lw_value* combined,
+                            size_t count);
+
+/// Sorts the first `count` keys, stably and in place, and moves the elements of `payloads` with them. Only the first
+/// `keep` positions are specified afterwards; pass `count` for all. NaN is the greatest key, and -0 equals +0.
+lw_status lw_build_sort(lw_builder* builder, lw_buffer keys, const lw_buffer* payloads, size_t payload_count,
+                        lw_value count, int descending, lw_value keep);
+/// How many of the `count` ascending elements from offset `first` are less than `x`, or with `right` not greater.
+lw_status lw_build_search(lw_builder* builder, lw_buffer buffer, lw_value first, lw_value count, lw_value x, int right,
+                          lw_value* value);
 
 // A statement is `begin_if`, perhaps `begin_else`, and `end_if`.
 // A value is `begin_if`, `begin_else_value` and `end_if_value`.

@@ -77,6 +77,76 @@ TEST_F(BuilderTest, SpellsEveryOperationOfTheIr) {
   for (const ir::OpInfo& row : ir::all_ops()) EXPECT_TRUE(seen.contains(std::string(row.name))) << row.name;
 }
 
+TEST_F(BuilderTest, BuildsOrderedLoopsScansSortsAndSearchesAsTextDoes) {
+  const Variable level = b.var("level", 0.0);
+  b.loop("t", n, [&](const Value& t) {
+    b.in_order();
+    b.break_if(level.read() > 9.0);
+    const Value top = b.scan(Reduction::Max, x(t));
+    const Values affine = b.scan({2.0, top}, {1, 0}, [](const Values& earlier, const Values& later) {
+      return Values{earlier[0] * later[0], earlier[1] * later[0] + later[1]};
+    });
+    level.assign(affine[1]);
+    y.store({t}, level.read());
+  });
+  const Buffer tags = b.inout("tags", Type::I64, {n});
+  b.sort(y, {tags}, 3, {.descending = true, .keep = 2});
+  tags.store({2}, x.search_left(1, 3, 2.0) * 10 + x.search_right(1, 3, 2.0));
+  const Kernel built = b.finish();
+  const Kernel written = parse(R"(kernel k(size n, in x: f32[n], out y: f32[n], inout tags: i64[n]) {
+    var level = 0.0
+    for t < n in order while level <= 9.0 {
+      top = scan_max(x[t])
+      a, c = scan(2.0, top) from (1, 0) with (a1, c1, a2, c2) { a1 * a2, c1 * a2 + c2 }
+      level := c
+      y[t] = level
+    }
+    sort y, tags count 3 descending keep 2
+    tags[2] = search_left(x, 1, 3, 2.0) * 10 + search_right(x, 1, 3, 2.0)
+  })")[0];
+  for (const Kernel& kernel : {built, parse(to_text(built))[0], written}) {
+    std::vector<float> input{1, 0, 2, 2, 7};
+    std::vector<float> output(5, -1);
+    std::vector<std::int64_t> positions{0, 1, 2, 3, 4};
+    compile(kernel).run(
+        {{"x", view(input, Type::F32)}, {"y", view(output, Type::F32)}, {"tags", view(positions, Type::I64)}});
+    EXPECT_THAT(output, ElementsAre(8, 3, testing::_, 18, -1));
+    EXPECT_THAT(positions, ElementsAre(2, 1, 13, 3, 4));
+  }
+}
+
+TEST_F(BuilderTest, GoesOnAfterMisuseOfOrderedConstructs) {
+  Builder other("other");
+  const Buffer foreign = other.local("foreign", Type::F32, {4});
+  const Variable level = b.var("level", 0.0);
+  EXPECT_THAT([&] { b.in_order(); }, is_refused("'in order' needs an open 'for'"));
+  EXPECT_THAT([&] { b.scan(Reduction::Sum, 1); }, is_refused("a scan needs a 'for' around it"));
+  EXPECT_THAT([&] { Variable().read(); }, is_refused("is empty"));
+  EXPECT_THAT([&] { level.assign(n); }, is_refused("must be f32, not i64"));
+  EXPECT_THAT([&] { b.sort(x, {}, n); }, is_refused("'x' is an 'in' buffer"));
+  EXPECT_THAT([&] { b.sort(y, {foreign}, n); }, is_refused("does not come from this builder"));
+  EXPECT_THAT([&] { b.sort(y, {}, n, {.keep = 0.5}); }, is_refused("0.5 is not an integer"));
+  EXPECT_THAT([&] { x.search_left(0, n, n); }, is_refused("a value sought in 'x' must be f32"));
+
+  const Value t = b.begin_loop({"t", n});
+  EXPECT_THAT([&] { level.assign(1); }, is_refused("mark that loop 'in order'"));
+  EXPECT_THAT([&] { b.break_if(true); }, is_refused("only a loop 'in order' can end early"));
+  EXPECT_THAT([&] { b.scan(Reduction::Welford, 1.0); }, is_refused("give any other a combination"));
+  const std::pair<Values, Values> operands = b.begin_scan({x(t)}, {0});
+  EXPECT_THAT([&] { x(0); }, is_refused("cannot read memory"));
+  EXPECT_THAT([&] { b.let("outer", t); }, is_refused("may use only its own operands, not 't'"));
+  EXPECT_THAT([&] { y.store({0}, 1); }, is_refused("nothing but named values"));
+  EXPECT_THAT([&] { b.begin_loop({"j", 2}); }, is_refused("nothing but named values"));
+  EXPECT_THAT([&] { b.end_scan({}); }, is_refused("1 values, but 0 combined values"));
+  y.store({t}, b.end_scan({operands.first[0] + operands.second[0]})[0]);
+  b.end_loop();
+
+  std::vector<float> input{1, 2, 3};
+  std::vector<float> output(3);
+  compile(b.finish()).run({{"x", view(input, Type::F32)}, {"y", view(output, Type::F32)}});
+  EXPECT_THAT(output, ElementsAre(1, 3, 6));
+}
+
 TEST_F(BuilderTest, TypesLiteralsAsTextDoes) {
   EXPECT_EQ(Value(1).type(), Type::I64);
   EXPECT_EQ(Value(true).type(), Type::Bool);

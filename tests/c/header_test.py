@@ -147,13 +147,19 @@ class Library(unittest.TestCase):
         size, zero = self.make("lw_build_size", builder, b"m"), ctypes.c_int64(0)
         one, arguments = ctypes.c_size_t(1), self.make("lw_arguments_create")
         self.library.lw_arguments_set_int(arguments, b"n", zero)
+
+        def local():
+            return self.make("lw_build_local", builder, b"t", F32, ctypes.byref(size), one)
+
         by_type = {
             "lw_kernel*": lambda: kernel,
             "lw_kernel**": lambda: ctypes.pointer(kernel),
             "lw_builder*": lambda: builder,
             "lw_value": lambda: size,
             "lw_value*": lambda: ctypes.pointer(size),
-            "lw_buffer": lambda: self.make("lw_build_local", builder, b"t", F32, ctypes.byref(size), one),
+            "lw_buffer": local,
+            "lw_buffer*": lambda: ctypes.pointer(local()),
+            "lw_variable": lambda: self.make("lw_build_var", builder, b"v", size),
             "lw_options*": lambda: self.make("lw_options_create"),
             "lw_tune_options*": lambda: self.make("lw_tune_options_create"),
             "lw_arguments*": lambda: arguments,
@@ -182,7 +188,7 @@ class Library(unittest.TestCase):
     def wrong_values(self, parameter):
         if parameter.type in self.enumerations:
             return {-1: b"-1 is not a valid", 256: b"256 is not a valid"}
-        if parameter.type in ("lw_value", "lw_buffer"):
+        if parameter.type in ("lw_value", "lw_buffer", "lw_variable"):
             return {None: b"does not come from this builder"}
         if parameter.type.endswith("*") and (parameter.type, parameter.name) not in MAY_BE_NULL:
             return {None: b"is null"}

@@ -321,6 +321,59 @@ static void test_building(void) {
   lw_compiled_free(compiled);
 }
 
+/// Sums the sorted keys that are under 10, and puts a 5 after those sums.
+static void test_building_in_order(void) {
+  int64_t keys[4] = {12, 3, 5, 1};
+  int64_t tags[4] = {0, 1, 2, 3};
+  int64_t sums[4] = {0};
+  int64_t length = 4;
+  void* const arguments[] = {&length, keys, tags, sums};
+  lw_builder* b;
+  lw_kernel* kernel;
+  lw_compiled* compiled;
+  lw_buffer k, t, s;
+  lw_variable last;
+  lw_value n, zero, five, ten, i, key, is_large, top, operands[2], sum, total, found, now;
+  OK(lw_builder_create("ordered", &b));
+  OK(lw_build_size(b, "n", &n));
+  OK(lw_build_buffer(b, "k", LW_PARAMETER_INOUT, LW_I64, &n, 1, &k));
+  OK(lw_build_buffer(b, "t", LW_PARAMETER_INOUT, LW_I64, &n, 1, &t));
+  OK(lw_build_buffer(b, "s", LW_PARAMETER_OUT, LW_I64, &n, 1, &s));
+  OK(lw_build_int(b, 0, &zero));
+  OK(lw_build_int(b, 5, &five));
+  OK(lw_build_int(b, 10, &ten));
+  FAILS(lw_build_sort(b, k, &k, 1, n, 0, n), LW_SOURCE_ERROR, "'k' is in this sort twice");
+  OK(lw_build_sort(b, k, &t, 1, n, 0, n));
+  OK(lw_build_var(b, "last", zero, &last));
+
+  OK(lw_build_begin_loop(b, "i", zero, n, &i));
+  FAILS(lw_build_assign(b, last, i), LW_SOURCE_ERROR, "mark that loop 'in order'");
+  OK(lw_build_in_order(b));
+  OK(lw_build_load(b, k, &i, 1, &key));
+  OK(lw_build_binary(b, ">=", key, ten, &is_large));
+  OK(lw_build_break_if(b, is_large));
+  FAILS(lw_build_scan(b, LW_REDUCE_XOR, key, &top), LW_SOURCE_ERROR, "give any other a combination");
+  OK(lw_build_scan(b, LW_REDUCE_MAX, key, &top));
+  OK(lw_build_assign(b, last, top));
+  FAILS(lw_build_begin_scan(operands, 1, b, &key, &zero, 1), LW_USAGE_ERROR, "room for 2, not 1");
+  OK(lw_build_begin_scan(operands, 2, b, &key, &zero, 1));
+  OK(lw_build_binary(b, "+", operands[0], operands[1], &sum));
+  OK(lw_build_end_scan(&total, 1, b, &sum, 1));
+  OK(lw_build_store(b, s, &i, 1, total));
+  OK(lw_build_end_loop(b));
+
+  OK(lw_build_read(b, last, &now));
+  OK(lw_build_search(b, k, zero, n, now, 1, &found));
+  OK(lw_build_store(b, s, &found, 1, five));
+  OK(lw_builder_finish(b, &kernel));
+  lw_builder_free(b);
+  compiled = compiled_from(kernel);
+  OK(lw_call(arguments, compiled, NULL));
+  lw_compiled_free(compiled);
+  EXPECT(keys[0] == 1 && keys[3] == 12 && tags[0] == 3 && tags[1] == 1 && tags[2] == 2 && tags[3] == 0);
+  EXPECT(sums[0] == 1 && sums[1] == 4 && sums[2] == 9 && sums[3] == 5);
+}
+
 static int abandon(void* user, int candidates, double seconds, double speedup) {
   EXPECT(seconds >= 0 && speedup > 0);
   *(int*)user = candidates;
@@ -411,6 +464,7 @@ int main(void) {
   test_splitting_off_constants();
   test_running_out_of_scratch_memory();
   test_building();
+  test_building_in_order();
   test_tuning();
   test_schedules();
   return 0;

@@ -118,7 +118,7 @@ TEST_F(Transformed, FoldsHoldSiblingLoopsThatShareVariablesAndLocals) {
       {Store{y, zero, make(Op::Add, {total, context.cast(Type::I64, unfed)})}}};
   EXPECT_EQ(round_trip(), 25 + 255);
   EXPECT_THAT(text, HasSubstr("fold v: reduce_sum(i64), v_1: reduce_min(u8) {"));
-  EXPECT_THAT(text, HasSubstr("< computed(a)"));
+  EXPECT_THAT(text, HasSubstr(" < a {"));
   EXPECT_THAT(text, HasSubstr(R"(check 0 < a, "y", kind = bounds, limit = a)"));
 }
 

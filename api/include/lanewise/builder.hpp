@@ -11,12 +11,13 @@
 //     const lanewise::Kernel kernel = b.finish();
 //
 // The rules are those of `.loop` text. A call that breaks one throws `SourceError` and changes no meaning.
-// An exception out of the body of a `loop` or `branch` leaves that block open.
+// An exception out of the body of a `loop`, `branch` or `scan` leaves that block open.
 // A builder, with its values and buffers, is for one thread at a time.
 
 #include <concepts>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -155,19 +156,47 @@ class Buffer {
   /// The `+=` of text.
   void store_add(const Values& subscripts, const Value& value) const;
 
+  /// How many of the `count` ascending elements from offset `first` are less than `value`. NaN is the greatest.
+  Value search_left(const Value& first, const Value& count, const Value& value) const;
+  /// How many of them are not greater.
+  Value search_right(const Value& first, const Value& count, const Value& value) const;
+
   /// For lanewise's own use.
   struct State;
   explicit Buffer(std::shared_ptr<const State> state) : state_(std::move(state)) {}
-
- private:
   const State& state() const;
 
+ private:
   std::shared_ptr<const State> state_;
+};
+
+/// The `var` of text: a scalar that can change.
+class Variable {
+ public:
+  /// No variable: using it is an error.
+  Variable() = default;
+
+  /// The value that it has now.
+  Value read() const;
+  /// The `:=` of text. Every loop that has begun since the declaration must be in order.
+  void assign(const Value& value) const;
+
+  /// For lanewise's own use.
+  explicit Variable(Buffer storage) : storage_(std::move(storage)) {}
+
+ private:
+  Buffer storage_;
 };
 
 // ---- Kernels ----
 
 enum class Reduction : std::uint8_t { Sum, Prod, Min, Max, Any, Xor, ArgMin, ArgMax, Welford, Dot };
+
+struct SortOptions {
+  bool descending = false;
+  /// If given, only so many positions are specified after the sort.
+  std::optional<Value> keep = std::nullopt;
+};
 
 /// `begin <= name < end`.
 struct Range {
@@ -197,6 +226,8 @@ class Builder {
 
   /// Uninitialised scratch memory for the rest of the open block.
   Buffer local(const std::string& name, Type type, const Values& extents);
+  /// A variable for the rest of the open block, with the type of its first value.
+  Variable var(const std::string& name, const Value& value);
   /// The same value under a name, for the rest of the open block.
   Value let(const std::string& name, const Value& value);
   /// Makes the kernel fail unless `condition` holds.
@@ -218,6 +249,11 @@ class Builder {
   auto loop(const std::vector<Range>& ranges, Body&& body) {
     return then_end_loop([&, variables = begin_ranges(ranges)] { return body(variables); });
   }
+
+  /// Makes the innermost open block, a loop, run `in order`. Call it first in the body.
+  void in_order();
+  /// Ends that loop if `condition` holds. Right after `in_order`, this is `while ~condition`.
+  void break_if(const Value& condition);
 
   /// `if`: only the side that is taken has effects, or can fail. If both sides return a value, so does this.
   template <std::invocable Then, std::invocable Else>
@@ -250,7 +286,22 @@ class Builder {
   Value reduce_any(const Value& value) { return reduce(Reduction::Any, {value})[0]; }
   Value reduce_xor(const Value& value) { return reduce(Reduction::Xor, {value})[0]; }
 
-  // Loops and branches step by step, for a front end whose own control flow does not nest as they do.
+  /// The fold of `value` over this iteration of the innermost open loop and the earlier ones. `kind` is `Sum`, `Prod`,
+  /// `Min` or `Max`.
+  Value scan(Reduction kind, const Value& value);
+  /// The same for a tuple and any associative `combine(earlier, later)`, which may use only its operands and literals.
+  template <std::invocable<Values, Values> Combine>
+  Values scan(const Values& values, const Values& identities, Combine&& combine) {
+    const auto [earlier, later] = begin_scan(values, identities);
+    return end_scan(combine(earlier, later));
+  }
+
+  /// Sorts the first `count` keys, stably and in place, and moves the elements of `payloads` with them. NaN is the
+  /// greatest key, and -0 equals +0.
+  void sort(const Buffer& keys, const std::vector<Buffer>& payloads, const Value& count,
+            const SortOptions& options = {});
+
+  // Loops, branches and scans step by step, for a front end whose own control flow does not nest as they do.
   Value begin_loop(const Range& range);
   /// A further range of the loop just begun, whose bounds may use the earlier variables. One `end_loop` ends all.
   Value add_range(const Range& range);
@@ -262,6 +313,9 @@ class Builder {
   void begin_else(const Value& then_value);
   void end_if();
   Value end_if(const Value& else_value);
+  /// Opens the combination, and gives its operands: the earlier tuple and the later one.
+  std::pair<Values, Values> begin_scan(const Values& values, const Values& identities);
+  Values end_scan(const Values& combined);
 
   /// The verified kernel. Nothing more can be built.
   Kernel finish();
