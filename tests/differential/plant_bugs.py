@@ -86,6 +86,36 @@ BUGS = [
         "return operands_fit(expr) ? on_low_bits() : nullptr;",
         "return on_low_bits();",
     ),
+    Bug(
+        "a store counts as overwritten although the loop may end in between",
+        "ir/transform/forward_stores.cpp",
+        "if (stmt.as<Break>() != nullptr) {",
+        "if (false) {",
+    ),
+    Bug(
+        "the last tile of a backward recurrence is taken to be whole",
+        "ir/transform/tile.cpp",
+        "1 - first_ - length_",
+        "1 - first_ - size_",
+    ),
+    Bug(
+        "ragged rows in lockstep all start at 0",
+        "ir/transform/lockstep.cpp",
+        "context.make(Op::Add, {loop.begin, done})",
+        "done",
+    ),
+    Bug(
+        "a variable changes in lanes that are inactive",
+        "vectorize/ordered.cpp",
+        "value = make_.apply(ir::Op::Select, {lanes_->mask, value, storage});",
+        "{}",
+    ),
+    Bug(
+        "a scan takes in the lanes that an `if` skips",
+        "vectorize/scans.cpp",
+        "if (is_along_lanes && mask != nullptr)",
+        "if (false)",
+    ),
 ]
 
 

@@ -118,6 +118,13 @@ std::string Generator::new_input(Type type, const Coordinates& at, std::string_v
   return element(name, at);
 }
 
+std::string Generator::new_scalar(Type type, std::string_view range) {
+  std::string name = new_name("s");
+  parameters_ += fill("\n    %1: %2,", {name, std::string(name_of(type))});
+  if (!range.empty()) hint(name, range);
+  return name;
+}
+
 void Generator::hint(const std::string& name, std::string_view range) {
   hints_ += fill("# input %1 in %2\n", {name, std::string(range)});
 }

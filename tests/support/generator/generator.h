@@ -94,6 +94,7 @@ class Generator {
   Extent positive_extent();
   std::string new_buffer(std::string_view kind, Type type, const std::vector<Extent>& extents);
   std::string new_input(Type type, const Coordinates& at, std::string_view range = {});
+  std::string new_scalar(Type type, std::string_view range = {});
   void hint(const std::string& name, std::string_view range);
   void line(const std::string& text);
   std::string named(const std::string& text);

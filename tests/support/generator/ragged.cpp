@@ -11,7 +11,9 @@ std::string Generator::ragged_range(const Extent& extent) {
   const std::string name = new_name("i");
   const Type type = choose_.pick({Type::I64, Type::I32, extent.value < 128 ? Type::I8 : Type::I64});
   const auto from = [&](int least) { return std::to_string(least) + " " + std::to_string(extent.value); };
-  const auto bound = [&](const std::string& range) { return cast({new_input(type, loops_, range), type}, Type::I64); };
+  const auto bound = [&](const std::string& range) {
+    return cast({choose_.chance(25) ? new_scalar(type, range) : new_input(type, loops_, range), type}, Type::I64);
+  };
   std::string position = name;
   std::string header;
   switch (choose_.weighted({4, 3, loops_.empty() ? 0 : 3, 2, 2, values_.empty() ? 0 : 4})) {
@@ -58,6 +60,7 @@ void Generator::risk_bounds() {
   const Extent length = positive_extent();
   const auto bound = [&] {
     const std::string most = std::to_string(length.value + choose_.pick({0, 0, 1}));
+    if (choose_.chance(25)) return new_scalar(Type::I64, choose_.chance(30) ? "" : "0 " + most);
     return choose_.chance(25) ? new_input(Type::I64, choose_.chance(50) ? loops_ : Coordinates{})
                               : new_input(Type::I64, loops_, choose_.pick({"0 ", "0 ", "-1 "}) + most);
   };

@@ -112,11 +112,7 @@ std::string Generator::leaf(Type type) {
     case 3: return cast({fill("i64(%1)", {coordinate(2).text}), Type::I64}, type);
     case 4: return padded_load(type);
     case 6: return diagonal_value(type);
-    default: {
-      const std::string name = new_name("s");
-      parameters_ += fill("\n    %1: %2,", {name, text_of(type)});
-      return name;
-    }
+    default: return new_scalar(type);
   }
 }
 
