@@ -4,7 +4,9 @@
 
 #include "api/enumerations.h"
 #include "api/errors.h"
+#include "ir/analysis/proved_races.h"
 #include "ir/parser.h"
+#include "ir/suggest.h"
 
 namespace lanewise {
 namespace {
@@ -29,6 +31,13 @@ Kernel api::publish(ir::Kernel kernel, std::shared_ptr<const SourceText> source)
   for (const ir::Param& param : state->ir.params) {
     state->parameters.push_back({param.name(), kind_of(param), static_cast<Type>(param.type())});
   }
+  for (const ir::Race& race : ir::order_racing_loops(state->ir)) {
+    state->unmarked_loops.push_back(race.variable());
+    state->warnings.push_back(fmt::format("{}: the loop over {} needs 'in order', and runs as if it had that: {}",
+                                          ir::describe_place(state->ir.name, race.loop->place),
+                                          ir::quoted(race.variable()->name),
+                                          describe(race, "an element of " + ir::quoted(race.buffer->name))));
+  }
   return Kernel(std::move(state));
 }
 
@@ -52,6 +61,8 @@ int size_of(Type type) { return ir::size_of(inner_type(type)); }
 const std::string& Kernel::name() const { return state_->ir.name; }
 
 const std::vector<Parameter>& Kernel::parameters() const { return state_->parameters; }
+
+const std::vector<std::string>& Kernel::warnings() const { return state_->warnings; }
 
 Kernel Kernel::with_schedule(std::string_view text, std::string_view file_name) const {
   auto state = std::make_shared<State>(*state_);

@@ -19,11 +19,14 @@ struct Kernel::State {
   ir::Kernel ir;
   std::vector<Parameter> parameters;
   std::shared_ptr<const api::SourceText> source;  ///< Null for a kernel that was built.
+  std::vector<std::string> warnings;
+  std::vector<ir::Expr> unmarked_loops;  ///< The variables of those that are ordered only since they would race.
 };
 
 namespace api {
 
-/// The public face of a verified kernel, whose `Context` nothing else may use afterwards.
+/// The public face of a verified kernel, whose `Context` nothing else may use afterwards. It orders the loops that
+/// provably race.
 Kernel publish(ir::Kernel kernel, std::shared_ptr<const SourceText> source = nullptr);
 
 /// Throws a `UsageError` if there is no such parameter.

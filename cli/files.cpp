@@ -172,6 +172,8 @@ void print(std::string_view text) {
 
 void print_error(std::string_view message) { std::ignore = write_to(stderr, {"lanewise: error: ", message, "\n"}); }
 
+void print_warning(std::string_view message) { std::ignore = write_to(stderr, {"lanewise: warning: ", message, "\n"}); }
+
 void print_note(std::string_view message) { std::ignore = write_to(stderr, {"lanewise: note: ", message, "\n"}); }
 
 }  // namespace lanewise::cli

@@ -49,6 +49,7 @@ void print(std::string_view text);
 
 // These write a line to the standard error.
 void print_error(std::string_view message);
+void print_warning(std::string_view message);
 void print_note(std::string_view message);
 
 }  // namespace lanewise::cli

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/check.h"
 #include "api/kernel.h"
 #include "api/scalar.h"
 #include "api/shapes.h"
@@ -66,6 +67,7 @@ class Run : public Command {
   void declare(Flags& flags) override {
     declare_arguments(flags, arguments_);
     flags.assignments({"--save", "NAME=FILE.npy", "Write a buffer to a file, and print no summary"}, saves_);
+    flags.toggle("--check", checks_, "Interpret the kernel, and fail at a race or a read of uninitialised scratch");
   }
 
   ExitStatus carry_out(const Request& request) const override {
@@ -79,7 +81,11 @@ class Run : public Command {
     check_saves(kernel, saves_, request);
     const bench::Inputs inputs = bench::draw_inputs(source, kernel, read_arguments(kernel, arguments_));
 
-    compile(kernel, request.options).run(inputs.arguments());
+    if (checks_) {
+      api::run_checked(kernel, inputs.arguments());
+    } else {
+      compile(kernel, request.options).run(inputs.arguments());
+    }
 
     for (const auto& [name, file] : saves_) write_npy(file, inputs.arrays.at(name));
     for (const Parameter& parameter : kernel.parameters()) {
@@ -91,6 +97,7 @@ class Run : public Command {
  private:
   std::vector<Assignment> arguments_;
   std::vector<Assignment> saves_;
+  bool checks_ = false;
 };
 
 }  // namespace

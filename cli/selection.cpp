@@ -6,6 +6,7 @@
 
 #include "api/kernel.h"
 #include "api/scalar.h"
+#include "cli/files.h"
 #include "cli/npy.h"
 #include "cli/plans.h"
 
@@ -52,7 +53,12 @@ std::vector<bench::Source> read_sources(const Request& request) {
     }
   }
   if (request.kernel) keep_only(*request.kernel, sources);
-  for (const bench::Source& source : sources) note_missing_plans(request, source.kernels);
+  for (const bench::Source& source : sources) {
+    for (const Kernel& kernel : source.kernels) {
+      for (const std::string& warning : kernel.warnings()) print_warning(source.file_name + ": " + warning);
+    }
+    note_missing_plans(request, source.kernels);
+  }
   return sources;
 }
 

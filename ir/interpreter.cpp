@@ -14,13 +14,15 @@
 #include "ir/evaluate.h"
 #include "ir/extents.h"
 #include "ir/node_table.h"
+#include "ir/races.h"
 #include "ir/reducer.h"
 #include "ir/scalar.h"
+#include "ir/suggest.h"
 
 namespace lanewise::ir {
 namespace {
 
-std::string describe(const RunFailure& failure) {
+std::string cause_of(const RunFailure& failure) {
   const auto& [kind, place, subject, value, limit, message] = failure;
   switch (kind) {
     case CheckKind::User: return subject.empty() ? "check failed" : "check failed: " + subject;
@@ -46,6 +48,11 @@ class Interpreter {
       const Expr variable = kernel.params[position].variable;
       if (variable != nullptr) slots_[variable].bits = read_scalar(variable->type, arguments[position]);
     }
+  }
+
+  void watch(std::span<const Expr> unmarked) {
+    races_.emplace();
+    unmarked_ = unmarked;
   }
 
   /// Throws `RunFailure`.
@@ -86,14 +93,33 @@ class Interpreter {
     std::byte* data = nullptr;
     std::int64_t length = 0;
     std::vector<std::byte> scratch;
+    const Place* declaration = nullptr;  ///< Of a local.
   };
 
   [[noreturn]] void fail(CheckKind kind, std::string subject, std::int64_t value, std::int64_t limit) const {
     RunFailure failure{kind, *place_, std::move(subject), value, limit};
     // A statement may span lines. A node remembers its first line, which is too early if it is also used before.
     if (!pending_.empty()) failure.place.line = std::max(failure.place.line, pending_.back()->line);
-    failure.message = describe_place(kernel_.name, failure.place) + ": " + describe(failure);
+    failure.message = describe_place(kernel_.name, failure.place) + ": " + cause_of(failure);
     throw std::move(failure);  // NOLINT(bugprone-std-exception-baseclass): it never leaves this file.
+  }
+
+  [[noreturn]] void fail(const Place& place, const std::string& cause) const {
+    // NOLINTNEXTLINE(bugprone-std-exception-baseclass): as above.
+    throw RunFailure{.place = place, .message = describe_place(kernel_.name, place) + ": " + cause};
+  }
+
+  void watch_access(const Buffer* buffer, std::int64_t offset, Touch touch) {
+    if (!races_ || buffer->kind == BufferKind::In) return;
+    const auto element = [&] { return fmt::format("element {} of {}", offset, quoted(buffer->name)); };
+    if (const std::optional<Race> race = races_->record(buffer, offset, {place_, touch})) {
+      fail(race->loop->place, fmt::format("the loop over {} has a race, and needs 'in order': {}",
+                                          quoted(race->variable()->name), describe(*race, element())));
+    }
+    if (buffer->kind == BufferKind::Local && !races_->is_written(buffer, offset)) {
+      fail(*place_, fmt::format("{} is read, but nothing has written it since {} declared it", element(),
+                                describe(*memory_.at(buffer).declaration)));
+    }
   }
 
   std::int64_t length_of(const Buffer& buffer) const {
@@ -122,7 +148,7 @@ class Interpreter {
     for (std::size_t position = 0; position < node->arity; ++position)
       operands[position] = value_of(node->operand(position));
     const auto [a, b, low, high] = std::bit_cast<std::array<std::int64_t, 4>>(operands);
-    if (node->op == Op::Load) return read_scalar(node->type, address(node->buffer, a));
+    if (node->op == Op::Load) return read_scalar(node->type, address(node->buffer, a, Touch::Read));
     if (node->op == Op::Index && (a < 0 || a >= b)) fail(CheckKind::Index, {}, a, b);
     if (node->op == Op::WrapIndex && (a >= b || b < 0 || a < -b)) fail(CheckKind::Index, {}, a, b);
     if (node->op == Op::Randint && high <= low) fail(CheckKind::RandomRange, {}, low, high);
@@ -130,9 +156,10 @@ class Interpreter {
     return evaluate_operation(node, {operands.data(), node->arity});
   }
 
-  std::byte* address(const Buffer* buffer, std::int64_t offset) const {
+  std::byte* address(const Buffer* buffer, std::int64_t offset, Touch touch) {
     const Memory& memory = memory_.at(buffer);
     if (offset < 0 || offset >= memory.length) fail(CheckKind::Bounds, buffer->name, offset, memory.length);
+    watch_access(buffer, offset, touch);
     return memory.data + offset * size_of(buffer->type);
   }
 
@@ -142,6 +169,7 @@ class Interpreter {
     const Place* outer = place_;
     for (const Stmt& stmt : block) {
       place_ = &stmt.place;
+      started_ = &stmt;
       ++statement_;
       std::visit([&](const auto& node) { run(node); }, stmt.node);
       if (is_breaking_) break;
@@ -156,7 +184,7 @@ class Interpreter {
     const Type type = store.buffer->type;
     const std::int64_t offset = integer(store.offset);
     Bits value = evaluate(store.value);
-    std::byte* element = address(store.buffer, offset);
+    std::byte* element = address(store.buffer, offset, store.adds ? Touch::Add : Touch::Write);
     if (store.adds) {
       const Bits old = read_scalar(type, element);
       value = is_integer(type) ? old + value : encode_float(type, decode_float(type, old) + decode_float(type, value));
@@ -177,6 +205,8 @@ class Interpreter {
     memory.length = length_of(*local.buffer);
     memory.scratch.assign(static_cast<std::size_t>(memory.length * size_of(local.buffer->type)), kUnwritten);
     memory.data = memory.scratch.data();
+    memory.declaration = place_;
+    if (races_) races_->forget(local.buffer);
   }
 
   void run(const Release& release) { memory_[release.buffer] = {}; }
@@ -185,10 +215,14 @@ class Interpreter {
     const std::int64_t begin = integer(loop.begin);
     const std::int64_t end = integer(loop.end);
     Totals outer = std::exchange(totals_, {});
+    if (races_)
+      races_->enter(*started_, loop.variable->is_ordered && std::ranges::count(unmarked_, loop.variable) == 0);
     for (std::int64_t i = begin; i < end && !is_breaking_; ++i) {
+      if (races_) races_->begin_iteration();
       bind(loop.variable, static_cast<Bits>(i));
       run(loop.body);
     }
+    if (races_) races_->leave();
     is_breaking_ = false;
     totals_ = std::move(outer);
   }
@@ -246,17 +280,32 @@ class Interpreter {
   std::unordered_map<Expr, Reducer> reducers_;
   Totals totals_;  ///< Of the scans of the innermost loop.
   bool is_breaking_ = false;
+  const Stmt* started_ = nullptr;  ///< The latest statement to start.
+  std::optional<RaceFinder> races_;
+  std::span<const Expr> unmarked_;
 };
 
-}  // namespace
-
-std::optional<RunFailure> interpret(const Kernel& kernel, std::span<void* const> arguments) {
+std::optional<RunFailure> failure_of(Interpreter& interpreter) {
   try {
-    Interpreter(kernel, arguments).run();
+    interpreter.run();
   } catch (RunFailure& failure) {
     return std::move(failure);
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<RunFailure> interpret(const Kernel& kernel, std::span<void* const> arguments) {
+  Interpreter interpreter(kernel, arguments);
+  return failure_of(interpreter);
+}
+
+std::optional<RunFailure> interpret_checked(const Kernel& kernel, std::span<void* const> arguments,
+                                            std::span<const Expr> unmarked) {
+  Interpreter interpreter(kernel, arguments);
+  interpreter.watch(unmarked);
+  return failure_of(interpreter);
 }
 
 bool assumptions_hold(const Kernel& kernel, std::span<void* const> arguments) {

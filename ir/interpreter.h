@@ -23,6 +23,11 @@ struct RunFailure {
 /// Float sums, products and Welford's statistics are kept in wider precision. `Kernel::assumptions` are not looked at.
 std::optional<RunFailure> interpret(const Kernel& kernel, std::span<void* const> arguments);
 
+/// `interpret`, where a race between iterations, or a read of a local's element that nothing has written, is a failure
+/// too. The loops of the variables in `unmarked` count as independent, even if they are ordered.
+std::optional<RunFailure> interpret_checked(const Kernel& kernel, std::span<void* const> arguments,
+                                            std::span<const Expr> unmarked = {});
+
 /// Whether every one of `Kernel::assumptions` is true of these arguments.
 bool assumptions_hold(const Kernel& kernel, std::span<void* const> arguments);
 

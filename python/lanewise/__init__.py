@@ -1,7 +1,7 @@
 """Compile loop nests to vectorized machine code, in process."""
 
 from lanewise import _native
-from lanewise._errors import Error, RunError, SourceError, UsageError
+from lanewise._errors import Error, RunError, SourceError, SourceWarning, UsageError
 from lanewise._kernel import Kernel, Tuning, compile
 from lanewise._options import Options
 from lanewise._source import emit, explain
@@ -12,6 +12,7 @@ __all__ = [
     "Options",
     "RunError",
     "SourceError",
+    "SourceWarning",
     "Tuning",
     "UsageError",
     "compile",

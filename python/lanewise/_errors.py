@@ -1,4 +1,4 @@
-"""The exceptions of lanewise, which the extension raises by name."""
+"""The exceptions of lanewise, which the extension raises by name, and its warning."""
 
 
 class Error(Exception):
@@ -20,3 +20,7 @@ class UsageError(Error, ValueError, TypeError):
 
 class RunError(Error, RuntimeError):
     """A kernel failed as it ran, at a bad index for example. Its outputs are unspecified."""
+
+
+class SourceWarning(UserWarning):
+    """A loop lacks `in order`, although its iterations depend on each other. It runs in order."""

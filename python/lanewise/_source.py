@@ -1,9 +1,10 @@
 """What can be had from `.loop` text without running it, for any target."""
 
+import warnings
 from typing import Literal, Unpack, get_args, overload
 
 from lanewise import _native
-from lanewise._errors import UsageError
+from lanewise._errors import SourceWarning, UsageError
 from lanewise._options import Options, native_options
 
 TextFormat = Literal["cpp", "ir", "llvm", "asm", "header", "benchmark", "schedule"]
@@ -72,6 +73,9 @@ def parse(text: str, name: str | None, schedule: str | None) -> list[_native.Ker
     chosen = [kernel for kernel in kernels if name in (None, kernel.name)]
     if not chosen:
         raise UsageError(f"the text has no kernel {name!r}; {how_to_choose(kernels)}")
+    for kernel in chosen:
+        for message in kernel.warnings:
+            warnings.warn(message, SourceWarning, stacklevel=3)
     if schedule is None:
         return chosen
     if not isinstance(schedule, str):

@@ -80,6 +80,7 @@ void bind_kernel(nb::module_& module) {
   nb::class_<Kernel>(module, "Kernel")
       .def_prop_ro("name", &Kernel::name)
       .def_prop_ro("parameters", &Kernel::parameters)
+      .def_prop_ro("warnings", &Kernel::warnings)
       // Python has no kernel but what it has parsed.
       .def_prop_ro("text", [](const Kernel& self) { return self.state().source->text; })
       .def("with_schedule", &Kernel::with_schedule)

@@ -105,6 +105,24 @@ TEST_F(Commands, RunReadsAndWritesArrays) {
   EXPECT_EQ(std::get<double>(read_npy("y.npy", Type::F32).at(5)), 10);
 }
 
+TEST_F(Commands, WarnOfALoopThatNeedsOrder) {
+  std::ofstream("count.loop") << "kernel count(out y: i64[4]) {\n y[0] = 1\n for 1 <= i < 4 { y[i] = y[i - 1] + 1 }\n}";
+  const auto warning =
+      HasSubstr("lanewise: warning: count.loop: kernel 'count', line 3: the loop over 'i' needs 'in order'");
+  EXPECT_THAT(lanewise("run count.loop"), FieldsAre(0, "y: i64[4] = [1, 2, 3, 4]\n", warning));
+  EXPECT_THAT(lanewise("emit count.loop --format header"), FieldsAre(0, HasSubstr("count("), warning));
+  EXPECT_THAT(lanewise("explain count.loop"), FieldsAre(0, HasSubstr("count"), warning));
+}
+
+TEST_F(Commands, RunChecksForRaces) {
+  std::ofstream("bump.loop") << "kernel bump(step: i64, out y: i64[2]) {\n for i < 2 {\n y[i * step] = 1\n"
+                                " y[i * step] += 1\n }\n}";
+  EXPECT_THAT(lanewise("run bump.loop --check --arg step=1"), prints("y: i64[2] = [2, 2]\n"));
+  EXPECT_THAT(lanewise("run bump.loop --check --arg step=0"),
+              fails(1, "line 3 writes element 0 of 'y', which line 4 adds to in an earlier iteration"));
+  EXPECT_THAT(lanewise("run failing.loop --check"), fails(1, "index 9"));
+}
+
 TEST_F(Commands, BadUsageExitsWith2) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"frobnicate", "frobnicate"},

@@ -94,6 +94,9 @@ class Kernel {
 
   const std::string& name() const;
   const std::vector<Parameter>& parameters() const;
+  /// A message for each loop that lacks `in order` although its iterations provably depend on each other. It runs in
+  /// order.
+  const std::vector<std::string>& warnings() const;
 
   /// The sizes that are among `arguments`, or follow from the shapes of the arrays there. Some may be missing.
   Sizes infer_sizes(const Arguments& arguments) const;
