@@ -12,6 +12,7 @@ from torch import Tensor
 from torch._inductor.decomposition import select_decomp_table
 from torch._prims_common import is_integer_dtype
 
+from lanewise.torch._bag_gradients import table_gradient, weights_gradient
 from lanewise.torch._types import HALVES
 
 aten = torch.ops.aten
@@ -127,3 +128,13 @@ def _search_for_a_number(theirs: Decomposition, table: Tensor, number: Any, **ke
     wide = torch.float64 if isinstance(number, float | torch.SymFloat) else torch.int64
     value = torch.scalar_tensor(number, dtype=wide, device=table.device).to(torch.result_type(table, number))
     return aten.searchsorted.Tensor(table, value, **keywords)
+
+
+@_mends(aten._embedding_bag_backward.default)
+def _bag_table_gradient(theirs: Decomposition, *arguments: Any, **keywords: Any) -> Any:
+    return table_gradient(*arguments, **keywords)
+
+
+@_mends(aten._embedding_bag_per_sample_weights_backward.default)
+def _bag_weights_gradient(theirs: Decomposition, *arguments: Any, **keywords: Any) -> Any:
+    return weights_gradient(*arguments, **keywords)

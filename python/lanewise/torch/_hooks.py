@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, cast
 
+from torch._higher_order_ops.scan import ScanAutogradImpl
 from torch._inductor import freezing
 from torch._inductor.codegen import common
 from torch._inductor.constant_folding import ConstantFolder
@@ -19,7 +20,7 @@ from lanewise.torch._fallbacks import lower_with_fallbacks
 from lanewise.torch._freezing import is_never_folded, prepare_weights
 from lanewise.torch._in_place import plan_updates
 from lanewise.torch._lowerings import LOWERINGS
-from lanewise.torch._lowerings.recurrences import keep_pointwise_scans
+from lanewise.torch._lowerings.recurrences import keep_pointwise_scans, separate_saved_values
 from lanewise.torch._propagation import propagate_exactly
 from lanewise.torch._rewrites import (
     is_in_a_gradient,
@@ -54,6 +55,7 @@ def _install_once() -> None:
     _wrap(joint_graph, "remove_no_ops", remove_no_ops)
     _wrap(post_grad, "remove_noop_ops", remove_copies)
     _wrap(post_grad, "decompose_scan_to_while_loop", keep_pointwise_scans)
+    _wrap(ScanAutogradImpl, "_optimize_forward_intermediates", separate_saved_values)
     _wrap(reinplace, "reinplace_inplaceable_ops_core", plan_updates)
     _wrap(GraphLowering, "run", lower_with_fallbacks)
     _wrap(GraphLowering, "mark_buffer_mutated", mark_all_names_mutated)

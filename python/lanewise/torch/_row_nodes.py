@@ -15,7 +15,7 @@ from lanewise.torch._statements import Recurrence, Traced
 Index = Sequence[sympy.Expr]
 
 
-@ir.ir_dataclass
+@dataclass(frozen=True, kw_only=True)
 class RowScan(ir.Scan):
     """Its `inner_fn` gives an element of the result, and has the scans in it."""
 
@@ -38,7 +38,7 @@ def scan_rows(
         size=list(size),
         ranges=[*size[:axis], *size[axis + 1 :]],
         scan_ranges=[size[axis]],
-        combine_fn=None,
+        combine_fn=None,  # type: ignore[arg-type]
         reindex=lambda row, position: [*row[:axis], *position, *row[axis:]],
         reduction_hint=ReductionHint.DEFAULT,
         output_index=0,
@@ -59,7 +59,7 @@ class Selection:
     prefers_nan: bool = False
 
 
-@ir.ir_dataclass
+@dataclass(frozen=True, kw_only=True)
 class RowSort(ir.Reduction):
     """Its `inner_fn` gives the keys. Inductor sees only the store of each row's first result."""
 
@@ -89,7 +89,7 @@ def sort_rows(x: ir.TensorBox, axis: int, selection: Selection) -> tuple[ir.Tens
             inner_fn=lambda row, position: load([*row[:axis], *position, *row[axis:]]),
             ranges=[*size[:axis], *size[axis + 1 :]],
             reduction_ranges=[size[axis]],
-            reduction_type="sort",
+            reduction_type="sort",  # type: ignore[arg-type]
             src_dtype=x.get_dtype(),
             reduction_hint=ReductionHint.DEFAULT,
             selection=selection,

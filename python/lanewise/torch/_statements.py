@@ -135,7 +135,7 @@ class Statements:
     def checked_range(self, message: str, *operands: Value) -> Sequence[Value]:
         call = self._math.call
         begin, end, limit, is_valid = self._casts(operands, ["i64", "i64", "i64", "bool"])
-        for low, high in itertools.pairwise((0, begin, end, limit)):
+        for low, high in itertools.pairwise((self._math.cast(0, "i64"), begin, end, limit)):
             is_valid = call("&", is_valid, call("<=", low, high))
         self._builder.check(is_valid, message)
         # A kernel may run on after a failed check, and its accesses are trusted.

@@ -100,7 +100,9 @@ def _traced(
 ) -> tuple[Callable[..., Sequence[Traced]], Callable[[Index], Sequence[Traced]]]:
     """The function on single elements, and a loader of its last operands: the tensors that it closes over."""
     operands = [*tensors, *others]
-    described = [InputDescriptor(x.get_dtype(), x.get_device()) if isinstance(x, ir.IRNode) else x for x in operands]
+    described = [
+        InputDescriptor(x.get_dtype(), torch.device("cpu")) if isinstance(x, ir.IRNode) else x for x in operands
+    ]
     # A constant of the slice's shape is as good as a single number.
     module = GraphModule(function.graph_module, copy.deepcopy(function.graph_module.graph))
     for node in module.graph.find_nodes(op="call_function", target=aten.full.default):
@@ -126,6 +128,19 @@ def keep_pointwise_scans(make_loops: Callable[[GraphModule], None], module: Grap
     make_loops(module)
 
 
+def separate_saved_values(choose: Callable[[Any], None], gradient: Any) -> None:
+    """PyTorch's `choose` may save the new state of a `scan` as an output, and then refuses the two for being one."""
+    choose(gradient)
+    module = gradient.hop_partitioned_graph.fw_gm
+    output = module.graph.output_node()
+    results = list(output.args[0])
+    for position, result in enumerate(results):
+        if isinstance(result, Node) and result in results[:position]:
+            results[position] = gradient._insert_clone(result, output)
+    output.args = (tuple(results),)
+    module.recompile()
+
+
 def _is_pointwise_scan(module: GraphModule, scan: Node) -> bool:
     body, initial, xs, _ = cast(Any, scan.args)
     graph = getattr(module, body.target).graph
@@ -145,11 +160,11 @@ def _is_pointwise_scan(module: GraphModule, scan: Node) -> bool:
     return (
         all(map(fills_the_state, [*initial, *tree_leaves(graph.output_node().args)]))
         and all(broadcasts(value) for value in inputs if isinstance(value, torch.Tensor))
-        and is_elementwise(graph)
+        and _is_elementwise(graph)
     )
 
 
-def is_elementwise(graph: torch.fx.Graph) -> bool:
+def _is_elementwise(graph: torch.fx.Graph) -> bool:
     """Whether each operator computes an element from the elements at the same position, in types that the IR has."""
 
     def allows(node: Node) -> bool:

@@ -1,5 +1,6 @@
 """Reductions over ranges whose bounds are data: `embedding_bag` and `segment_reduce`."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,23 +12,23 @@ from torch._inductor.utils import convert_shape_to_inductor
 from torch._inductor.virtualized import V, ops
 from torch.utils._sympy.functions import Min
 
+from lanewise.torch._bag_gradients import MAX, MEAN, SUM
 from lanewise.torch._lowerings.registry import has_elements, lowers
 from lanewise.torch._lowerings.scalars import rounded
 from lanewise.torch._lowerings.searches import search
 from lanewise.torch._row_nodes import Index, scan_rows
 from lanewise.torch._statements import Traced, checked_range, fold_range, reduce_range, scan
-from lanewise.torch._types import widened
+from lanewise.torch._types import HALVES, widened
 
 aten = torch.ops.aten
 
-_SUM, _MEAN, _MAX = range(3)
-# For each kind of `segment_reduce`: the IR's reduction, and Inductor's operation that adds the initial value.
+# For each kind of `segment_reduce`: the IR's reduction, Inductor's operation for one step, and its identity.
 _REDUCTIONS = {
-    "sum": ("reduce_sum", "add"),
-    "mean": ("reduce_sum", "add"),
-    "prod": ("reduce_prod", "mul"),
-    "max": ("reduce_max", "maximum"),
-    "min": ("reduce_min", "minimum"),
+    "sum": ("reduce_sum", "add", 0),
+    "mean": ("reduce_sum", "add", 0),
+    "prod": ("reduce_prod", "mul", 1),
+    "max": ("reduce_max", "maximum", -math.inf),
+    "min": ("reduce_min", "minimum", math.inf),
 }
 
 
@@ -37,7 +38,7 @@ def _embedding_bag(
     ids: ir.TensorBox,
     offsets: ir.TensorBox,
     scale_grad_by_freq: bool = False,
-    mode: int = _SUM,
+    mode: int = SUM,
     sparse: bool = False,
     weights: ir.TensorBox | None = None,
     include_last_offset: bool = False,
@@ -47,7 +48,7 @@ def _embedding_bag(
     node = V.graph.current_node
     sizes = [convert_shape_to_inductor(result.shape) for result in node.meta["val"]]
     is_shaped = [len(x.get_size()) for x in (table, ids, offsets)] == [2, 1, 1] and sizes[0][0] != 0
-    if not is_shaped or not has_elements(table, ids, offsets) or mode not in (_SUM, _MEAN, _MAX):
+    if not is_shaped or not has_elements(table, ids, offsets) or mode not in (SUM, MEAN, MAX):
         return None
     if weights is not None and weights.get_dtype() != table.get_dtype():
         return None
@@ -61,12 +62,12 @@ def _embedding_bag(
         divisor = ops.maximum(load_count(at[:1]), ops.constant(1, index_type))
         return ops.truediv(bags.total(at, None), ops.to_dtype(divisor, widened(dtype)))
 
-    counts = _zeros(sizes[0][:1], index_type) if mode == _SUM else _stored(sizes[0][:1], index_type, bags.count)
+    counts = _zeros(sizes[0][:1], index_type) if mode == SUM else _stored(sizes[0][:1], index_type, bags.count)
     load_count = counts.make_loader() if padding >= 0 else bags.count
-    element = {_SUM: lambda at: bags.total(at, weights), _MEAN: mean, _MAX: lambda at: bags.maximum(at)[0]}[mode]
+    element = {SUM: lambda at: bags.total(at, weights), MEAN: mean, MAX: lambda at: bags.maximum(at)[0]}[mode]
     result = _stored(sizes[0], dtype, element)
     owners = bags.owners() if is_for_gradient and sizes[1] != [0] else _zeros(sizes[1], index_type)
-    chosen = _stored(sizes[3], index_type, lambda at: bags.maximum(at)[1]) if mode == _MAX else lowering.clone(counts)
+    chosen = _stored(sizes[3], index_type, lambda at: bags.maximum(at)[1]) if mode == MAX else lowering.clone(counts)
     return result, owners, counts if is_for_gradient else _zeros(sizes[2], index_type), chosen
 
 
@@ -172,13 +173,22 @@ def _segment_reduce(
         return None
     load, limit, real = data.make_loader(), data.get_size()[axis], widened(dtype)
     bounds_at = _from_lengths(given, limit, unsafe) if offsets is None else _from_offsets(given, limit)
-    reduction, operation = _REDUCTIONS[kind]
+    reduction, operation, identity = _REDUCTIONS[kind]
+
+    def combined(a: Traced, b: Traced) -> Traced:
+        return rounded(getattr(ops, operation)(a, b), dtype)
 
     def element(at: Index) -> Traced:
+        def term(position: sympy.Expr) -> Traced:
+            return load([*at[:axis], position, *at[axis + 1 :]])
+
         begin, end = bounds = bounds_at(at[: axis + 1])
-        result = reduce_range(reduction, bounds, limit, lambda j: load([*at[:axis], j, *at[axis + 1 :]]))
-        if initial is not None:
-            result = getattr(ops, operation)(result, rounded(ops.constant(initial, real), dtype))
+        start = rounded(ops.constant(identity if initial is None else initial, real), dtype)
+        if dtype in HALVES:
+            # Eager rounds to 16 bits at each step.
+            (result,) = fold_range([start], bounds, limit, lambda state, j: [combined(state[0], term(j))])
+        else:
+            result = combined(start, reduce_range(reduction, bounds, limit, term))
         if kind != "mean":
             return result
         # The mean of nothing is the initial value, or else NaN.

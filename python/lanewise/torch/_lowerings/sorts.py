@@ -6,6 +6,7 @@ import sympy
 import torch
 from torch._inductor import ir, lowering
 from torch._inductor.virtualized import V
+from torch._prims_common import is_integer_dtype
 from torch.utils._sympy.functions import FloorDiv
 
 from lanewise.torch._lowerings.registry import has_elements, lowers
@@ -13,6 +14,12 @@ from lanewise.torch._row_nodes import Selection, sort_rows
 from lanewise.torch._sizes import depends_on_data, hint
 
 aten = torch.ops.aten
+
+_ROWS_FOR_LANES = 4
+_SHORT_ROW = 128
+_FILTER_RATIO = 32
+# From this length on, PyTorch shares work among threads.
+_GRAIN = 32768
 
 
 @lowers(aten.sort.default)
@@ -81,11 +88,23 @@ def _is_a_rank(k: Any, x: ir.TensorBox, dim: int) -> bool:
 
 
 def _holds(condition: sympy.Basic) -> bool:
-    return V.graph.sizevars.guard_or_false(condition)
+    return bool(V.graph.sizevars.guard_or_false(condition))
 
 
 def _select(x: ir.TensorBox, dim: int, selection: Selection) -> Any:
-    return sort_rows(x, dim % len(x.get_size()), selection)
+    return None if _library_wins(x, dim, selection) else sort_rows(x, dim % len(x.get_size()), selection)
+
+
+def _library_wins(x: ir.TensorBox, dim: int, selection: Selection) -> bool:
+    """With many rows, each lane has one. A long row alone is filtered if few are kept, and else sorted by radix."""
+    length, kept = hint(x.get_size()[dim]), hint(selection.first + selection.count)
+    if hint(x.get_numel()) >= _ROWS_FOR_LANES * length or length <= _SHORT_ROW:
+        return False
+    if kept < length:
+        # The library selects in linear time.
+        return kept * _FILTER_RATIO > length
+    # The library has a radix sort on threads for these.
+    return len(x.get_size()) == 1 and is_integer_dtype(x.get_dtype()) and not selection.descending and length >= _GRAIN
 
 
 def _select_one(x: ir.TensorBox, dim: int, keepdim: bool, selection: Selection) -> Any:

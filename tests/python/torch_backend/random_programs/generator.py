@@ -9,7 +9,8 @@ from random_programs.draft import INTEGERS, Draft
 from random_programs.lines.arithmetic import along_rows, narrow_range, pointwise, reduce
 from random_programs.lines.bits import read_bits, view_bits, write_bits
 from random_programs.lines.indexing import gather, indices, scatter, scatter_to_view
-from random_programs.lines.library import convolution, product, scan_or_sort
+from random_programs.lines.library import convolution, mode, product
+from random_programs.lines.sequences import scan, search, segments, sort
 from random_programs.lines.shapes import concatenate, join, move, view
 from random_programs.lines.updates import (
     assign_from_own_copy,
@@ -36,7 +37,11 @@ _KINDS = {
     along_rows: 4,
     product: 1,
     convolution: 1,
-    scan_or_sort: 1,
+    mode: 0.5,
+    scan: 1.5,
+    sort: 1.5,
+    search: 0.5,
+    segments: 1,
     gather: 2,
     scatter: 2,
     scatter_to_view: 2,
@@ -56,12 +61,15 @@ _PARTIAL_UPDATES = [assign_run, assign_run, assign_slices, assign_indexed, assig
 _UPDATES = [*_PARTIAL_UPDATES, modify, modify, overwrite]
 _USES = [pointwise, pointwise, pointwise, along_rows, reduce, move]
 _SCATTERS = [scatter_to_view, scatter_to_view, scatter]
-_LIBRARY_CALLS = [product, product, product, convolution, scan_or_sort]
+_LIBRARY_CALLS = [product, product, product, convolution, mode]
+_SEQUENCES = [scan, scan, sort, sort, search, segments]
 _MOTIFS = [
     # A whole is updated while its part is live, and the reverse.
     *[[([product], 0), ([concatenate], 1), (_PARTIAL_UPDATES, 2), (_USES, 1)]] * 2,
     [(_LIBRARY_CALLS, 0), ([concatenate, join], 1), ([concatenate, join, view], 2), (_UPDATES, 3), (_USES, 1)],
     [([*_LIBRARY_CALLS, pointwise], 0), ([concatenate, join], 1), (_UPDATES, 1), (_USES, 2)],
+    # What a scan or a sort reads is updated, and then what it gives.
+    [(_SEQUENCES, 0), (_UPDATES, 0), ([*_SEQUENCES, *_UPDATES], 1), (_USES, 1)],
     # A copy outlives the values of its source.
     [(_SCATTERS, 0), ([overwrite], 0)],
     [(_SCATTERS, 0), ([*_SCATTERS, *_UPDATES], 1), ([overwrite, overwrite, modify, assign_slices], 0)],

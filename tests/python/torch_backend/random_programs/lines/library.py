@@ -1,4 +1,4 @@
-"""Operators that stay library calls, and so cut a program into several kernels."""
+"""Products and library calls, which cut a program into several kernels."""
 
 from random_programs.validity import require
 
@@ -29,7 +29,6 @@ def convolution(draft, x):
     return draft.define([f"F.conv{rank}d({x}, {kernel}, {bias}, padding={window // 2}, groups={groups})"])
 
 
-def scan_or_sort(draft, x):
-    d = draft.dim(x)
-    result = draft.random.randint(0, 1) if draft.program.exact else 0
-    return draft.define([f"{x}.cumsum({d})", f"{x}.sort(dim={d}, stable=True)[{result}]"])
+def mode(draft, x):
+    require(draft.program.exact and not draft.program.backward, "only the value of an exact mode is defined")
+    return draft.define([f"{x}.mode({draft.dim(x)}, True)[0]"])
