@@ -74,8 +74,8 @@ class Draft {
               bool right);
   /// The constant that `expr` comes to, also through named values, or null.
   Expr constant_of(Expr expr);
-  /// How many independent iterations the open loops make together, at most. Nothing if that is not a constant.
-  std::optional<std::int64_t> independent_iterations();
+  /// The trips of each open loop that is not ordered: a constant, an expression of sizes, or else null.
+  std::vector<Expr> independent_trips();
 
   Reduction new_reduction(ReduceKind kind, Type type) const;
   void begin_fold(std::vector<Reduction> reductions);

@@ -36,17 +36,16 @@ Expr Draft::constant_of(Expr expr) {
   return constant_of(expr, budget);
 }
 
-std::optional<std::int64_t> Draft::independent_iterations() {
-  constexpr std::int64_t kCountless = std::int64_t{1} << 30;
-  std::int64_t product = 1;
+std::vector<Expr> Draft::independent_trips() {
+  std::vector<Expr> all;
   for (const Frame& frame : frames_) {
     const auto* loop = frame.owner.as<For>();
     if (loop == nullptr || loop->variable->is_ordered) continue;
-    const Expr trips = constant_of(context().make(Op::Sub, {loop->end, loop->begin}));
-    if (trips == nullptr) return std::nullopt;
-    product = std::min(product * std::clamp<std::int64_t>(as_integer(trips).value_or(0), 0, kCountless), kCountless);
+    const Expr trips = context().make(Op::Sub, {loop->end, loop->begin});
+    const Expr constant = constant_of(trips);
+    all.push_back(constant != nullptr ? constant : scopes_.require(trips) == Origin::Sizes ? trips : nullptr);
   }
-  return product;
+  return all;
 }
 
 void Draft::all_or_nothing(const std::function<void()>& write) {

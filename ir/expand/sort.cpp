@@ -16,17 +16,15 @@ namespace {
 
 /// A position is an `i32`.
 constexpr std::int64_t kMaxCount = std::numeric_limits<std::int32_t>::max();
-/// Entries that fit in registers: all of a row, or those to keep.
-constexpr std::int64_t kMaxUnrolled = 16;
-constexpr std::int64_t kMaxKeptInRegisters = 8;
-/// A longer row is still unrolled if it takes few selects to move its elements.
-constexpr std::int64_t kMaxUnrolledForFewSelects = 32;
-constexpr std::int64_t kFewSelects = 1024;
+/// A network is unrolled up to these counts. Moving a payload then takes a select for each pair of positions.
+constexpr std::int64_t kMaxUnrolled = 32;
+constexpr std::int64_t kMaxUnrolledSelects = 400;
+constexpr std::int64_t kMaxUnrolledInFull = 12;
 /// Past these counts, a method that looks at the data wins over one that shares its steps among rows.
 constexpr std::int64_t kMaxNetworkInLanes = 2048;
 constexpr std::int64_t kMaxNetworkAlone = 128;
-/// Fewer rows leave most lanes idle.
-constexpr std::int64_t kLeastRows = 4;
+/// With fewer rows, too many lanes are idle.
+constexpr std::int64_t kLeastRows = 16;
 /// The filter moves all kept entries for each that it admits, so it needs them to be few, and a small share.
 constexpr std::int64_t kMaxKeptByFilter = 256;
 constexpr std::int64_t kFilterRatio = 8;
@@ -57,35 +55,43 @@ Term chosen(std::span<const Term> elements, Term position) {
   return select(equal(position & half, 0), low, chosen(elements.subspan(half), position));
 }
 
+/// Up to how many kept entries insertion beats a network, which takes about log2(count)^2 / 4 steps for each entry.
+std::int64_t max_inserted(std::int64_t count) {
+  const auto levels = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
+  return std::min<std::int64_t>(levels * levels / 3, 32);
+}
+
 class Sorter {
  public:
   Sorter(Writer& writer, std::span<const Buffer* const> buffers, Term count, bool descending, Term kept)
       : writer_(writer), buffers_(buffers), count_(count), descending_(descending), kept_(kept) {}
 
-  /// `max_network` is the longest row for a method that takes the same steps for any data.
-  void write(std::int64_t max_network) {
+  /// `has_rows` says whether the loops around the sort can fill the lanes.
+  void write(Term has_rows) {
     const std::optional<std::int64_t> count = count_.constant();
     const std::optional<std::int64_t> kept = kept_.constant();
     if (count.value_or(2) < 2 || kept.value_or(1) < 1) return;
-    if (count && *count <= kMaxUnrolledForFewSelects) {
+    const bool inserts = kept && *kept <= max_inserted(count.value_or(kMaxNetworkAlone));
+    if (count && *count <= kMaxUnrolled) {
       const std::int64_t wanted = kept.value_or(*count);
-      const bool has_few_selects =
-          wanted > kMaxKeptInRegisters && *count * wanted * std::ssize(buffers_) <= kFewSelects;
-      if (*count <= kMaxUnrolled || has_few_selects) return unrolled_network(*count, static_cast<std::size_t>(wanted));
+      const std::int64_t selects = *count * wanted * (std::ssize(buffers_) - 1);
+      const bool is_worthwhile = !inserts && selects <= kMaxUnrolledSelects && (wanted < *count || selects == 0);
+      if (*count <= kMaxUnrolledInFull || is_worthwhile)
+        return unrolled_network(*count, static_cast<std::size_t>(wanted));
     }
-    const auto short_rows = [&] {
-      if (kept && *kept <= kMaxKeptInRegisters) return insertion(*kept, max_network);
-      network(max_network);
-    };
+    const std::int64_t max_network = is_false(has_rows.expr()) ? kMaxNetworkAlone : kMaxNetworkInLanes;
+    const auto short_rows = [&] { inserts ? insertion(*kept, max_network) : network(max_network); };
     const auto long_rows = [&] {
       if (kept_.expr() == count_.expr()) return radix_sort();
       const Term is_few = kept_ <= kMaxKeptByFilter;
       writer_.branch(
-          kept && *kept * kFilterRatio <= max_network ? is_few : is_few & (kept_ * kFilterRatio <= count_),
+          kept && *kept * kFilterRatio <= kMaxNetworkAlone ? is_few : is_few & (kept_ * kFilterRatio <= count_),
           [&] { filter(); }, [&] { radix_sort(); });
     };
-    const Term is_short = capacity() <= max_network;
-    writer_.branch(is_true(is_short.expr()) ? is_short : count_ <= max_network, short_rows, long_rows);
+    const auto is_short = [&](Term length) {
+      return (length <= max_network) & ((length <= kMaxNetworkAlone) | has_rows);
+    };
+    writer_.branch(is_short(is_true(is_short(capacity()).expr()) ? capacity() : count_), short_rows, long_rows);
   }
 
  private:
@@ -312,8 +318,13 @@ void sort(Draft& draft, std::span<const Buffer* const> buffers, const std::optio
     require(sorted <= writer.length(buffer), "the count of a sort is more than the length of " + quoted(buffer->name));
   require(sorted <= kMaxCount, "a sort takes fewer than 2^31 elements");
   if (!can_run) return;
-  const bool has_rows = draft.independent_iterations().value_or(kLeastRows) >= kLeastRows;
-  Sorter(writer, buffers, sorted, descending, kept).write(has_rows ? kMaxNetworkInLanes : kMaxNetworkAlone);
+  Term rows = writer.integer(1);
+  for (Expr trips : draft.independent_trips()) {
+    const Term factor = trips != nullptr ? max(min(writer.term(trips), kLeastRows), 0) : writer.integer(kLeastRows);
+    rows = factor.constant() == kLeastRows ? factor : min(rows * factor, kLeastRows);
+    if (rows.constant() == kLeastRows) break;
+  }
+  Sorter(writer, buffers, sorted, descending, kept).write(rows >= kLeastRows);
 }
 
 }  // namespace lanewise::ir::expand

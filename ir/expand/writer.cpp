@@ -14,7 +14,7 @@ Term Term::apply(Op op, Operands others) const {
   const Expr made = make_operation(*context_, op, others);
   std::vector<Bits> constants;
   for (Expr operand : made->operands()) {
-    if (op == Op::And && is_false(operand)) return {*context_, operand};
+    if ((op == Op::And && is_false(operand)) || (op == Op::Or && is_true(operand))) return {*context_, operand};
     if (operand->op == Op::Constant) constants.push_back(operand->bits);
   }
   if (constants.size() < made->arity || !info(op).exact) return {*context_, made};

@@ -158,7 +158,7 @@ TEST(Sort, TakesEveryTypeInRowsOfAConstantLength) {
 
 TEST(Sort, TakesLongRowsAlsoInLanes) {
   const Subject subject(sorter(ir::Type::F32, "rows", "n", "k", false) + "\nschedule k { vectorize i }");
-  for (const Rows shape : std::initializer_list<Rows>{{17, 21, 21}, {1, 2048, 2048}, {3, 2049, 2049}, {3, 2100, 256}})
+  for (const Rows shape : std::initializer_list<Rows>{{17, 21, 21}, {16, 300, 300}, {17, 2049, 2049}, {3, 2100, 256}})
     expect_sorts(subject, ir::Type::F32, shape, false);
   expect_sorts(Subject(sorter(ir::Type::F64, "rows", "n", "4", true)), ir::Type::F64, {3, 2500, 4}, true);
 }
