@@ -123,6 +123,7 @@ void Builder::sort(const Buffer& keys, const std::vector<Buffer>& payloads, cons
                    const SortOptions& options) {
   state().run([&](ir::Builder& inner) {
     std::vector<const ir::Buffer*> moved;
+    moved.reserve(payloads.size());
     for (const Buffer& payload : payloads) moved.push_back(payload.state().buffer);
     const auto keep = options.keep ? std::optional(state_->operand(*options.keep)) : std::nullopt;
     inner.sort(keys.state().buffer, moved, state_->operand(count), options.descending, keep);

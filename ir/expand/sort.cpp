@@ -106,6 +106,7 @@ class Sorter {
     const Entries entries = this->entries(count);
     const auto elements_of = [&](const Buffer* buffer) {
       std::vector<Term> elements;
+      elements.reserve(static_cast<std::size_t>(count));
       for (std::int64_t position = 0; position < count; ++position) elements.push_back(writer_.load(buffer, position));
       return elements;
     };
@@ -120,6 +121,7 @@ class Sorter {
     }
 
     std::vector<Term> ranks;
+    ranks.reserve(keys.size());
     for (const Term& key : keys) ranks.push_back(entries.rank_of(key));
     merge_exchange(ranks, [&](Term a, Term b) {
       return std::pair<Term, Term>{writer_.let("low", min(a, b)), writer_.let("high", max(a, b))};
@@ -144,6 +146,7 @@ class Sorter {
     for (const Term& key : keys) row.push_back(entries.entry(key, writer_.integer(std::ssize(row))));
     merge_exchange(row, [&](const Entry& a, const Entry& b) { return entries.ordered(a, b); });
     std::vector<Term> positions;
+    positions.reserve(row.size());
     for (const Entry& entry : row) positions.push_back(entries.position(entry));
     return positions;
   }
@@ -180,8 +183,8 @@ class Sorter {
   /// Passes each entry through the `kept` best so far, which are variables.
   void insertion(std::int64_t kept, std::int64_t max_count) {
     const Entries entries = this->entries(max_count);
-    std::vector<EntryBuffer> best;
-    for (std::int64_t slot = 0; slot < kept; ++slot) best.push_back(entries.variable("best", entries.last()));
+    std::vector<EntryBuffer> best(static_cast<std::size_t>(kept));
+    for (EntryBuffer& slot : best) slot = entries.variable("best", entries.last());
     writer_.ordered_loop("next", count_, [&](Term position) {
       Entry entry = entries.at(position);
       for (const EntryBuffer& slot : best) {

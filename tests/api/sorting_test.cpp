@@ -77,6 +77,12 @@ class Subject {
   CompiledKernel compiled_;
 };
 
+/// Spreads the types over the targets that this CPU can run.
+Options options_for(ir::Type type) {
+  const Target target = std::array{Target::Avx2, Target::Sse42, Target::Native}.at(static_cast<std::size_t>(type) % 3);
+  return {.target = can_run(target) ? target : Target::Native};
+}
+
 struct Rows {
   std::int64_t rows;
   std::int64_t count;
@@ -128,7 +134,7 @@ void expect_sorts(const Subject& subject, ir::Type type, Rows shape, bool descen
 TEST(Sort, TakesEveryTypeAtCountsKnownOnlyAtRunTime) {
   for (const ir::TypeInfo& row : ir::kTypes) {
     const bool descending = static_cast<int>(row.type) % 2 == 0;
-    const Subject subject(sorter(row.type, "2", "n", "k", descending));
+    const Subject subject(sorter(row.type, "2", "n", "k", descending), options_for(row.type));
     for (const Rows shape : std::initializer_list<Rows>{{2, 0, 0},
                                                         {2, 1, 1},
                                                         {2, 2, 5},
@@ -151,7 +157,7 @@ TEST(Sort, TakesEveryTypeInRowsOfAConstantLength) {
       const bool descending = (number + static_cast<std::size_t>(shape.count)) % 2 == 1;
       const std::string text =
           sorter(row.type, "rows", std::to_string(shape.count), std::to_string(shape.keep), descending);
-      expect_sorts(Subject(text), row.type, shape, descending);
+      expect_sorts(Subject(text, options_for(row.type)), row.type, shape, descending);
     }
   }
 }
@@ -210,7 +216,8 @@ TEST(Search, TakesEveryType) {
         if n >= 103 {{ p[i, 2] = search_left(x, 2, 101, v[i]); p[i, 3] = search_right(x, 0, 64, v[i]) }}
       }}
     }})",
-                                      row.name));
+                                      row.name),
+                          options_for(row.type));
     const auto less = [&](Bits a, Bits b) { return is_less(row.type, a, b); };
     for (std::int64_t n : {3, 4, 31, 103}) {
       std::mt19937_64 random(static_cast<std::uint64_t>(n));

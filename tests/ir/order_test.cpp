@@ -95,14 +95,13 @@ TEST(Order, BoundsComeFromDataAndAreEvaluatedOnce) {
 TEST(Order, NoNewWordIsReserved) {
   for (const std::string word : {"order", "while", "break", "var", "scan", "scan_sum", "from", "with", "sort", "count",
                                  "descending", "keep", "search_left"}) {
-    SCOPED_TRACE(word);
-    EXPECT_EQ(result_of(word + " = x[0]; y[0] = if x[1] > 0 { " + word + " } else { 0 }")[0], 3);
-    EXPECT_EQ(
-        result_of("var " + word + " = 1; for i < 2 in order { " + word + " := " + word + " + 1 }; y[0] = " + word)[0],
-        3);
-    EXPECT_EQ(result_of("local " + word + ": i64[2]; " + word + "[0] = 3; " + word + "[1] = 2; sort " + word +
-                        "; y[0] = " + word + "[1]")[0],
-              3);
+    for (const char* body :
+         {"$ = x[0]; y[0] = if x[1] > 0 { $ } else { 0 }", "var $ = 1; for i < 2 in order { $ := $ + 1 }; y[0] = $",
+          "local $: i64[2]; $[0] = 3; $[1] = 2; sort $; y[0] = $[1]"}) {
+      std::string text;
+      for (const char c : std::string_view(body)) text += c == '$' ? word : std::string(1, c);
+      EXPECT_EQ(result_of(text)[0], 3) << text;
+    }
   }
   EXPECT_EQ(result_of("y[0] = (if x[0] > 0 { sort y\n count = 3\n count } else { 0 })")[0], 3);
 }
