@@ -225,6 +225,14 @@ double estimate_loop(Facts& facts, const For& loop, int lanes, const Work& work)
   return overhead + (std::ceil(trips / lanes) * work.cost);
 }
 
+double estimate_between_loops(Facts& facts, const For& loop, const Prices& prices) {
+  if (!involves_order(loop.body)) return 0;
+  For straight{loop.variable, loop.begin, loop.end, {}};
+  std::ranges::copy_if(loop.body, std::back_inserter(straight.body),
+                       [](const Stmt& stmt) { return blocks_of(stmt).empty(); });
+  return estimate_iteration(facts, straight, 1, prices).cost;
+}
+
 double estimate_block(Facts& facts, const Block& block, const Prices& prices) {
   double cost = 0;
   for (const Stmt& stmt : block) {
@@ -235,8 +243,9 @@ double estimate_block(Facts& facts, const Block& block, const Prices& prices) {
         cost += is_unusual_side(facts, stmt, *inner) ? 0 : estimate_block(facts, *inner, prices);
     } else if (contains<For>(loop->body)) {
       const double trips = typical_trips(facts, *loop);
+      const double between = estimate_between_loops(facts, *loop, prices);
       const Facts::Scope scope(facts, *loop);
-      cost += kLoopOverhead + (trips * estimate_block(facts, loop->body, prices));
+      cost += kLoopOverhead + (trips * (between + estimate_block(facts, loop->body, prices)));
     } else {
       const auto total = [&](int lanes) {
         return estimate_loop(facts, *loop, lanes, estimate_iteration(facts, *loop, lanes, prices));

@@ -37,6 +37,9 @@ struct Work {
 Work estimate_iteration(ir::Facts& facts, const ir::For& loop, int lanes, const Prices& prices);
 /// The cost of a block if each innermost loop runs in the better way of scalar and vector.
 double estimate_block(ir::Facts& facts, const ir::Block& block, const Prices& prices);
+/// What one iteration of an outer loop around a recurrence computes outside its inner loops, as scalar code. Other
+/// outer loops compute little there, and get 0.
+double estimate_between_loops(ir::Facts& facts, const ir::For& loop, const Prices& prices);
 /// The cost of all iterations, with a masked or overlapped last one.
 double estimate_loop(ir::Facts& facts, const ir::For& loop, int lanes, const Work& work);
 

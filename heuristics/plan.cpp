@@ -200,9 +200,11 @@ class Planner {
     Estimate inside;
     {
       const double trips = typical_trips(facts_, loop);
+      const double between = estimate_between_loops(facts_, loop, target_.prices);
       const Facts::Scope scope(facts_, loop);
       inside = plan_block(loop.body);
-      inside.cost *= trips;
+      inside.is_ideal = inside.is_ideal && between <= inside.cost;
+      inside.cost = (inside.cost + between) * trips;
       ++inside.height;
     }
     const int max_height = involves_order(loop.body) ? 6 : 3;
