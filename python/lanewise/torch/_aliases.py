@@ -1,12 +1,13 @@
 """Which of Inductor's lowered buffers and values share memory."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from torch._inductor import ir
 from torch._inductor.dependencies import MemoryDep
 from torch._inductor.graph import GraphLowering
 from torch._inductor.loop_body import MemoryUsageType
-from torch._inductor.scheduler import BaseSchedulerNode, SchedulerNode
+from torch._inductor.scheduler import BaseSchedulerNode, Scheduler, SchedulerNode
 from torch._inductor.virtualized import V
 
 
@@ -30,6 +31,20 @@ def mark_all_names_mutated(mark: Callable[[GraphLowering, str], None], graph: Gr
     aliases = [buffer.get_name() for buffer in graph.buffers if buffer.get_inputs_that_alias_output()]
     for each in sorted({name, *memory, *(alias for alias in aliases if owners(alias) & memory)}):
         mark(graph, each)
+
+
+def order_updates_after_views(find_dependencies: Callable[[Scheduler], None], scheduler: Scheduler) -> None:
+    """From a buffer's second update on, Inductor forgets those who read it through a view that a library call gave."""
+    readers: dict[str, list[str]] = defaultdict(list)
+    for node in scheduler.nodes:
+        updated = owners_of_all(name for output in node.get_outputs() for name in output.get_mutations())
+        for memory in sorted(updated):
+            V.graph.additional_buffer_deps[node.get_name()].update(readers.pop(memory, ()))
+        for read in node.read_writes.reads:
+            if isinstance(view := V.graph.name_to_buffer.get(read.name), ir.ExternKernel):
+                for memory in owners_of_all(view.get_inputs_that_alias_output()):
+                    readers[memory].extend(node.get_buffer_names())
+    find_dependencies(scheduler)
 
 
 def base_of(value: ir.IRNode) -> ir.IRNode:

@@ -13,8 +13,9 @@ from torch._inductor.fx_passes import joint_graph, post_grad, reinplace
 from torch._inductor.graph import GraphLowering
 from torch._inductor.index_propagation import IndexPropagation
 from torch._inductor.lowering import user_lowerings
+from torch._inductor.scheduler import Scheduler
 
-from lanewise.torch._aliases import mark_all_names_mutated
+from lanewise.torch._aliases import mark_all_names_mutated, order_updates_after_views
 from lanewise.torch._context import is_active, kernel_options
 from lanewise.torch._fallbacks import lower_with_fallbacks
 from lanewise.torch._freezing import is_never_folded, prepare_weights
@@ -59,6 +60,7 @@ def _install_once() -> None:
     _wrap(reinplace, "reinplace_inplaceable_ops_core", plan_updates)
     _wrap(GraphLowering, "run", lower_with_fallbacks)
     _wrap(GraphLowering, "mark_buffer_mutated", mark_all_names_mutated)
+    _wrap(Scheduler, "compute_dependencies", order_updates_after_views)
     _wrap(IndexPropagation, "propagate_sympy", propagate_exactly)
     _wrap(freezing, "freezing_passes", prepare_weights)
     _wrap(ConstantFolder, "is_impure", is_never_folded)

@@ -64,13 +64,20 @@ def linear(earlier, later):
     return earlier[0] * later[0], earlier[1] * later[0] + later[1]
 
 
-@pytest.mark.parametrize("mode", ["pointwise", "generic"])
-@pytest.mark.parametrize(("dim", "reverse"), [(0, False), (1, True)])
-def test_associative_scans(generated, mode, dim, reverse):
+@pytest.mark.parametrize(
+    ("mode", "dim", "reverse", "dynamic"),
+    [
+        ("pointwise", 0, False, False),
+        ("pointwise", 1, True, False),
+        ("pointwise", 1, False, True),
+        ("generic", 0, True, False),
+    ],
+)
+def test_associative_scans(generated, mode, dim, reverse, dynamic):
     def function(decay, drive):
         return associative_scan(linear, (decay.sigmoid(), drive), dim, reverse=reverse, combine_mode=mode)
 
-    generated(function, torch.randn(5, 6), torch.randn(5, 6))
+    generated(function, torch.randn(3, 70), torch.randn(3, 70), dynamic=dynamic)
 
 
 @both_shapes
@@ -84,6 +91,16 @@ def test_a_pointwise_scan_is_one_loop(generated, dynamic):
 
     with torch.no_grad():
         generated(function, torch.randn(3, 20), torch.randn(7, 3, 20), torch.randn(7), torch.rand(20), dynamic=dynamic)
+
+
+def test_a_step_may_use_each_value_many_times(generated):
+    def step(state, x):
+        for _ in range(25):
+            state = torch.where(state > x, state // 1.5, state + x.abs())
+        return state, state.half()
+
+    with torch.no_grad():
+        generated(lambda start, xs: scan(step, start, xs), torch.ones(5), torch.randint(9, (4, 5)).float())
 
 
 def test_any_other_scan_still_runs(check):

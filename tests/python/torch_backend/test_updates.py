@@ -249,3 +249,17 @@ def test_results_that_are_equal_have_their_own_memory():
     x, y = torch.randn(8), torch.randn(8)
     tensors = [x, y, *torch.compile(function, backend="lanewise")(x, y)]
     assert len({tensor.untyped_storage().data_ptr() for tensor in tensors}) == len(tensors)
+
+
+def test_a_view_of_another_size_is_read_before_a_later_update(check):
+    def function(x, picks):
+        as_bytes, positions = x.view(torch.int8), x.argmax(2)
+        x[:, :, 0:4] = x[:, :, 1:5] + 1
+        x[:, :, 0:4] = x[:, :, 3:7] + 1
+        first = positions.fill_(1).argmax(0, True)
+        chosen = as_bytes.gather(2, (picks[torch.arange(24) % 61] % 48).reshape(2, 12, 1))
+        halves = (x.view(torch.int16) + 1).mul_(2)
+        x.add_(chosen.transpose(0, -1).reshape(chosen.shape) + 1)
+        return halves, first, halves.long().to(torch.uint8)
+
+    check(function, torch.arange(288).int().view(2, 12, 12), torch.arange(61))

@@ -1,38 +1,42 @@
 """`associative_scan` and `scan`, where the user's function works on each element alone."""
 
-import copy
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import torch
 from torch._inductor import ir, lowering
-from torch._inductor.subgraph_lowering import InputDescriptor, lower_pointwise_subgraph
-from torch._inductor.virtualized import OpsWrapper, ops
+from torch._inductor.utils import sympy_product
+from torch._inductor.virtualized import ops
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 from torch.utils._pytree import tree_leaves
 
-from lanewise.torch._fallbacks import reason_to_fall_back
+from lanewise._errors import UsageError
+from lanewise.torch._lowerings.elementwise import ElementFunction, is_elementwise
 from lanewise.torch._lowerings.registry import lowers
 from lanewise.torch._lowerings.scalars import rounded
 from lanewise.torch._row_nodes import Index, scan_rows
-from lanewise.torch._statements import Recurrence, Traced, advance
-from lanewise.torch._types import TYPES
+from lanewise.torch._sizes import hint
+from lanewise.torch._statements import Recurrence, Traced, advance, scan_with
 
-aten = torch.ops.aten
 higher_order = torch.ops.higher_order
 
-# Beside those that are tagged as pointwise.
-_ELEMENTWISE = (torch.ops.prims.convert_element_type.default, aten.clone.default, aten.alias.default)
-_CONSTANTS = (aten.full.default, aten.scalar_tensor.default)
+# With fewer rows than this, lanes are better spent along the scan.
+_ROWS_FOR_LANES = 8
 
 
 @lowers(higher_order.associative_scan)
 def _associative_scan(combine: ir.Subgraph, xs: Sequence[ir.TensorBox], others: Sequence[Any]) -> Any:
-    """No identity is known, so this runs in order, and the first element is the first state."""
+    """No identity is known, so where this runs in order, the first element is the first state."""
     size, count = xs[0].get_size(), len(xs)
-    function, load_others = _traced(combine, [*xs, *xs], others, size[1:])
+    graph, dtypes = combine.graph_module.graph, [x.get_dtype() for x in xs]
+    if not is_elementwise(graph):
+        raise UsageError("this associative_scan's function cannot run on single elements; use combine_mode='generic'")
+    function, load_others = ElementFunction(graph), _closed_over(others, size[1:])
     loaders = [x.make_loader() for x in xs]
+    is_plain = all(dtype.is_floating_point for dtype in dtypes) and not any(isinstance(x, ir.IRNode) for x in others)
+    if is_plain and hint(sympy_product(size[1:])) < _ROWS_FOR_LANES:
+        return _regrouped(function, size, loaders)
 
     def step(state: Sequence[Traced], operands: Sequence[Traced]) -> tuple[Sequence[Traced], Sequence[Traced]]:
         is_first, *values = operands
@@ -45,15 +49,33 @@ def _associative_scan(combine: ir.Subgraph, xs: Sequence[ir.TensorBox], others: 
     def operands(at: Index) -> Sequence[Traced]:
         return [_is_first(at), *(load(at) for load in loaders), *load_others(at[1:])]
 
-    dtypes = [x.get_dtype() for x in xs]
     return _run(Recurrence([(0, dtype) for dtype in dtypes], step, count), size, dtypes, operands)
+
+
+def _regrouped(function: ElementFunction, size: Index, loaders: Sequence[Callable[[Index], Traced]]) -> Any:
+    """A scan in any grouping needs an identity, so each tuple gets a flag that is 0 in the identity alone."""
+
+    def combine(earlier: Sequence[Traced], later: Sequence[Traced]) -> Sequence[Traced]:
+        has_earlier, has_later = (ops.ne(side[0], ops.constant(0, torch.int32)) for side in (earlier, later))
+        choices = zip(function(*earlier[1:], *later[1:]), earlier[1:], later[1:], strict=True)
+        combined = [ops.where(has_earlier, ops.where(has_later, both, a), b) for both, a, b in choices]
+        return ops.bitwise_or(earlier[0], later[0]), *combined
+
+    def result(number: int) -> ir.TensorBox:
+        def element(at: Index) -> Traced:
+            values = [ops.constant(1, torch.int32), *(load(at) for load in loaders)]
+            return scan_with(combine, values, [0] * len(values))[1 + number]
+
+        return scan_rows(size, 0, function.result_types[number], element)
+
+    return [result(number) for number in range(len(loaders))]
 
 
 def _scan(body: ir.Subgraph, initial: Sequence[ir.TensorBox], xs: Sequence[ir.TensorBox], others: Sequence[Any]) -> Any:
     shape, count = initial[0].get_size(), len(initial)
     size = [xs[0].get_size()[0], *shape]
-    function, load_others = _traced(body, [*initial, *xs], others, shape)
-    dtypes = [result.meta["val"].dtype for result in tree_leaves(body.graph_module.graph.output_node().args)]
+    function, load_others = ElementFunction(body.graph_module.graph), _closed_over(others, shape)
+    dtypes = function.result_types
     load_initial = [x.make_loader() for x in initial]
     load_xs = [_spread(x, size).make_loader() for x in xs]
 
@@ -95,29 +117,10 @@ def _spread(x: ir.TensorBox, size: Index) -> Any:
     return lowering.expand(x, size)
 
 
-def _traced(
-    function: ir.Subgraph, tensors: Sequence[ir.TensorBox], others: Sequence[Any], shape: Index
-) -> tuple[Callable[..., Sequence[Traced]], Callable[[Index], Sequence[Traced]]]:
-    """The function on single elements, and a loader of its last operands: the tensors that it closes over."""
-    operands = [*tensors, *others]
-    described = [
-        InputDescriptor(x.get_dtype(), torch.device("cpu")) if isinstance(x, ir.IRNode) else x for x in operands
-    ]
-    # A constant of the slice's shape is as good as a single number.
-    module = GraphModule(function.graph_module, copy.deepcopy(function.graph_module.graph))
-    for node in module.graph.find_nodes(op="call_function", target=aten.full.default):
-        node.update_arg(0, [])
-    lowered: Callable[..., Sequence[Traced]] = lower_pointwise_subgraph(
-        ir.Subgraph(name=function.name, graph_module=module), described
-    )
+def _closed_over(others: Sequence[Any], shape: Index) -> Callable[[Index], Sequence[Traced]]:
+    """Loads an element of each tensor that the user's function takes from its surroundings."""
     loaders = [lowering.expand(x, shape).make_loader() for x in others if isinstance(x, ir.IRNode)]
-
-    def call(*values: Traced) -> Sequence[Traced]:
-        given = iter(values)
-        elements = [OpsWrapper._unwrap(next(given)) if isinstance(x, ir.IRNode) else x for x in operands]
-        return tree_leaves(lowered(*elements))
-
-    return call, lambda at: [load(at) for load in loaders]
+    return lambda at: [load(at) for load in loaders]
 
 
 def keep_pointwise_scans(make_loops: Callable[[GraphModule], None], module: GraphModule) -> None:
@@ -160,25 +163,5 @@ def _is_pointwise_scan(module: GraphModule, scan: Node) -> bool:
     return (
         all(map(fills_the_state, [*initial, *tree_leaves(graph.output_node().args)]))
         and all(broadcasts(value) for value in inputs if isinstance(value, torch.Tensor))
-        and _is_elementwise(graph)
+        and is_elementwise(graph)
     )
-
-
-def _is_elementwise(graph: torch.fx.Graph) -> bool:
-    """Whether each operator computes an element from the elements at the same position, in types that the IR has."""
-
-    def allows(node: Node) -> bool:
-        value, target = node.meta.get("val"), node.target
-        if not isinstance(value, torch.Tensor):
-            # A size, which may give a constant its shape.
-            return node.op == "placeholder" and all(
-                user.target is aten.full.default and user.args[1] is not node for user in node.users
-            )
-        if value.dtype not in TYPES or value.device.type != "cpu" or value.is_neg():
-            return False
-        if node.op == "placeholder" or target in _ELEMENTWISE or target in _CONSTANTS:
-            return True
-        is_lowered = target in lowering.lowerings and target not in lowering.fallbacks
-        return is_lowered and torch.Tag.pointwise in getattr(target, "tags", ()) and not reason_to_fall_back(node)
-
-    return all(allows(node) for node in graph.nodes if node.op != "output")

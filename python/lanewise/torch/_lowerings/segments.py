@@ -109,15 +109,18 @@ class _Bags:
         return ops.to_dtype(self.table.make_loader()([row, column]), widened(self.table.get_dtype()))
 
     def total(self, at: Index, weights: ir.TensorBox | None) -> Traced:
-        def term(position: sympy.Expr) -> Traced:
+        """In order, as in eager. That is also faster than a reduction, since most bags are short."""
+        zero = ops.constant(0, widened(self.table.get_dtype()))
+
+        def step(state: Sequence[Traced], position: sympy.Expr) -> Sequence[Traced]:
             value = self._element(position, at[1])
             if weights is not None:
                 value = ops.mul(value, weights.make_loader()([position]))
-            return ops.where(self._counts(position), value, ops.constant(0, widened(self.table.get_dtype())))
+            return [ops.add(state[0], ops.where(self._counts(position), value, zero))]
 
         # Where the last offset is not the number of ids, as it should be, only eager's fast path stops there.
         is_fast = self.padding < 0 and self.table.get_dtype() is not torch.float64
-        return reduce_range("reduce_sum", self._bounds(at[0], self.has_last_offset and is_fast), self._limit, term)
+        return fold_range([zero], self._bounds(at[0], self.has_last_offset and is_fast), self._limit, step)[0]
 
     def count(self, at: Index) -> Traced:
         bounds = self._bounds(at[0])
