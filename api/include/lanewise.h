@@ -98,6 +98,9 @@ void lw_kernel_free(lw_kernel* kernel);
 /// The name lasts as long as the handle.
 lw_status lw_kernel_name(const lw_kernel* kernel, const char** name);
 lw_status lw_kernel_parameters(lw_parameter* parameters, size_t capacity, const lw_kernel* kernel, size_t* count);
+/// A message for each loop that lacks `in order` although its iterations provably depend on each other. It runs in
+/// order. The messages last as long as the handle.
+lw_status lw_kernel_warnings(const char** messages, size_t capacity, const lw_kernel* kernel, size_t* count);
 /// `.loop` text that parses to a kernel with the same meaning and schedule.
 lw_status lw_kernel_text(const lw_kernel* kernel, lw_text** text);
 /// A new kernel with another schedule: steps, or one `schedule` block. Bad syntax is an `LW_SOURCE_ERROR` here, and a

@@ -81,6 +81,19 @@ static void test_a_long_message_is_cut_between_characters(void) {
   }
 }
 
+static void test_warnings(void) {
+  lw_kernel* plain = parsed(kAxpy);
+  lw_kernel* racing = parsed("kernel k(size n, inout y: f32[n]) { for 1 <= i < n { y[i] = y[i - 1] } }");
+  const char* messages[2];
+  size_t count;
+  OK(lw_kernel_warnings(messages, 2, plain, &count));
+  EXPECT(count == 0);
+  OK(lw_kernel_warnings(messages, 2, racing, &count));
+  EXPECT(count == 1 && strstr(messages[0], "the loop over 'i' needs 'in order'") != NULL);
+  lw_kernel_free(plain);
+  lw_kernel_free(racing);
+}
+
 static void test_inspecting(void) {
   lw_kernel* kernel = parsed(kAxpy);
   lw_parameter parameters[4];
@@ -457,6 +470,7 @@ int main(void) {
   EXPECT(strchr(lw_version(), '.') != NULL && lw_last_error()[0] == '\0');
   test_parsing();
   test_a_long_message_is_cut_between_characters();
+  test_warnings();
   test_inspecting();
   test_options();
   test_running();
