@@ -34,8 +34,11 @@ TEST(RandomKernels, KeepTheirMeaningWhenConstantsAreSplitOff) {
   int prepared = 0;
   for (std::uint64_t seed = 0; seed < 900; ++seed) {
     Choices choose(seed);
-    const RandomKernel random = random_kernel(
-        choose, 1000, {.most_statements = 8, .has_motif = seed % 4 != 0, .has_memory_motif = seed % 4 == 0});
+    const RandomKernel random = random_kernel(choose, 1000,
+                                              {.most_statements = 8,
+                                               .has_motif = seed % 4 != 0,
+                                               .has_memory_motif = seed % 4 == 0,
+                                               .has_order = seed % 3 == 0});
     if (random.may_fail) continue;
     const ir::Kernel whole = ir::parse(random.source, "random").at(0);
     std::vector<std::size_t> constants;

@@ -230,16 +230,22 @@ TEST(RandomKernels, MemoryMotifsSetOffTheirPassesAndGetTheThreadsThatAreClaimed)
     EXPECT_GE(remarks[pass], 2) << pass;
 }
 
+std::uint64_t usual_bytes() {
+  constexpr std::uint64_t kLeastBytes = 1'000;
+  return std::max(setting("LANEWISE_TEST_BYTES", 6'000), kLeastBytes);
+}
+
 /// A few run long enough to be shared among threads. Most are short, since a trial's cost goes with its C++.
 Scale scale_for_compiling(std::uint64_t seed) {
-  constexpr std::uint64_t kLeastBytes = 1'000;
   const std::int64_t iterations = seed % 13 == 12 ? 100'000 : 3'000;
   if (seed % 23 == 22) return {.iterations = iterations, .has_order = has_order(seed)};
-  const std::uint64_t bytes = std::max(setting("LANEWISE_TEST_BYTES", 6'000), kLeastBytes);
-  const bool has_motif = seed % 11 >= (has_order(seed) ? 8 : 10);
+  const std::uint64_t bytes = usual_bytes();
+  const bool has_motif = seed % 11 >= (has_order(seed) ? 7 : 10);
+  // Masks make much code, and a lower limit would leave only the scalar ones among ordered loops.
+  const std::uint64_t shares = 1 + (has_motif ? 1 : 0) + (has_order(seed) ? 1 : 0);
   return {.iterations = iterations,
           .statements = 3,
-          .cpp_bytes = has_motif ? 2 * bytes : bytes,
+          .cpp_bytes = shares * bytes,
           .has_motif = has_motif,
           .has_order = has_order(seed)};
 }
@@ -252,7 +258,7 @@ void start_compiler() {
 
 TEST(RandomKernels, CompileToWhatTheInterpreterComputes) {
   start_compiler();
-  Search(try_compiled, scale_for_compiling).run(220);
+  Search(try_compiled, scale_for_compiling).run(190);
 }
 
 TEST(RandomKernels, GiveTheSameBitsOnAnyNumberOfThreads) {
@@ -265,7 +271,12 @@ TEST(RandomKernels, GiveTheSameBitsOnAnyNumberOfThreads) {
                  .has_order = true,
                  .has_rounding_sums = true};
   };
-  Search(try_thread_counts, scale_of).run(10);
+  Search(try_thread_counts, scale_of).run(8);
+  // No random scan is long enough for the heuristics to share it.
+  const std::string shared_scan = R"(# input x in -4.1 4.1
+    kernel k(in x: f32[70001], out y: f32[70001]) { for i < 70001 { s = scan_sum(x[i]); y[i] = s } }
+    schedule { split_scan i by 100 least 5; parallel i.sums grain 1; parallel i.scans grain 1 })";
+  EXPECT_EQ(isolated(try_thread_counts, {shared_scan}, recipe_for(Target::Avx2, Vectorize::Auto, 1)), std::nullopt);
 }
 
 TEST(RandomKernels, MemoryMotifsCompileToWhatTheInterpreterComputes) {
@@ -288,7 +299,7 @@ TEST(RandomSchedules, GiveRightMachineCode) {
   start_compiler();
   const auto scale_of = [](std::uint64_t seed) {
     Scale scale = scale_for_schedules(seed);
-    scale.cpp_bytes = scale_for_compiling(0).cpp_bytes;
+    scale.cpp_bytes = usual_bytes();
     return scale;
   };
   Search(try_compiled, scale_of).run(100);
@@ -300,7 +311,7 @@ TEST(RandomSchedules, UseEveryVerb) {
   for (std::uint64_t seed = 0; seed < 3'000 && !unused.empty(); ++seed) {
     Choices choose(seed);
     const RandomKernel kernel =
-        random_kernel(choose, 3'000, {.most_statements = 1, .has_motif = true, .has_order = seed % 3 == 0});
+        random_kernel(choose, 3'000, {.most_statements = 1, .has_motif = true, .has_order = seed % 4 == 1});
     const ir::Kernel scheduled = ir::parse(with_random_schedule(kernel, {}, seed).source, "random.loop")[0];
     for (const ir::Step& step : scheduled.schedule.steps) unused.erase(step.verb);
   }

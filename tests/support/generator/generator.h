@@ -170,6 +170,7 @@ class Generator {
   void time_steps(int depth);
   void walk(int depth);
   void ordered_motif();
+  void escape();
   void filter(const Extent& length);
 
   // scans.cpp

@@ -245,16 +245,35 @@ void Generator::ordered_motif() {
   const Extent length = new_size(choose_.chance(10) ? choose_.between(127, 140) : choose_.between(8, 100));
   const std::int64_t most_rows = std::max<std::int64_t>(most_iterations_ / length.value, 40);
   loop({new_size(choose_.between(8, most_rows))}, true, [&](const Coordinates&) {
-    switch (choose_.weighted({5, 5, 3, 2, 3, 1, 1})) {
+    switch (choose_.weighted({6, 5, 3, 2, 3, 2, 1, 3})) {
       case 0: return filter(length);
       case 1: return recurrence(length, 0);
       case 2: return loop({length}, false, scans);
       case 3: return carry_variables({length}, 1);
       case 4: return ragged_row(length);
       case 5: return walk(1);
-      default: return sort();
+      case 6: return sort();
+      default: return escape();
     }
   });
+}
+
+/// Variables that change until a condition on them, or on data, ends the loop.
+void Generator::escape() {
+  const Value state = new_variable();
+  const std::string steps = new_name("v");
+  line(fill("var %1 = i32(0)", {steps}));
+  const std::string limit = named(new_input(Type::I32, loops_, "-1 12"));
+  ordered_loop({new_size(choose_.between(0, 20))}, false, [&](const Coordinates&) {
+    if (choose_.chance(70)) leave_unless(fill("%1 < %2", {steps, limit}));
+    assign(state);
+    if (choose_.chance(40)) line("break if " + rare_condition());
+    assign({steps, Type::I32});
+    if (choose_.chance(30)) assign(state);
+    if (choose_.chance(30)) statement(1);
+  });
+  store(state, true);
+  store({steps, Type::I32}, true);
 }
 
 /// A variable that takes in a row, tap by tap, and leaves one behind.

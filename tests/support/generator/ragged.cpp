@@ -9,7 +9,7 @@ namespace lanewise::testing {
 /// Opens a range whose coordinate stays below `extent`.
 std::string Generator::ragged_range(const Extent& extent) {
   const std::string name = new_name("i");
-  const Type type = choose_.pick({Type::I64, Type::I32, extent.value < 128 ? Type::I8 : Type::I64});
+  const Type type = choose_.pick({Type::I64, Type::I32, Type::I32, extent.value < 128 ? Type::I8 : Type::I64});
   const auto from = [&](int least) { return std::to_string(least) + " " + std::to_string(extent.value); };
   const auto bound = [&](const std::string& range) {
     return cast({choose_.chance(25) ? new_scalar(type, range) : new_input(type, loops_, range), type}, Type::I64);
