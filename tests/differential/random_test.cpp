@@ -310,8 +310,8 @@ TEST(RandomSchedules, UseEveryVerb) {
   for (const ir::Verb* verb : ir::all_verbs()) unused.insert(verb->name);
   for (std::uint64_t seed = 0; seed < 3'000 && !unused.empty(); ++seed) {
     Choices choose(seed);
-    const RandomKernel kernel =
-        random_kernel(choose, 3'000, {.most_statements = 1, .has_motif = true, .has_order = seed % 4 == 1});
+    const RandomKernel kernel = random_kernel(
+        choose, 3'000, {.most_statements = 1, .has_motif = true, .has_order = seed < 150 && seed % 3 == 0});
     const ir::Kernel scheduled = ir::parse(with_random_schedule(kernel, {}, seed).source, "random.loop")[0];
     for (const ir::Step& step : scheduled.schedule.steps) unused.erase(step.verb);
   }
