@@ -120,6 +120,8 @@ StoreGroups find_store_groups(LaneShapes& shapes, const Block& block) {
   StoreGroups groups;
   BufferSet used_otherwise;
   for (const Stmt& stmt : block) {
+    // A group is stored at its last member, which the loop might not reach.
+    if (stmt.as<Break>() != nullptr && !groups.empty()) return {};
     if (const auto* store = stmt.as<Store>()) {
       auto& [stores, last] = groups[store->buffer];
       stores.insert(std::ranges::upper_bound(stores, constant_part(store), {}, constant_part), store);

@@ -70,6 +70,14 @@ TEST(Order, ACheckBehindABreakStaysThere) {
   EXPECT_EQ(failure_of(source), "");
 }
 
+TEST(Order, AStoreBeforeABreakIsNotHeldBack) {
+  EXPECT_TRUE(runs_right(kernel(R"(for i < n // 2 { for t < m in order {
+y[t, 2 * i] = x[t, i]
+break if t >= i64(start[0]) % 5
+y[t, 2 * i + 1] = x[t, i] * 2 } })",
+                                "vectorize i")));
+}
+
 TEST(Order, ScansRunAlongTheLanes) {
   EXPECT_EQ(only_loop(kernel(kScan, "serial t")).lanes, 8);
   const std::string affine =
