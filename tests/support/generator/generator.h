@@ -100,6 +100,7 @@ class Generator {
   std::string named(const std::string& text);
   std::int64_t iterations() const;
   bool may_write(const View& view) const { return view.owner >= ordered_from_ && !view.hidden; }
+  bool may_break() const { return !nests_.empty() && nests_.back().break_indent == indent_; }
   bool has_elements(const View& view) const;
   template <class Body>
   void block(const std::string& header, Body body);

@@ -51,10 +51,10 @@ void Generator::leave_unless(const std::string& condition) {
 void Generator::open_loop(const std::vector<Extent>& extents, LoopForm form, const LoopBody& body) {
   if (extents.empty()) return body(Coordinates{});
   const auto outer = static_cast<std::ptrdiff_t>(loops_.size());
-  const bool may_break = form.is_ordered && !form.is_dense;
+  const bool may_end = form.is_ordered && !form.is_dense;
   std::string header;
   std::string guard;
-  if (may_break && extents.size() == 1 && choose_.chance(12)) {
+  if (may_end && extents.size() == 1 && choose_.chance(12)) {
     // Only the condition keeps the loop inside its buffers.
     const std::string name = new_name("i");
     const std::string length = new_input(Type::I64, loops_, "-1 " + std::to_string(extents[0].value));
@@ -71,12 +71,12 @@ void Generator::open_loop(const std::vector<Extent>& extents, LoopForm form, con
   if (!form.is_ordered) ordered_from_ = loops_.size();
   block(header + (form.is_ordered ? " in order" : ""), [&] {
     nests_.push_back({.may_scan = extents.size() == 1,
-                      .break_indent = may_break ? std::optional(indent_) : std::nullopt,
+                      .break_indent = may_end ? std::optional(indent_) : std::nullopt,
                       .body_start = body_.size()});
     if (!guard.empty()) leave_unless(guard);
-    if (may_break && choose_.chance(20)) leave_unless("~" + rare_condition());
+    if (may_end && choose_.chance(20)) leave_unless("~" + rare_condition());
     body(Coordinates(loops_.begin() + outer, loops_.end()));
-    if (may_break && choose_.chance(10)) line("break if " + rare_condition());
+    if (may_end && choose_.chance(10)) line("break if " + rare_condition());
   });
   ordered_from_ = outer_ordered_from;
   loops_.erase(loops_.begin() + outer, loops_.end());

@@ -16,9 +16,8 @@ void Generator::ordered_statement(int depth) {
                        [&](const View& view) { return may_write(view) && has_elements(view); });
   const int nesting = depth <= 0 || loops_.size() >= 4 || statements_left_ <= 0 ? 0 : loops_.empty() ? 6 : 2;
   const bool may_scan = !nests_.empty() && nests_.back().may_scan;
-  const bool may_break = !nests_.empty() && nests_.back().break_indent == indent_;
   switch (choose_.weighted({2, changeable.empty() ? 0 : 12, writable.empty() ? 0 : 8, may_scan ? 10 : 0,
-                            may_break ? 3 : 0, 4 * nesting, 3 * nesting, nesting, nesting, nesting})) {
+                            may_break() ? 3 : 0, 4 * nesting, 3 * nesting, nesting, nesting, nesting})) {
     case 0: {
       const Value variable = new_variable();
       statement(depth);

@@ -214,6 +214,7 @@ void Generator::store(const Value& stored, bool may_be_read) {
   const std::string name = new_buffer(is_kept ? "inout" : "out", stored.type, extents_of(at));
   line(element(name, at) + " = " + stored.text);
   for (std::int64_t channel = 1; channel < channels; ++channel) {
+    if (may_break() && choose_.chance(40)) line("break if " + rare_condition());
     at.back().text = std::to_string(channel);
     line(element(name, at) + " = " + value(stored.type, 1));
   }
