@@ -83,7 +83,7 @@ class KernelWriter:
         sorter.sort()
         with self._loops([nest.sorts[0].selection.count], depth):
             rank = loop_variable(depth)
-            for node, (name, first, _) in zip(nest.sorts, body.results, strict=False):
+            for node, (name, first, _) in zip(nest.sorts, body.results[: len(nest.sorts)], strict=True):
                 stride = V.graph.get_buffer(name).get_stride()[node.axis]
                 body.store(name, first + rank * stride, sorter.result(node, rank))
 
