@@ -32,9 +32,11 @@ class RoundingFlow {
 
  private:
   void visit(const ir::Block& block, bool under_open_condition) {
+    under_open_condition = under_open_condition || std::ranges::any_of(block, [&](const ir::Stmt& stmt) {
+                             return stmt.as<ir::Break>() != nullptr && reads_open_value(stmt);
+                           });
     for (const ir::Stmt& stmt : block) {
       const bool is_open = under_open_condition || reads_open_value(stmt);
-      if (stmt.as<ir::Break>() != nullptr) under_open_condition = is_open;
       for (const ir::Block* inner : blocks_of(stmt)) visit(*inner, is_open);
       if (const auto* store = stmt.as<ir::Store>()) {
         if (is_open || (store->adds && is_float(store->buffer->type))) buffers_.insert(store->buffer);

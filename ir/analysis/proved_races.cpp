@@ -2,13 +2,17 @@
 //
 // Sizes are large and unrelated numbers, so offsets meet only if they do so for all sizes. Data is a random number
 // that stands for any. It takes part in `+`, `-` and `*`; all else makes of it another that depends on the operands
-// alone. A race must show with the sizes in ascending and in descending order.
+// alone. A race must show in each order of the sizes that is tried, unless its loop writes too little there.
 
 #include "ir/analysis/proved_races.h"
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <functional>
+#include <map>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "ir/analysis/algebra.h"
@@ -29,6 +33,10 @@ constexpr double kSizeSpread = 4096;
 constexpr std::size_t kMostDistances = 3;
 /// Deeper nests are tried at their first iterations only.
 constexpr int kMostFarDepth = 3;
+/// A loop with bounds from data may be kept short on purpose, but hardly this short.
+constexpr std::uint64_t kFarthestInRaggedLoop = 4;
+/// Of the sizes, so many are tried as the largest.
+constexpr std::size_t kMostLargestSizes = 6;
 
 Bits mix(Bits a, Bits b) {
   const Bits bits = (a ^ (a >> 29U) ^ (b * 0x9E3779B97F4A7C15)) * 0xBF58476D1CE4E5B9 + 1;
@@ -100,16 +108,12 @@ class Suspects {
 
 class Walk {
  public:
-  /// With `goes_far`, it tries more than the first two iterations of each loop.
-  Walk(const Kernel& kernel, const Suspects& suspects, bool ascends, bool goes_far)
+  /// `sizes` get ascending values. With `goes_far`, it tries more than the first two iterations of each loop.
+  Walk(const Kernel& kernel, const Suspects& suspects, const std::vector<Expr>& sizes, bool goes_far)
       : suspects_(suspects), goes_far_(goes_far) {
-    std::vector<Expr> sizes;
     for (const Param& param : kernel.params) {
-      if (param.variable == nullptr) continue;
-      bind(param.variable, any());
-      if (param.variable->role == Role::Size) sizes.push_back(param.variable);
+      if (param.variable != nullptr) bind(param.variable, any());
     }
-    if (!ascends) std::ranges::reverse(sizes);
     const double ratio = std::pow(kSizeSpread, 1.0 / static_cast<double>(sizes.size() + 1));
     double size = kLeastSize;
     for (Expr variable : sizes) {
@@ -122,8 +126,24 @@ class Walk {
   }
 
   const std::vector<Race>& races() const { return races_; }
+  /// Whether another order of the sizes may run more.
+  bool met_an_empty_loop() const { return met_an_empty_loop_; }
+
+  /// Whether the race's loop wrote its buffer here in two iterations, and did not race.
+  bool refutes(const Race& race) const {
+    const auto written = writes_.find({race.loop, race.buffer});
+    const auto is_same = [&](const Race& own) { return own.loop == race.loop && own.buffer == race.buffer; };
+    return written != writes_.end() && written->second.size() > 1 && std::ranges::none_of(races_, is_same);
+  }
 
  private:
+  struct Access {
+    const Buffer* buffer;
+    Bits element;
+    Touch touch;
+    const Place* place;
+  };
+  using Accesses = std::vector<Access>;
   struct Value {
     Bits bits = 0;
     bool is_exact = false;
@@ -148,7 +168,9 @@ class Walk {
   Value compute(Expr node) {
     if (node->op == Op::If) {
       const Value condition = evaluate(node->operand(0));
-      return condition.is_exact ? evaluate(node->operand(condition.bits != 0 ? 1 : 2)) : any();
+      if (condition.is_exact) return evaluate(node->operand(condition.bits != 0 ? 1 : 2));
+      if (steps_left_ > 0) run_either([&](bool truth) { evaluate(node->operand(truth ? 1 : 2)); });
+      return any();
     }
     if (node->op == Op::Load) {
       const Value offset = evaluate(node->operand(0));
@@ -178,7 +200,16 @@ class Walk {
       overrun_.insert(buffer);
       return;
     }
-    const std::optional<Race> race = finder_.record(buffer, static_cast<std::int64_t>(*element), {place_, touch});
+    record({buffer, *element, touch, place_});
+  }
+
+  void record(const Access& access) {
+    const auto [buffer, element, touch, place] = access;
+    if (side_ != nullptr) side_->push_back(access);
+    for (const auto& [loop, iteration] : open_loops_) {
+      if (touch != Touch::Read) writes_[{loop, buffer}].insert(iteration);
+    }
+    const std::optional<Race> race = finder_.record(buffer, static_cast<std::int64_t>(element), {place, touch});
     if (race && raced_.emplace(race->loop, buffer).second) races_.push_back(*race);
   }
 
@@ -224,17 +255,34 @@ class Walk {
         continue;
       }
       const Value ends = evaluate(exit->condition);
-      if (!ends.is_exact) run_apart(block.subspan(position + 1));
+      if (!ends.is_exact) run_apart([&] { run(block.subspan(position + 1)); });
       if (!ends.is_exact || ends.bits != 0) return false;
     }
     return true;
   }
 
   /// What data may skip proves nothing of the loops around it, but still of those in it.
-  void run_apart(std::span<const Stmt> block) {
+  Accesses run_apart(const std::function<void()>& action) {
+    Accesses accesses;
     RaceFinder outer = std::exchange(finder_, {});
-    run(block);
+    Accesses* outer_side = std::exchange(side_, &accesses);
+    ++statement_;
+    action();
+    ++statement_;
+    side_ = outer_side;
     finder_ = std::move(outer);
+    return accesses;
+  }
+
+  /// For a condition on data. What both sides do happens for any data.
+  void run_either(const std::function<void(bool)>& run_side) {
+    const Accesses first = run_apart([&] { run_side(true); });
+    std::set<std::tuple<const Buffer*, Bits, Touch>> second;
+    for (const Access& access : run_apart([&] { run_side(false); }))
+      second.emplace(access.buffer, access.element, access.touch);
+    for (const Access& access : first) {
+      if (second.contains({access.buffer, access.element, access.touch})) record(access);
+    }
   }
 
   void run(const Stmt& stmt) {
@@ -258,17 +306,16 @@ class Walk {
 
   void run_branch(const Stmt& stmt, const If& branch) {
     const Value condition = evaluate(branch.condition);
-    if (!condition.is_exact) {
-      run_apart(branch.then_body);
-      run_apart(branch.else_body);
-      if (branch.result != nullptr) bind(branch.result, any());
-      return;
-    }
-    run(condition.bits != 0 ? branch.then_body : branch.else_body);
-    if (branch.result == nullptr || steps_left_ <= 0) return;
-    place_ = &stmt.place;
-    ++statement_;
-    bind(branch.result, evaluate(condition.bits != 0 ? branch.then_value : branch.else_value));
+    const auto run_side = [&](bool truth) {
+      run(truth ? branch.then_body : branch.else_body);
+      if (branch.result == nullptr || steps_left_ <= 0) return;
+      place_ = &stmt.place;
+      ++statement_;
+      bind(branch.result, evaluate(truth ? branch.then_value : branch.else_value));
+    };
+    if (condition.is_exact) return run_side(condition.bits != 0);
+    run_either(run_side);
+    if (branch.result != nullptr) bind(branch.result, any());
   }
 
   void run_loop(const Stmt& stmt, const For& loop) {
@@ -277,25 +324,35 @@ class Walk {
     const Suspects::Loop* suspect = suspects_.find(loop);
     const bool is_exact = begin.is_exact && end.is_exact;
     if (suspect == nullptr && depth_ == 0) return;
-    if (is_exact && static_cast<std::int64_t>(end.bits) <= static_cast<std::int64_t>(begin.bits)) return;
+    if (is_exact && static_cast<std::int64_t>(end.bits) <= static_cast<std::int64_t>(begin.bits)) {
+      met_an_empty_loop_ = met_an_empty_loop_ || ((loop.begin->sources | loop.end->sources) & ~kFromLoops) != 0;
+      return;
+    }
 
     // With bounds from data this is huge, unless the two differ by a constant.
     const std::uint64_t trips = end.bits - begin.bits;
     std::set<std::uint64_t> iterations{0, 1};
-    if (goes_far_ && is_exact && suspect != nullptr && depth_ + suspect->height <= kMostFarDepth) {
-      iterations.insert({2, trips - 2, trips - 1});
-      for (const std::uint64_t distance : suspect->distances) iterations.insert({distance, trips - 1 - distance});
+    if (goes_far_ && suspect != nullptr && depth_ + suspect->height <= kMostFarDepth) {
+      iterations.insert(2);
+      if (is_exact) iterations.insert({trips - 2, trips - 1});
+      for (const std::uint64_t distance : suspect->distances) {
+        if (is_exact || distance <= kFarthestInRaggedLoop) iterations.insert(distance);
+        if (is_exact) iterations.insert(trips - 1 - distance);
+      }
     }
     ++depth_;
+    open_loops_.emplace_back(&stmt, 0);
     finder_.enter(stmt, loop.variable->is_ordered);
     for (const std::uint64_t iteration : iterations) {
       if (iteration >= trips) break;
       finder_.begin_iteration();
+      open_loops_.back().second = iteration;
       bind(loop.variable, {begin.bits + iteration, is_exact});
       // The iterations that are skipped may have ended the loop.
       if (!run(loop.body) || (iteration == 1 && has_break(loop))) break;
     }
     finder_.leave();
+    open_loops_.pop_back();
     --depth_;
   }
 
@@ -309,6 +366,10 @@ class Walk {
   NodeTable<Slot> slots_;
   std::unordered_map<const Buffer*, Bits> numbers_;
   RaceFinder finder_;
+  Accesses* side_ = nullptr;  ///< Of the innermost side that data may skip.
+  bool met_an_empty_loop_ = false;
+  std::vector<std::pair<const Stmt*, std::uint64_t>> open_loops_;                    ///< Each with its iteration.
+  std::map<std::pair<const Stmt*, const Buffer*>, std::set<std::uint64_t>> writes_;  ///< The iterations that wrote.
   BufferSet overrun_;
   std::set<std::pair<const Stmt*, const Buffer*>> raced_;
   std::vector<Race> races_;
@@ -316,15 +377,26 @@ class Walk {
 
 /// Whether it found any.
 bool order_some(const Kernel& kernel, const Suspects& suspects, bool goes_far, std::vector<Race>& races) {
-  const Walk ascending(kernel, suspects, true, goes_far);
-  if (ascending.races().empty()) return false;
-  const Walk descending(kernel, suspects, false, goes_far);
-  std::set<std::pair<const Stmt*, const Buffer*>> confirmed;
-  for (const Race& race : descending.races()) confirmed.emplace(race.loop, race.buffer);
+  std::vector<Expr> sizes;
+  for (const Param& param : kernel.params) {
+    if (param.variable != nullptr && param.variable->role == Role::Size) sizes.push_back(param.variable);
+  }
+  std::deque<Walk> walks;
+  const Walk& ascending = walks.emplace_back(kernel, suspects, sizes, goes_far);
+  if (ascending.races().empty() && !ascending.met_an_empty_loop()) return false;
+  const Walk& descending = walks.emplace_back(kernel, suspects, std::vector(sizes.rbegin(), sizes.rend()), goes_far);
+  const bool tries_more = ascending.met_an_empty_loop() && descending.met_an_empty_loop();
+  for (std::size_t largest = 1; tries_more && largest + 1 < std::min(sizes.size(), kMostLargestSizes); ++largest) {
+    std::vector<Expr> order = sizes;
+    std::swap(order[largest], order.back());
+    walks.emplace_back(kernel, suspects, order, goes_far);
+  }
   const std::size_t before = races.size();
-  for (const Race& race : ascending.races()) {
-    if (confirmed.contains({race.loop, race.buffer}) && !std::exchange(race.variable()->is_ordered, true))
-      races.push_back(race);
+  for (const Walk& witness : walks) {
+    for (const Race& race : witness.races()) {
+      const bool holds = std::ranges::none_of(walks, [&](const Walk& walk) { return walk.refutes(race); });
+      if (holds && !std::exchange(race.variable()->is_ordered, true)) races.push_back(race);
+    }
   }
   return races.size() > before;
 }
