@@ -86,7 +86,8 @@ class Tiler {
     take(Step{.verb = "vectorize", .subjects = {vectors}, .reason = "it spans a register tile"}
              .with("lanes", shape_.lanes)
              .with("unroll", shape_.vectors.copies));
-    if (across_ >= nest_.first_sum && !shape_.jammed.empty()) prefetch_next_rows(shape_.jammed[0], vectors);
+    if (across_ >= nest_.first_sum && nest_.first_sum > 0)
+      prefetch_next_rows(shape_.jammed.empty() ? TileShape::Side{nest_.first_sum - 1, 2} : shape_.jammed[0], vectors);
     return std::move(trial_);
   }
 
@@ -94,7 +95,7 @@ class Tiler {
   /// Rows that are read once come from far caches, and each is too short for the CPU's prefetcher to get ahead.
   void prefetch_next_rows(const TileShape::Side& rows, const std::string& sum) {
     const bool is_one_pass =
-        shape_.jammed.size() == 1 || nest_.loops[shape_.jammed[1].loop].trips <= shape_.jammed[1].copies;
+        shape_.jammed.size() <= 1 || nest_.loops[shape_.jammed[1].loop].trips <= shape_.jammed[1].copies;
     if (!is_one_pass || !trial_) return;
     const std::int64_t group = nest_.group != nullptr ? as_integer(nest_.group->end).value_or(1) : 1;
     for (const Contraction::Value& load : nest_.values) {

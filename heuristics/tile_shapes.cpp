@@ -341,6 +341,14 @@ std::vector<int> loops_sharing_panel(const Contraction& nest, const TileShape& s
 std::vector<TileShape> tile_shapes(const Contraction& nest, int lanes, const Target& target, const Settings& settings) {
   std::vector<TileShape> shapes;
   if (!nest.is_long()) return shapes;
+  // Memory delivers one stream faster than four, and vectors this wide keep up with it.
+  constexpr double kBeyondCaches = 64 << 20;
+  double terms = 1;
+  for (const Contraction::Loop& loop : nest.loops) terms *= loop.trips;
+  if (streams_bytes(nest) && nest.first_sum > 0 && lanes == 16 && terms >= kBeyondCaches &&
+      nest.loops.back().is_constant && nest.loops.back().trips >= 16 * lanes &&
+      is_enabled(settings, technique::kUnrolling))
+    return {{{nest.innermost(), 4}, lanes, {}, false}};
   double plain = HUGE_VAL;
   const auto consider = [&](TileShape shape) {
     const Pricer pricer(nest, shape, target, settings.contract);

@@ -154,6 +154,16 @@ TEST(LowBitWeights, AreDecodedAlongTheSumAndPrefetched) {
   EXPECT_TRUE(runs_right(with(source, "n", 11)));
 }
 
+TEST(LowBitWeights, BeyondTheCachesAreOneStream) {
+  const std::string source = R"(# input x in -4 4
+    kernel k(size n, in x: f32[512], in w: i8[n, 512], out y: f32[n]) {
+      for j < n { for p < 512 { s = reduce_dot(x[p], f32(w[j, p])) }; y[j] = s }
+    }
+    schedule { hint n near 200000 })";
+  const Options options{.target = Target::Avx512};
+  EXPECT_THAT(text_of(source, Format::Schedule, options), AllOf(HasSubstr("prefetch w"), Not(HasSubstr("jam"))));
+}
+
 TEST(Panels, AllPassOverOneBlockOfATallOperandInTurn) {
   const auto schedule_with = [](const char* rows) {
     const Options options{.target = Target::Avx2};

@@ -124,10 +124,18 @@ def _binary_cross_entropy(theirs: Decomposition, x: Tensor, target: Tensor, *res
 
 @_mends(aten.searchsorted.Scalar)
 def _search_for_a_number(theirs: Decomposition, table: Tensor, number: Any, **keywords: Any) -> Any:
+    return aten.searchsorted.Tensor(table, _beside(table, number), **keywords)
+
+
+@_mends(aten.bucketize.Scalar)
+def _bucket_of_a_number(theirs: Decomposition, number: Any, table: Tensor, **keywords: Any) -> Any:
+    return aten.bucketize.Tensor(_beside(table, number), table, **keywords)
+
+
+def _beside(table: Tensor, number: Any) -> Tensor:
     """Inductor rounds the number to 32 bits, whatever the table's type."""
     wide = torch.float64 if isinstance(number, float | torch.SymFloat) else torch.int64
-    value = torch.scalar_tensor(number, dtype=wide, device=table.device).to(torch.result_type(table, number))
-    return aten.searchsorted.Tensor(table, value, **keywords)
+    return torch.scalar_tensor(number, dtype=wide, device=table.device).to(torch.result_type(table, number))
 
 
 @_mends(aten._embedding_bag_backward.default)

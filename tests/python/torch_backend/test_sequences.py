@@ -103,6 +103,24 @@ def test_a_step_may_use_each_value_many_times(generated):
         generated(lambda start, xs: scan(step, start, xs), torch.ones(5), torch.randint(9, (4, 5)).float())
 
 
+def test_a_step_promotes_types_as_eager_does(generated):
+    def function(levels, bias, xs, threshold):
+        halved = scan(lambda state, x: ((state + x + bias) // 2, state.clone()), levels[0] + 1, levels)
+        return halved, scan(lambda state, x: (state + (x > threshold), x == threshold), xs[0] * 2, xs)
+
+    levels, threshold = torch.randint(100, 250, (5, 4), dtype=torch.uint8), torch.tensor(0.1, dtype=torch.float64)
+    with torch.no_grad():
+        generated(function, levels, torch.tensor(100), torch.full((5, 4), 0.1), threshold)
+
+
+def test_a_pointwise_associative_scan_needs_one_shape():
+    def function(*xs):
+        return associative_scan(lambda a, b: (a[0] + b[0], a[1] * b[1]), xs, 0, combine_mode="pointwise")
+
+    with pytest.raises(Exception, match="differ in shape"):
+        torch.compile(function, backend="lanewise")(torch.randn(6, 9), torch.randn(6, 2))
+
+
 def test_any_other_scan_still_runs(check):
     def function(start, xs):
         return scan(lambda state, x: (state.flip(0) + x, state.sum()), start, xs)
@@ -141,6 +159,20 @@ def test_searches(generated, dynamic):
 
     table = torch.randint(-9, 9, (3, 30)).float()
     generated(function, table, table.argsort(), with_specials(3, 70), dynamic=dynamic)
+
+
+@both_shapes
+def test_searches_of_tables_that_end_in_nans(generated, dynamic):
+    def function(table, x):
+        return torch.searchsorted(table, x), torch.searchsorted(table, x, right=True), torch.bucketize(x, table[-3])
+
+    table = torch.arange(21.0).where(torch.ones(22, 21).tril(-1) > 0, math.nan)
+    x = torch.tensor([*range(-1, 22), math.inf, math.nan]).repeat(22, 1)
+    generated(function, table, x, dynamic=dynamic)
+
+
+def test_the_bucket_of_a_number_is_found_in_the_tables_type(generated):
+    generated(lambda table: torch.bucketize(0.1, table), torch.arange(6).double() / 10)
 
 
 def test_results_do_not_overwrite_what_is_still_read(check):

@@ -1,8 +1,9 @@
 """A user's function of tensors, such as the step of a `scan`, as a function of single elements."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import sympy
 import torch
 from torch._inductor import ir, lowering
 from torch._inductor.virtualized import V, ops
@@ -54,7 +55,7 @@ class ElementFunction:
         self._inputs = [node for node in graph.find_nodes(op="placeholder") if torch.is_tensor(node.meta.get("val"))]
         self._outputs: list[Node] = tree_leaves(graph.output_node().args)
         self._values: dict[Node, Traced] = {}
-        self._loaders = {node: self._lower(node).make_loader() for node in graph.nodes if node.op == "call_function"}
+        self._loaders = {node: self._loader(node) for node in graph.nodes if node.op == "call_function"}
 
     @property
     def result_types(self) -> list[torch.dtype]:
@@ -64,13 +65,18 @@ class ElementFunction:
         """Takes an element of each operand that is a tensor."""
         self._values.update(zip(self._inputs, elements, strict=True))
         for node, load in self._loaders.items():
-            self._values[node] = load([])
+            self._values[node] = load()
         results = [self._values[node] for node in self._outputs]
         self._values.clear()
         return results
 
+    def _loader(self, node: Node) -> Callable[[], Traced]:
+        result = self._lower(node)
+        load, first = result.make_loader(), [sympy.S.Zero] * len(result.get_size())
+        return lambda: load(first)
+
     def _lower(self, node: Node) -> Any:
-        operands = ([], *node.args[1:]) if node.target is aten.full.default else node.args
+        operands = (_size(node), *node.args[1:]) if node.target is aten.full.default else node.args
         arguments, keywords = map_arg(operands, self._element), dict(map_arg(node.kwargs, self._element))
         with V.graph.set_current_node(node):
             ours = LOWERINGS[node.target](*arguments, **keywords) if node.target in LOWERINGS else None
@@ -81,4 +87,11 @@ class ElementFunction:
             # A lowering may trace its operand, to see if it is a constant.
             return self._values[node] if node in self._values else ops.placeholder(0)
 
-        return ir.Pointwise.create(device=torch.device("cpu"), dtype=node.meta["val"].dtype, inner_fn=load, ranges=[])
+        return ir.Pointwise.create(
+            device=torch.device("cpu"), dtype=node.meta["val"].dtype, inner_fn=load, ranges=_size(node)
+        )
+
+
+def _size(node: Node) -> list[sympy.Expr]:
+    """That of one element. It keeps a dimension if the tensor has any, since type promotion depends on that."""
+    return [sympy.S.One] if node.meta["val"].dim() else []

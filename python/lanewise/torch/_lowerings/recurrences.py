@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
+import sympy
 import torch
 from torch._inductor import ir, lowering
 from torch._inductor.utils import sympy_product
-from torch._inductor.virtualized import ops
+from torch._inductor.virtualized import V, ops
 from torch.fx import GraphModule, Node
 from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 from torch.utils._pytree import tree_leaves
@@ -32,6 +33,8 @@ def _associative_scan(combine: ir.Subgraph, xs: Sequence[ir.TensorBox], others: 
     graph, dtypes = combine.graph_module.graph, [x.get_dtype() for x in xs]
     if not is_elementwise(graph):
         raise UsageError("this associative_scan's function cannot run on single elements; use combine_mode='generic'")
+    if not all(_has_size(x, size) for x in xs):
+        raise UsageError("this associative_scan's tensors differ in shape; expand them, or use combine_mode='generic'")
     function, load_others = ElementFunction(graph), _closed_over(others, size[1:])
     loaders = [x.make_loader() for x in xs]
     is_plain = all(dtype.is_floating_point for dtype in dtypes) and not any(isinstance(x, ir.IRNode) for x in others)
@@ -50,6 +53,11 @@ def _associative_scan(combine: ir.Subgraph, xs: Sequence[ir.TensorBox], others: 
         return [_is_first(at), *(load(at) for load in loaders), *load_others(at[1:])]
 
     return _run(Recurrence([(0, dtype) for dtype in dtypes], step, count), size, dtypes, operands)
+
+
+def _has_size(x: ir.TensorBox, size: Index) -> bool:
+    pairs = zip(x.get_size(), size, strict=True)
+    return len(x.get_size()) == len(size) and all(V.graph.sizevars.guard_or_false(sympy.Eq(*pair)) for pair in pairs)
 
 
 def _regrouped(function: ElementFunction, size: Index, loaders: Sequence[Callable[[Index], Traced]]) -> Any:

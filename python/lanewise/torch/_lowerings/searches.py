@@ -10,10 +10,14 @@ from torch._inductor.virtualized import V, ops
 from lanewise.torch._lowerings.registry import has_elements, lowers, result_type
 from lanewise.torch._lowerings.scalars import rounded
 from lanewise.torch._row_nodes import Index
+from lanewise.torch._sizes import depends_on_data
 from lanewise.torch._statements import Traced
 from lanewise.torch._types import widened
 
 aten = torch.ops.aten
+
+# Enough for any table that fits in memory.
+_MOST_PROBES = 40
 
 
 @lowers(aten.searchsorted.Tensor)
@@ -34,12 +38,15 @@ def _searchsorted(
         dtype is None
         or not is_shaped
         or not has_elements(table, x)
+        or depends_on_data(sympy.sympify(table.get_size()[-1]))
         or side not in (None, "right", *["left"] * (not right))
     ):
         return None
     if sorter is not None:
         table = _permuted(table, sorter)
-    return search(_converted(table, dtype), _converted(x, dtype), right or side == "right", result_type())
+    rows = _converted(table, dtype)
+    positions = search(rows, _converted(x, dtype), right or side == "right", result_type())
+    return _past_nans(positions, rows) if table.get_dtype().is_floating_point else positions
 
 
 @lowers(aten.bucketize.Tensor)
@@ -64,6 +71,37 @@ def search(table: ir.TensorBox, x: ir.TensorBox, right: bool, dtype: torch.dtype
     # A reader that broadcasts it would search many times.
     positions.realize()
     return positions
+
+
+def _past_nans(positions: ir.TensorBox, table: ir.TensorBox) -> Any:
+    """Eager's search turns right at a NaN, so one that meets the NaNs at the end of a row gives the row's length.
+
+    While it turns right, it probes `length - ((length + 1) >> k)` for k = 1, 2, ... It meets a NaN if its result is past
+    the last of those that holds a number.
+    """
+    *rows, length = map(sympy.sympify, table.get_size())
+    load, dtype, device = table.make_loader(), positions.get_dtype(), torch.device("cpu")
+
+    def integer(value: sympy.Expr | int) -> Traced:
+        return ops.index_expr(sympy.sympify(value), torch.int64)
+
+    def probe(at: Index) -> Traced:
+        distance = ops.bitwise_right_shift(integer(length + 1), integer(at[-1] + 1))
+        position = ops.sub(integer(length), ops.maximum(distance, integer(1)))
+        element = load([*at[:-1], ops.indirect_indexing(position, length, check=False, wrap_neg=False)])
+        return ops.where(ops.isnan(element), integer(-1), position)
+
+    count = int(length).bit_length() if length.is_Integer else _MOST_PROBES
+    probes = ir.Pointwise.create(device=device, dtype=torch.int64, inner_fn=probe, ranges=[*rows, count])
+    last = lowering.to_dtype(lowering.reduce_amax(probes, -1), dtype)
+    last.realize()
+    load_last, load_position = last.make_loader(), positions.make_loader()
+
+    def result(at: Index) -> Traced:
+        position = load_position(at)
+        return ops.where(ops.gt(position, load_last(at[: len(rows)])), ops.index_expr(length, dtype), position)
+
+    return ir.Pointwise.create(device=device, dtype=dtype, inner_fn=result, ranges=positions.get_size())
 
 
 def _common_type() -> torch.dtype | None:
