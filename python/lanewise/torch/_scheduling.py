@@ -20,7 +20,7 @@ from lanewise.torch._lowerings.products import Dot
 from lanewise.torch._memory import allocate
 from lanewise.torch._nests import Nest, loops_of, nests_of
 from lanewise.torch._operands import operands_of
-from lanewise.torch._row_nodes import RowSort, Selection
+from lanewise.torch._row_nodes import RowScan, RowSort, Selection
 from lanewise.torch._storage import Storages
 from lanewise.torch._writer import KernelWriter
 
@@ -114,13 +114,18 @@ class Scheduling(CppScheduling):
 def _may_fuse(a: BaseSchedulerNode, b: BaseSchedulerNode) -> bool:
     """What joins a product is for the heuristics to say, since they know what a register tile needs."""
     # A sort has loops of its own, which only its other results can share.
-    if _selections(a) != _selections(b):
+    if _selections(a) != _selections(b) or _scans_single_elements(a) or _scans_single_elements(b):
         return False
     return not (_is_product(a) or _is_product(b) or overwrites_unread(a, b) or overwrites_unread(b, a))
 
 
 def _is_product(node: BaseSchedulerNode) -> bool:
     return isinstance(loops_of(node), Dot)
+
+
+def _scans_single_elements(node: BaseSchedulerNode) -> bool:
+    """Such a scan has no reduced loop, so Inductor would let it share, and run along, that of another node."""
+    return isinstance(loops_of(node), RowScan) and not node.group[1][1]
 
 
 def _selections(fused: BaseSchedulerNode) -> set[Selection | None]:

@@ -45,6 +45,13 @@ def test_scans_along_each_axis(generated, dynamic):
     generated(function, with_specials(19, 37), dynamic=dynamic)
 
 
+def test_scans_of_single_elements_share_no_loop(generated):
+    def function(x, y, z):
+        return x.cumsum(0), x.cumsum(1), y.cumprod(0), y.sum(1), z.sum(1), z.cummax(2)
+
+    generated(function, torch.randn(1, 50), torch.randn(1, 40), torch.randn(3, 30, 1))
+
+
 def test_scans_of_other_types(generated):
     def function(x, flags):
         narrow = x.cumsum(1, dtype=torch.int8), x.cumprod(0), x.float().cumsum(0, dtype=torch.int32)
@@ -103,14 +110,14 @@ def test_a_step_may_use_each_value_many_times(generated):
         generated(lambda start, xs: scan(step, start, xs), torch.ones(5), torch.randint(9, (4, 5)).float())
 
 
-def test_a_step_promotes_types_as_eager_does(generated):
+def test_a_step_promotes_types_as_eager_does(check):
     def function(levels, bias, xs, threshold):
         halved = scan(lambda state, x: ((state + x + bias) // 2, state.clone()), levels[0] + 1, levels)
         return halved, scan(lambda state, x: (state + (x > threshold), x == threshold), xs[0] * 2, xs)
 
     levels, threshold = torch.randint(100, 250, (5, 4), dtype=torch.uint8), torch.tensor(0.1, dtype=torch.float64)
     with torch.no_grad():
-        generated(function, levels, torch.tensor(100), torch.full((5, 4), 0.1), threshold)
+        check(function, levels, torch.tensor(100), torch.full((5, 4), 0.1), threshold)
 
 
 def test_a_pointwise_associative_scan_needs_one_shape():

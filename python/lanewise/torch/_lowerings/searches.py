@@ -76,8 +76,8 @@ def search(table: ir.TensorBox, x: ir.TensorBox, right: bool, dtype: torch.dtype
 def _past_nans(positions: ir.TensorBox, table: ir.TensorBox) -> Any:
     """Eager's search turns right at a NaN, so one that meets the NaNs at the end of a row gives the row's length.
 
-    While it turns right, it probes `length - ((length + 1) >> k)` for k = 1, 2, ... It meets a NaN if its result is past
-    the last of those that holds a number.
+    While it turns right, it probes `length - ((length + 1) >> k)` for k = 1, 2, ... It meets a NaN if its result is
+    past the last of those that holds a number.
     """
     *rows, length = map(sympy.sympify, table.get_size())
     load, dtype, device = table.make_loader(), positions.get_dtype(), torch.device("cpu")
