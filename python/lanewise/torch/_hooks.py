@@ -20,6 +20,7 @@ from lanewise.torch._context import is_active, kernel_options
 from lanewise.torch._fallbacks import lower_with_fallbacks
 from lanewise.torch._freezing import is_never_folded, prepare_weights
 from lanewise.torch._in_place import plan_updates
+from lanewise.torch._input_views import return_true_views
 from lanewise.torch._lowerings import LOWERINGS
 from lanewise.torch._lowerings.recurrences import keep_pointwise_scans, separate_saved_values
 from lanewise.torch._propagation import propagate_exactly
@@ -59,6 +60,7 @@ def _install_once() -> None:
     _wrap(ScanAutogradImpl, "_optimize_forward_intermediates", separate_saved_values)
     _wrap(reinplace, "reinplace_inplaceable_ops_core", plan_updates)
     _wrap(GraphLowering, "run", lower_with_fallbacks)
+    _wrap(GraphLowering, "run", return_true_views)
     _wrap(GraphLowering, "mark_buffer_mutated", mark_all_names_mutated)
     _wrap(Scheduler, "compute_dependencies", order_updates_after_views)
     _wrap(IndexPropagation, "propagate_sympy", propagate_exactly)

@@ -12,6 +12,7 @@ from lanewise.torch._decompositions import decompositions
 from lanewise.torch._fallbacks import needs_a_cpp_template
 from lanewise.torch._hooks import install_hooks
 from lanewise.torch._in_place import note_views_of_inputs
+from lanewise.torch._input_views import note_true_views
 from lanewise.torch._shortcut import shorten
 
 
@@ -22,6 +23,7 @@ def compile_graph(
         # A backward graph comes here at its first use, long after `compile_graph` has returned.
         install_hooks()
         views = [] if keywords.get("is_backward") else note_views_of_inputs(part.graph)
+        note_true_views(part.graph, views)
         # The table would be pickled into the cache key, which has lanewise's fingerprint already.
         keywords.pop("get_decomp_fn", None)
         with activate(options, detail=f"views of inputs: {views}"):

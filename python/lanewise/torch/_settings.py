@@ -33,6 +33,8 @@ _FIXED = {
     # Kernels are defined and called in Python text, which is also what the graph caches keep.
     "fx_wrapper": False,
     "benchmark_harness": False,
+    # Kernels take any alignment, and a view of another type may start anywhere.
+    "alignment_asserts": False,
 }
 
 

@@ -263,3 +263,17 @@ def test_a_view_of_another_size_is_read_before_a_later_update(check):
         return halves, first, halves.long().to(torch.uint8)
 
     check(function, torch.arange(288).int().view(2, 12, 12), torch.arange(61))
+
+
+@pytest.mark.parametrize("view", [lambda x: x[:1].expand_as(x), lambda x: x.flatten(1)[:, 3::2], lambda x: x[1:, 2:]])
+def test_a_view_of_an_updated_input_keeps_its_layout(view):
+    def function(x, y):
+        y.copy_(x.transpose(0, -1).reshape(x.shape))
+        return view(y)
+
+    x, storage = torch.randn(3, 18, 32), torch.randn(5, 18, 32)
+    compiled = torch.compile(function, backend="lanewise", dynamic=True)
+    for first in (2, 1):
+        result, expected = (run(x, storage.clone()[first : first + 3]) for run in (compiled, function))
+        assert torch.equal(result, expected)
+        assert result.storage_offset() == expected.storage_offset()

@@ -124,6 +124,9 @@ class _Checker(TorchDispatchMode):
         sources = _tensors(arguments[1:] if targets else arguments)
         # `x[i] += y` ends in a copy of x[i] to itself.
         check_overlap(targets, [x for x in sources if not (name == "copy" and _is_same_view(x, arguments[0]))])
+        if name in ("select_scatter", "slice_scatter", "diagonal_scatter") and 0 not in sources[0].stride():
+            # Eager writes into a copy that keeps the overlap of an `unfold`.
+            check_overlap(sources[:1])
         _check_indices(name, *arguments, **keywords)
         require(name != "__rshift_" or arguments[0].dtype != torch.bool, "PyTorch cannot trace a shift of a bool")
         self.has_written |= bool(targets)
