@@ -34,6 +34,10 @@ def inductors_decompositions() -> dict[Any, Decomposition]:
     return {operator: theirs for operator, theirs in select_decomp_table().items() if operator not in _MENDED}
 
 
+def is_mended(operator: object) -> bool:
+    return operator in _MENDED
+
+
 def _on_cpu(ours: Decomposition, theirs: Decomposition, /, *arguments: Any, **keywords: Any) -> Any:
     is_cpu = all(x.device.type == "cpu" for x in arguments if isinstance(x, Tensor))
     return ours(theirs, *arguments, **keywords) if is_cpu else theirs(*arguments, **keywords)

@@ -6,9 +6,10 @@ from typing import Any
 import torch
 from torch._inductor.codegen.common import pointwise_overrides_data
 from torch._inductor.graph import GraphLowering
+from torch._inductor.lowering import lowerings, make_fallback, require_contiguous
 from torch.utils._pytree import tree_leaves
 
-from lanewise.torch._decompositions import inductors_decompositions
+from lanewise.torch._decompositions import inductors_decompositions, is_mended
 from lanewise.torch._graphs import all_nodes
 from lanewise.torch._operations import Operations
 from lanewise.torch._types import FLOAT8, TYPES
@@ -27,6 +28,9 @@ def lower_with_fallbacks(lower: Callable[..., Any], lowering: GraphLowering, *in
         if reason := reason_to_fall_back(node):
             node.meta["should_fallback"] = True
             node.meta[_REASON] = reason
+        # Where the variable CI is set, Inductor's own fallback refuses an operator that it could have decomposed.
+        if is_mended(node.target) and node.target not in lowerings:
+            make_fallback(node.target, require_contiguous, warn=False, get_decomp_fn=inductors_decompositions)
     lowering.get_decomp_fn = inductors_decompositions
     return lower(lowering, *inputs)
 
