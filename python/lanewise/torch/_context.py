@@ -28,6 +28,7 @@ def kernel_options() -> dict[str, object]:
     """The compile options of the kernels of this graph."""
     options = {"bounds": "trusted", **(_options.get() or {})}
     options.pop("products", None)
+    options.pop("winograd", None)
     if torch.are_deterministic_algorithms_enabled():
         options["deterministic"] = True
     if config.cpp.threads > 0:

@@ -33,7 +33,7 @@ _MOST_ROWS_WITHOUT_PANELS = 3
 def prepare_weights(freeze: Callable[..., None], module: GraphModule, inputs: Sequence[Any]) -> None:
     """Runs ahead of Inductor's passes, which would give the weights to a library. Their folding does the packing."""
     fake_tensor_prop(module, inputs, True)
-    constants = _constants(module.graph)
+    constants = constant_nodes(module.graph)
     for node in list(module.graph.nodes):
         if node.target in (aten.mm.default, aten.addmm.default, aten._int_mm.default) and node not in constants:
             weights = operands(node)[1]
@@ -47,7 +47,7 @@ def is_never_folded(is_impure: Callable[..., bool], folder: object, node: Node) 
     return _DECODES in node.meta or is_impure(folder, node)
 
 
-def _constants(graph: torch.fx.Graph) -> set[Node]:
+def constant_nodes(graph: torch.fx.Graph) -> set[Node]:
     constants: set[Node] = set()
     for node in graph.nodes:
         is_pure = node.op == "call_function" and not node.is_impure()

@@ -9,7 +9,7 @@ from torch._higher_order_ops.scan import ScanAutogradImpl
 from torch._inductor import freezing
 from torch._inductor.codegen import common
 from torch._inductor.constant_folding import ConstantFolder
-from torch._inductor.fx_passes import joint_graph, post_grad, reinplace
+from torch._inductor.fx_passes import binary_folding, joint_graph, post_grad, reinplace
 from torch._inductor.graph import GraphLowering
 from torch._inductor.index_propagation import IndexPropagation
 from torch._inductor.lowering import user_lowerings
@@ -22,6 +22,8 @@ from lanewise.torch._freezing import is_never_folded, prepare_weights
 from lanewise.torch._in_place import plan_updates
 from lanewise.torch._input_views import return_true_views
 from lanewise.torch._lowerings import LOWERINGS
+from lanewise.torch._lowerings.convolutions import lower_in_one_layout
+from lanewise.torch._lowerings.packed_convolutions import pack_convolutions
 from lanewise.torch._lowerings.recurrences import keep_pointwise_scans, separate_saved_values
 from lanewise.torch._propagation import propagate_exactly
 from lanewise.torch._rewrites import (
@@ -61,10 +63,12 @@ def _install_once() -> None:
     _wrap(reinplace, "reinplace_inplaceable_ops_core", plan_updates)
     _wrap(GraphLowering, "run", lower_with_fallbacks)
     _wrap(GraphLowering, "run", return_true_views)
+    _wrap(GraphLowering, "run", lower_in_one_layout)
     _wrap(GraphLowering, "mark_buffer_mutated", mark_all_names_mutated)
     _wrap(Scheduler, "compute_dependencies", order_updates_after_views)
     _wrap(IndexPropagation, "propagate_sympy", propagate_exactly)
     _wrap(freezing, "freezing_passes", prepare_weights)
+    _wrap(binary_folding, "recover_original_precision_folded_computation_ops", pack_convolutions)
     _wrap(ConstantFolder, "is_impure", is_never_folded)
     _restrict(joint_graph.pointless_convert, is_lossless_cast)
     _restrict(joint_graph.scatter_upon_const_tensor, is_in_a_gradient)

@@ -53,7 +53,7 @@ class Product:
     @staticmethod
     def of(node: Node, is_packed: bool = False) -> "Product":
         left, right = (operand.meta["val"] for operand in operands(node))
-        rows, terms, columns = map(_hint, (*left.shape[-2:], right.shape[-1]))
+        rows, terms, columns = map(hint_of, (*left.shape[-2:], right.shape[-1]))
         return Product(left.dtype, rows, terms, columns, is_packed, left.layout is right.layout is torch.strided)
 
 
@@ -65,11 +65,11 @@ def operands(node: Node) -> tuple[Node, Node]:
 
 
 def is_generated(product: Product) -> bool:
-    return reason_for_library(product, _host_features()) is None
+    return reason_for_library(product, host_features()) is None
 
 
 def log_choice(product: Product) -> None:
-    reason = reason_for_library(product, _host_features())
+    reason = reason_for_library(product, host_features())
     outcome = f"stays a library call: {reason}" if reason else "is generated"
     _log.info("a %s product of %s x %s x %s %s", product.dtype, product.rows, product.terms, product.columns, outcome)
 
@@ -101,7 +101,7 @@ def reason_for_library(product: Product, features: frozenset[str]) -> str | None
 def group_size(dtype: torch.dtype, terms: object) -> int:
     """How many terms one lane takes in a step, as the compiler will choose."""
     if dtype is torch.bfloat16:
-        size = 2 if kernel_options().get("target", "native") == "native" and "avx512_bf16" in _host_features() else 1
+        size = 2 if kernel_options().get("target", "native") == "native" and "avx512_bf16" in host_features() else 1
     else:
         size = 1 if dtype.is_floating_point else 4
     return size if isinstance(terms, int | sympy.Integer) and terms % size == 0 else 1
@@ -109,18 +109,33 @@ def group_size(dtype: torch.dtype, terms: object) -> int:
 
 def panel_width(dtype: torch.dtype) -> int:
     """The columns of a register tile: four vectors on AVX-512, and 64 bytes on the others."""
+    return (256 if _vector_bytes() == 64 else 64) // max(dtype.itemsize, 4)
+
+
+def vector_lanes(dtype: torch.dtype) -> int:
+    """How many sums of this type fill a register."""
+    return _vector_bytes() // max(dtype.itemsize, 4)
+
+
+def narrow_instructions(dtype: torch.dtype) -> set[str]:
+    """The features with which a CPU multiplies this type without widening it."""
+    return _LIBRARY_ONLY.get(dtype, set()) | _DOT_INSTRUCTIONS.get(dtype, set())
+
+
+def _vector_bytes() -> int:
     target = kernel_options().get("target", "native")
-    is_wide = target == "avx512" or (target == "native" and "avx512_bw" in _host_features())
-    return (256 if is_wide else 64) // max(dtype.itemsize, 4)
+    if target == "avx512" or (target == "native" and "avx512_bw" in host_features()):
+        return 64
+    return 32 if target == "avx2" or (target == "native" and "avx2" in host_features()) else 16
 
 
 @functools.cache
-def _host_features() -> frozenset[str]:
+def host_features() -> frozenset[str]:
     capabilities = torch.cpu.get_capabilities()
     features = {name for name, value in capabilities.items() if value is True}
     return frozenset(features | ({"intel"} if "Intel" in capabilities.get("cpu_name", "") else set()))
 
 
-def _hint(size: int | torch.SymInt) -> int | None:
+def hint_of(size: int | torch.SymInt) -> int | None:
     hint = size if isinstance(size, int) else size.node.hint
     return hint if isinstance(hint, int) else None

@@ -15,8 +15,8 @@ from lanewise._errors import UsageError
 from lanewise.torch._aliases import overwrites_unread
 from lanewise.torch._context import kernel_options
 from lanewise.torch._fallbacks import marked_fallbacks
+from lanewise.torch._fixed_nests import Dot, FixedNest, share_a_kernel
 from lanewise.torch._input_reuse import reuse_inputs
-from lanewise.torch._lowerings.products import Dot
 from lanewise.torch._memory import allocate
 from lanewise.torch._nests import Nest, loops_of, nests_of
 from lanewise.torch._operands import operands_of
@@ -47,7 +47,7 @@ class Scheduling(CppScheduling):
 
     def codegen_node(self, node: BaseSchedulerNode) -> None:
         # A product opens a kernel, so that like layers share one.
-        if _is_product(node):
+        if _is_product(node) and not any(share_a_kernel(node.node, nest.nodes[0].node) for nest in self._pending):
             self._write_kernel()
         for nest in nests_of(node, self._storages):
             if self._may_overlap_unseen([*self._pending, nest]):
@@ -120,7 +120,7 @@ def _may_fuse(a: BaseSchedulerNode, b: BaseSchedulerNode) -> bool:
 
 
 def _is_product(node: BaseSchedulerNode) -> bool:
-    return isinstance(loops_of(node), Dot)
+    return isinstance(loops_of(node), Dot) or isinstance(node.node, FixedNest)
 
 
 def _scans_single_elements(node: BaseSchedulerNode) -> bool:

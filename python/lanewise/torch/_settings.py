@@ -49,11 +49,16 @@ def split_options(given: Mapping[str, object], mode: str) -> tuple[dict[str, obj
     products = settings.pop("products", "auto")
     if products not in CHOICES:
         raise UsageError(f"option 'products' must be one of {', '.join(CHOICES)}, not {products!r}")
+    winograd = settings.pop("winograd", True)
+    if not isinstance(winograd, bool):
+        raise UsageError(f"option 'winograd' must be True or False, not {winograd!r}")
     ours = {name: settings.pop(name) for name in Options.__annotations__ if name in settings}
     native = native_options(ours)
     options = {name: _plain(value if name == "plan" else getattr(native, name)) for name, value in ours.items()}
     if products != "auto":
         options["products"] = products
+    if not winograd:
+        options["winograd"] = False
     for name, value in settings.items():
         _check(name, value)
     return {**options, "max_autotune": True} if tunes else options, settings | _FIXED
@@ -67,7 +72,7 @@ def _check(name: str, value: object) -> None:
             raise UsageError(f"option {name!r} cannot be {value!r}: {error}") from None
         ours = ", ".join(name for name in Options.__annotations__ if name != "threads")
         raise UsageError(
-            f"unknown option {name!r}; the options are {ours}, products, and Inductor's settings"
+            f"unknown option {name!r}; the options are {ours}, products, winograd, and Inductor's settings"
         ) from None
 
 

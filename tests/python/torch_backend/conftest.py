@@ -1,6 +1,9 @@
+import re
+
 import pytest
 import torch
 from lanewise.torch import counters
+from torch._inductor.graph import GraphLowering
 
 
 @pytest.fixture(autouse=True)
@@ -43,3 +46,18 @@ def dumped(tmp_path, monkeypatch):
     """Gives the `.loop` texts of the kernels that have been compiled in this test."""
     monkeypatch.setenv("LANEWISE_DUMP_DIR", str(tmp_path))
     return lambda: [path.read_text() for path in sorted(tmp_path.glob("*.loop"))]
+
+
+@pytest.fixture
+def no_library_convolutions(monkeypatch):
+    """Fails the test if a graph that it compiles calls the library for a convolution or its gradients."""
+    save = GraphLowering.save_output_code
+    calls = []
+
+    def look_at(code):
+        calls.extend(re.findall(r"= (?:extern_kernels|torch\.ops\.\w+)\._?convolution\w*", code))
+        return save and save(code)
+
+    monkeypatch.setattr(GraphLowering, "save_output_code", staticmethod(look_at))
+    yield calls
+    assert not calls

@@ -1,6 +1,7 @@
 """Where lanewise lowers an operator differently from Inductor."""
 
 from lanewise.torch._lowerings import (
+    convolutions,
     exact,
     faster,
     indices,
@@ -19,6 +20,7 @@ from lanewise.torch._lowerings.registry import LOWERINGS
 
 __all__ = [
     "LOWERINGS",
+    "convolutions",
     "exact",
     "faster",
     "indices",

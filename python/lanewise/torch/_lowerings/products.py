@@ -6,19 +6,15 @@ from typing import Any
 import sympy
 import torch
 from torch._inductor import ir, lowering
-from torch._inductor.runtime.hints import ReductionHint
 from torch._inductor.virtualized import V, ops
 
+from lanewise.torch._fixed_nests import Dot
 from lanewise.torch._lowerings.registry import lowers
 from lanewise.torch._product_rule import FEW_ROWS, Product, group_size, is_generated, log_choice
 from lanewise.torch._sizes import hint
 
 aten = torch.ops.aten
 Index = Sequence[sympy.Expr]
-
-
-class Dot(ir.Reduction):
-    """A sum whose `inner_fn` gives the two factors of each term."""
 
 
 @torch.library.custom_op("lanewise::linear", mutates_args=())
@@ -102,18 +98,7 @@ def _sum_type(operand: ir.TensorBox) -> torch.dtype:
 def _dot(
     a: ir.TensorBox, ranges: Index, terms: Index, factors: Callable[[Index, Index], tuple[Any, Any]]
 ) -> ir.TensorBox:
-    sums = ir.TensorBox.create(
-        Dot(
-            device=a.get_device_or_error(),
-            dtype=_sum_type(a),
-            inner_fn=factors,
-            ranges=ranges,
-            reduction_ranges=terms,
-            reduction_type="sum",
-            src_dtype=_sum_type(a),
-            reduction_hint=ReductionHint.DEFAULT,
-        )
-    )
+    sums = ir.TensorBox.create(Dot.of(_sum_type(a), ranges, terms, factors))
     assert isinstance(sums, ir.TensorBox)
     sums.realize()
     ir.as_storage_and_layout(sums, want_contiguous=True)

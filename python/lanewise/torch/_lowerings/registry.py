@@ -17,7 +17,9 @@ LOWERINGS: dict[Any, Lowering] = {}
 def lowers(*operators: Any) -> Callable[[Lowering], Lowering]:
     def register(function: Lowering) -> Lowering:
         def on_cpu(*arguments: Any, **keywords: Any) -> Any:
-            results = tree_leaves(V.graph.current_node.meta.get("val"))
+            value = V.graph.current_node.meta.get("val")
+            # A gradient that is not asked for is None.
+            results = [result for result in tree_leaves(value) if result is not None] or [value]
             is_cpu = all(isinstance(result, torch.Tensor) and result.device.type == "cpu" for result in results)
             return function(*arguments, **keywords) if is_cpu else None
 

@@ -1,0 +1,97 @@
+"""Nodes whose loops keep the order that a lowering gave them, and which Inductor fuses with nothing."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sympy
+import torch
+from torch._inductor import ir
+from torch._inductor.runtime.hints import ReductionHint
+from torch._inductor.virtualized import V, ops
+
+Index = Sequence[sympy.Expr]
+_CPU = torch.device("cpu")
+
+
+class Dot(ir.Reduction):
+    """A sum whose `inner_fn` gives the two factors of each term."""
+
+    @staticmethod
+    def of(dtype: torch.dtype, ranges: Index, terms: Index, factors: Callable[[Index, Index], Any]) -> "Dot":
+        return Dot(
+            device=_CPU,
+            dtype=dtype,
+            inner_fn=factors,
+            ranges=ranges,
+            reduction_ranges=terms,
+            reduction_type="sum",
+            src_dtype=dtype,
+            reduction_hint=ReductionHint.DEFAULT,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Stores(ir.Pointwise):
+    """Its `inner_fn` gives several elements, each after its index."""
+
+    def store_output(self, output_name: Any, indexer: Any, vars: Any) -> None:
+        for index, value in self.inner_fn(vars):
+            ops.store(output_name or "unnamed", indexer(index), value)
+
+
+class FixedNest(ir.ComputedBuffer):
+    group: "NestGroup"
+
+    @staticmethod
+    def _apply_loop_reordering(index_vars: Any, support_vars: Any, sizes: Any, *_: Any, **__: Any) -> Any:
+        return list(sizes), list, list
+
+    def make_loader(self) -> Any:
+        """Inductor would compute a buffer that reads nothing where it is used."""
+        return ir.Buffer.make_loader(self)
+
+    def simplify_and_reorder(self, *arguments: Any, **keywords: Any) -> Any:
+        if self.group.keeps_rows:
+            return self.get_default_sizes_body()[:2]
+        return super().simplify_and_reorder(*arguments, **keywords)
+
+
+@dataclass(eq=False)
+class NestGroup:
+    """Makes contiguous buffers from nests that share a kernel. The first of them opens it."""
+
+    # Whether loops stay apart that Inductor would merge, so that the heuristics can join the nests by rows.
+    keeps_rows: bool = False
+
+    def pointwise(self, dtype: torch.dtype, ranges: Index, element: Callable[[Index], Any]) -> ir.TensorBox:
+        return self._add(ir.Pointwise(device=_CPU, dtype=dtype, inner_fn=element, ranges=_exprs(ranges)), ranges)
+
+    def dot(
+        self, dtype: torch.dtype, ranges: Index, terms: Index, factors: Callable[[Index, Index], Any]
+    ) -> ir.TensorBox:
+        return self._add(Dot.of(dtype, _exprs(ranges), _exprs(terms), factors), ranges)
+
+    def stores(
+        self, dtype: torch.dtype, size: Index, ranges: Index, elements: Callable[[Index], Iterable[tuple[Index, Any]]]
+    ) -> ir.TensorBox:
+        """Each iteration writes several elements. Together they must write each one once."""
+        loops = _Stores(device=_CPU, dtype=dtype, inner_fn=lambda at: list(elements(at)), ranges=_exprs(ranges))
+        return self._add(loops, size)
+
+    def _add(self, loops: ir.Loops, size: Index) -> ir.TensorBox:
+        nest = FixedNest(name=None, layout=ir.FixedLayout(_CPU, loops.dtype, _exprs(size)), data=loops)
+        nest.group = self
+        nest.name = V.graph.register_buffer(nest)
+        V.graph.register_operation(nest)
+        box = ir.TensorBox.create(nest)
+        assert isinstance(box, ir.TensorBox)
+        return box
+
+
+def share_a_kernel(a: object, b: object) -> bool:
+    return isinstance(a, FixedNest) and isinstance(b, FixedNest) and a.group is b.group
+
+
+def _exprs(sizes: Index) -> list[sympy.Expr]:
+    return [sympy.sympify(size) for size in sizes]
