@@ -5,6 +5,8 @@
 namespace lanewise::heuristics {
 
 // Each is defined in a file of its own.
+ir::Block chain_contractions(Scheduler& scheduler, const ir::Block& body);
+ir::Block row_blocks(Scheduler& scheduler, const ir::Block& body);
 ir::Block fuse_neighbours(Scheduler& scheduler, const ir::Block& body);
 ir::Block keep_rows(Scheduler& scheduler, const ir::Block& body);
 ir::Block inline_locals(Scheduler& scheduler, const ir::Block& body);
@@ -38,6 +40,7 @@ ir::Block everywhere(Scheduler& scheduler, const ir::Block& body, const char* ve
 }
 
 constexpr auto kHeuristics = std::to_array<NamedHeuristic>({
+    {"chain", chain_contractions},
     {"fuse", fuse_neighbours},
     {"forward_stores", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "forward_stores"); }},
     {"rows", keep_rows},
@@ -45,6 +48,7 @@ constexpr auto kHeuristics = std::to_array<NamedHeuristic>({
     {"layout", choose_layouts},
     {"window", choose_windows},
     {"hoist", [](Scheduler& s, const ir::Block& body) { return everywhere(s, body, "hoist"); }},
+    {"row_blocks", row_blocks},
     {"collapse", collapse},
     {"register_tiles", register_tiles},
     {"interchange", interchange},

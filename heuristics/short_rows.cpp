@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "heuristics/scheduler.h"
+#include "ir/transform/fuse.h"
 #include "ir/transform/rewrite.h"
 
 namespace lanewise::heuristics {
@@ -22,11 +23,6 @@ constexpr std::int64_t kLongestRowOfOneFold = 128;
 
 bool is_fold(const Stmt& stmt) { return stmt.as<Fold>() != nullptr; }
 
-const For* pass_of(const Stmt& stmt) {
-  const auto* fold = stmt.as<Fold>();
-  return fold != nullptr ? sole_loop(fold->body) : stmt.as<For>();
-}
-
 /// Whether the body is a series of short vector passes, with a reduction ahead of another pass.
 bool has_short_passes(Scheduler& scheduler, const For& rows) {
   const std::int64_t folds = std::ranges::count_if(rows.body, is_fold);
@@ -37,7 +33,7 @@ bool has_short_passes(Scheduler& scheduler, const For& rows) {
   bool waits = false;
   for (const Stmt& stmt : rows.body) {
     if (stmt.as<Let>() != nullptr || stmt.as<Store>() != nullptr) continue;
-    const For* pass = pass_of(stmt);
+    const For* pass = fusible_loop(stmt);
     if (pass == nullptr || contains<For>(pass->body)) return false;
     const int lanes = scheduler.lanes(*pass);
     const Interval trips = trip_range(facts, *pass);

@@ -36,6 +36,8 @@ class Blocked {
   }
 
   Expr place() const { return place_; }
+  /// The loop of `place()` over one block, without a body.
+  For places() const { return {place_, zero_, places_, {}}; }
   /// A copy of `body` with the block and the place for the loop's variable.
   Block at_place(const Block& body) const { return Substitution(context_).replace(variable_, iteration_)(body); }
 

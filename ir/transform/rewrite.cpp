@@ -84,6 +84,7 @@ Expr variable_like(Context& context, Expr variable) {
   Expr copy = context.variable(variable->name, variable->type, variable->role);
   copy->label = variable->label;
   copy->is_ordered = variable->is_ordered;
+  copy->hint = variable->hint;
   return copy;
 }
 

@@ -8,7 +8,7 @@ import sympy
 import torch
 from torch._inductor import config
 from torch._inductor.ops_handler import OpsHandler
-from torch._inductor.virtualized import V
+from torch._inductor.virtualized import OpsWrapper, V
 from torch.utils._sympy.symbol import SymT, make_symbol
 
 from lanewise._errors import UsageError
@@ -49,7 +49,7 @@ class Body(Operations):
         self._memory = memory
         self._reductions: dict[tuple[str, tuple[Value, ...]], list[Value]] = {}
         self._indices: dict[tuple[Value, sympy.Expr, bool, bool], sympy.Symbol] = {}
-        self._statements = Statements(arithmetic, self._block, names)
+        self._statements = Statements(arithmetic, self.block, names)
         # For each reduction, its buffer, the index there and its value.
         self.results: list[tuple[str, sympy.Expr, Value]] = []
 
@@ -85,15 +85,16 @@ class Body(Operations):
 
     def masked(self, mask: Value, body: Callable[[], Value], other: float) -> Value:
         self._builder.begin_if(self._math.cast(mask, "bool"))
-        with self._block():
-            value = as_number(body())
+        with self.block():
+            value = as_number(OpsWrapper._unwrap(body()))
         self._builder.begin_else(value)
         return self._builder.end_if(self._math.cast(other, value.type))
 
     # Indices
 
     @contextlib.contextmanager
-    def _block(self) -> Iterator[None]:
+    def block(self) -> Iterator[None]:
+        """For a loop or a side of an `if`."""
         before = dict(self._indices)
         with self._memory.block():
             yield

@@ -22,6 +22,10 @@ _MISSING_FUNCTIONS = {data.name for name, data in pointwise_overrides_data.items
 _FOR_ANY_TYPE = {aten.clone, aten.lift_fresh_copy, aten._scaled_mm, aten._scaled_mm_v2}
 
 
+class CannotInlineError(Exception):
+    """A part of the graph can be neither generated nor called in the library, so eager must run the whole."""
+
+
 def lower_with_fallbacks(lower: Callable[..., Any], lowering: GraphLowering, *inputs: Any) -> Any:
     """Marks the nodes just before Inductor's `lower` runs, since its graph passes make new ones."""
     for node in lowering.graph.nodes:
@@ -35,8 +39,18 @@ def lower_with_fallbacks(lower: Callable[..., Any], lowering: GraphLowering, *in
     return lower(lowering, *inputs)
 
 
-def needs_a_cpp_template(module: torch.fx.GraphModule) -> bool:
-    return any(node.target is torch.ops.higher_order.flex_attention for node in all_nodes(module))
+def differentiates_flex_attention(module: torch.fx.GraphModule) -> bool:
+    """PyTorch allows that on a CPU only for a captured tensor."""
+    calls = (node for node in all_nodes(module) if node.target is torch.ops.higher_order.flex_attention)
+    results = tree_leaves([node.meta.get("example_value") for node in calls])
+    return any(isinstance(x, torch.Tensor) and x.requires_grad for x in results)
+
+
+def reason_for_eager(error: BaseException | None) -> str | None:
+    """Why a graph must run uncompiled, if that is what Inductor has wrapped in this error."""
+    if error is None or isinstance(error, CannotInlineError):
+        return error and str(error)
+    return reason_for_eager(error.__context__)
 
 
 def marked_fallbacks(graph: torch.fx.Graph) -> list[tuple[str, str]]:

@@ -22,6 +22,7 @@ from lanewise.torch._freezing import is_never_folded, prepare_weights
 from lanewise.torch._in_place import plan_updates
 from lanewise.torch._input_views import return_true_views
 from lanewise.torch._lowerings import LOWERINGS
+from lanewise.torch._lowerings.attention import lower_attention
 from lanewise.torch._lowerings.convolutions import lower_in_one_layout
 from lanewise.torch._lowerings.packed_convolutions import pack_convolutions
 from lanewise.torch._lowerings.recurrences import keep_pointwise_scans, separate_saved_values
@@ -34,12 +35,13 @@ from lanewise.torch._rewrites import (
     stays_in_the_graph,
 )
 from lanewise.torch._scheduling import Scheduling
+from lanewise.torch._wrapper import Wrapper
 
 
 class _CpuCodegen:
     def __init__(self, theirs: common.DeviceCodegen) -> None:
         self._theirs = theirs
-        self._ours = dataclasses.replace(theirs, scheduling=Scheduling)
+        self._ours = dataclasses.replace(theirs, scheduling=Scheduling, wrapper_codegen=Wrapper)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._ours if is_active() else self._theirs, name)
@@ -61,6 +63,7 @@ def _install_once() -> None:
     _wrap(post_grad, "decompose_scan_to_while_loop", keep_pointwise_scans)
     _wrap(ScanAutogradImpl, "_optimize_forward_intermediates", separate_saved_values)
     _wrap(reinplace, "reinplace_inplaceable_ops_core", plan_updates)
+    _wrap(GraphLowering, "run", lower_attention)
     _wrap(GraphLowering, "run", lower_with_fallbacks)
     _wrap(GraphLowering, "run", return_true_views)
     _wrap(GraphLowering, "run", lower_in_one_layout)

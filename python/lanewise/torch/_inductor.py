@@ -9,7 +9,7 @@ from torch._inductor.compile_fx import compile_fx, compile_fx_inner
 from lanewise.torch._context import activate
 from lanewise.torch._counters import count_fallback
 from lanewise.torch._decompositions import decompositions
-from lanewise.torch._fallbacks import needs_a_cpp_template
+from lanewise.torch._fallbacks import differentiates_flex_attention, reason_for_eager
 from lanewise.torch._hooks import install_hooks
 from lanewise.torch._in_place import note_views_of_inputs
 from lanewise.torch._input_views import note_true_views
@@ -29,12 +29,24 @@ def compile_graph(
         with activate(options, detail=f"views of inputs: {views}"):
             return compile_fx_inner(part, inputs, **keywords)
 
-    if needs_a_cpp_template(graph):
-        count_fallback("flex_attention", "Inductor has it only as a C++ template, so its whole graph is not compiled")
+    def uncompiled(reason: str) -> Any:
+        count_fallback("flex_attention", f"{reason}, so its whole graph is not compiled")
         return graph.forward
+
+    if differentiates_flex_attention(graph):
+        return uncompiled("a tensor that it captures needs a gradient")
     install_hooks()
-    with activate(options), torch._inductor.config.patch(settings):
-        compiled = compile_fx(
-            graph, example_inputs, inner_compile=compile_part, config_patches=settings, decompositions=decompositions()
-        )
+    try:
+        with activate(options), torch._inductor.config.patch(settings):
+            compiled = compile_fx(
+                graph,
+                example_inputs,
+                inner_compile=compile_part,
+                config_patches=settings,
+                decompositions=decompositions(),
+            )
+    except Exception as error:
+        if reason := reason_for_eager(error):
+            return uncompiled(reason)
+        raise
     return shorten(compiled) if callable(compiled) else compiled

@@ -15,16 +15,19 @@ from lanewise.torch._operands import Operand, Role
 from lanewise.torch._storage import Storage
 
 
-def reuse_inputs(nests: Sequence[Nest], operands: Mapping[Storage, Operand]) -> None:
-    """Sets the `heir` of each such input."""
+def reuse_inputs(nests: Sequence[Nest], operands: Mapping[Storage, Operand], waiting: Sequence[Nest]) -> None:
+    """Sets the `heir` of each such input. Inductor takes the `waiting` nests for done, but they run later."""
     if not config.inplace_buffers:
         return
     nodes = {node.get_name() for nest in nests for node in nest.nodes}
+    needed = {access.storage for nest in waiting for access in nest.accesses}
     for nest in nests:
         for position, write in enumerate(nest.accesses):
             if not _starts_an_output(write, operands[write.storage]):
                 continue
             for read in nest.accesses[:position]:
+                if read.storage in needed:
+                    continue
                 source = operands[read.storage]
                 if _is_dead_at(source, write, position) and _is_spare(read.storage, source, write.storage, nodes):
                     source.heir = write.storage

@@ -12,6 +12,7 @@ from torch._inductor.codegen.cpp import OuterLoopFusedSchedulerNode
 from torch._inductor.loop_body import MemoryUsageType
 from torch._inductor.scheduler import BaseSchedulerNode, SchedulerNode
 
+from lanewise.torch._free_nests import NestResult
 from lanewise.torch._row_nodes import RowScan, RowSort
 from lanewise.torch._sizes import simplify
 from lanewise.torch._statements import Recurrence
@@ -66,6 +67,11 @@ class Nest:
     @property
     def sorts(self) -> list[RowSort]:
         return [data for node in self.nodes if isinstance(data := loops_of(node), RowSort)]
+
+    @property
+    def results(self) -> list[NestResult]:
+        """Those of a free nest, one for each node."""
+        return [data for node in self.nodes if isinstance(data := loops_of(node), NestResult)]
 
     def computation(self, node: SchedulerNode) -> Hashable:
         """Equal for the results of one recurrence or sort that visit its elements in the same order."""

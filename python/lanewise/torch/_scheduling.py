@@ -5,22 +5,20 @@ import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-import torch
 from torch._inductor.codegen.cpp import CppScheduling
 from torch._inductor.scheduler import BaseSchedulerNode, Scheduler
 from torch._inductor.utils import get_fused_kernel_name
 from torch._inductor.virtualized import V
 
 from lanewise._errors import UsageError
-from lanewise.torch._aliases import overwrites_unread
 from lanewise.torch._context import kernel_options
 from lanewise.torch._fallbacks import marked_fallbacks
-from lanewise.torch._fixed_nests import Dot, FixedNest, share_a_kernel
+from lanewise.torch._fusion import cut_before, may_fuse
 from lanewise.torch._input_reuse import reuse_inputs
+from lanewise.torch._kernel_runs import KernelCall
 from lanewise.torch._memory import allocate
-from lanewise.torch._nests import Nest, loops_of, nests_of
+from lanewise.torch._nests import Nest, nests_of
 from lanewise.torch._operands import operands_of
-from lanewise.torch._row_nodes import RowScan, RowSort, Selection
 from lanewise.torch._storage import Storages
 from lanewise.torch._writer import KernelWriter
 
@@ -40,16 +38,15 @@ class Scheduling(CppScheduling):
         return Storages(V.graph.scheduler)
 
     def can_fuse_horizontal(self, node1: BaseSchedulerNode, node2: BaseSchedulerNode) -> bool:
-        return _may_fuse(node1, node2) and super().can_fuse_horizontal(node1, node2)  # type: ignore[no-untyped-call]
+        return may_fuse(node1, node2) and super().can_fuse_horizontal(node1, node2)  # type: ignore[no-untyped-call]
 
     def can_fuse_vertical(self, node1: BaseSchedulerNode, node2: BaseSchedulerNode) -> bool:
-        return _may_fuse(node1, node2) and super().can_fuse_vertical(node1, node2)  # type: ignore[no-untyped-call]
+        return may_fuse(node1, node2) and super().can_fuse_vertical(node1, node2)  # type: ignore[no-untyped-call]
 
     def codegen_node(self, node: BaseSchedulerNode) -> None:
-        # A product opens a kernel, so that like layers share one.
-        if _is_product(node) and not any(share_a_kernel(node.node, nest.nodes[0].node) for nest in self._pending):
-            self._write_kernel()
         for nest in nests_of(node, self._storages):
+            ended, self._pending = cut_before(nest, self._pending)
+            self._write(ended, waiting=[*self._pending, nest])
             if self._may_overlap_unseen([*self._pending, nest]):
                 self._write_kernel()
             self._pending.append(nest)
@@ -81,17 +78,21 @@ class Scheduling(CppScheduling):
         return any(access.writes for access in accesses) and len({access.storage for access in accesses}) > 1
 
     def _write_kernel(self) -> None:
-        if not self._pending:
-            return
-        nodes = [node for nest in self._pending for node in nest.nodes]
-        name = re.sub(r"\W+", "_", get_fused_kernel_name(nodes, "original_aten"))[:_LONGEST_NAME]
         nests, self._pending = self._pending, []
+        self._write(nests)
+
+    def _write(self, nests: Sequence[Nest], waiting: Sequence[Nest] = ()) -> None:
+        if not nests:
+            return
+        nodes = [node for nest in nests for node in nest.nodes]
+        name = re.sub(r"\W+", "_", get_fused_kernel_name(nodes, "original_aten"))[:_LONGEST_NAME]
         operands = operands_of(nests)
-        reuse_inputs(nests, operands)
+        reuse_inputs(nests, operands, waiting)
         writer = KernelWriter(name, operands)
-        function = self._define(name, writer.write(nests), writer.schedule())
+        text, schedule = writer.write(nests), writer.schedule()
+        function = self._define(name, text, schedule)
         allocate(operands)
-        V.graph.wrapper_code.generate_kernel_call(function, writer.arguments, device=torch.device("cpu"), triton=False)
+        KernelCall(name, text + schedule, writer.arguments).write(function)
 
     def _define(self, name: str, text: str, schedule: str) -> str:
         """The wrapper's name for the kernel. The text is a part of the wrapper, so the graph caches keep it.
@@ -109,24 +110,3 @@ class Scheduling(CppScheduling):
     @staticmethod
     def _import(module: str, name: str) -> None:
         V.graph.wrapper_code.add_import_once(f"from {module} import {name}")
-
-
-def _may_fuse(a: BaseSchedulerNode, b: BaseSchedulerNode) -> bool:
-    """What joins a product is for the heuristics to say, since they know what a register tile needs."""
-    # A sort has loops of its own, which only its other results can share.
-    if _selections(a) != _selections(b) or _scans_single_elements(a) or _scans_single_elements(b):
-        return False
-    return not (_is_product(a) or _is_product(b) or overwrites_unread(a, b) or overwrites_unread(b, a))
-
-
-def _is_product(node: BaseSchedulerNode) -> bool:
-    return isinstance(loops_of(node), Dot) or isinstance(node.node, FixedNest)
-
-
-def _scans_single_elements(node: BaseSchedulerNode) -> bool:
-    """Such a scan has no reduced loop, so Inductor would let it share, and run along, that of another node."""
-    return isinstance(loops_of(node), RowScan) and not node.group[1][1]
-
-
-def _selections(fused: BaseSchedulerNode) -> set[Selection | None]:
-    return {data.selection if isinstance(data := loops_of(node), RowSort) else None for node in fused.get_nodes()}

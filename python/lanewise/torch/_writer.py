@@ -2,14 +2,17 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
+from typing import cast
 
 import sympy
+from torch._inductor.ops_handler import OpsHandler
 from torch._inductor.virtualized import V
 
-from lanewise._native import Builder
+from lanewise._native import Builder, Value
 from lanewise.torch._arithmetic import Arithmetic
 from lanewise.torch._body import Body
 from lanewise.torch._indexing import Indexing
+from lanewise.torch._loops import Loops
 from lanewise.torch._memory import Memory
 from lanewise.torch._nests import Nest, loop_variable
 from lanewise.torch._operands import Operand
@@ -24,8 +27,8 @@ _LONGEST_UNROLLED_ROW = 16
 
 class KernelWriter:
     def __init__(self, name: str, operands: Mapping[Storage, Operand]) -> None:
-        # For each parameter, the Python expression that gives it in Inductor's wrapper.
-        self.arguments: list[str] = []
+        # For each parameter, a buffer's name in Inductor's wrapper, or a number.
+        self.arguments: list[str | sympy.Expr] = []
         self._name = name
         self._builder = Builder(name)
         self._math = Arithmetic(self._builder)
@@ -39,7 +42,8 @@ class KernelWriter:
         sorted_extents = [
             x for nest in nests for sort in nest.sorts for x in (sort.selection.count, *sort.reduction_ranges)
         ]
-        for extent in (*loop_extents, *sorted_extents, *self._memory.lengths()):
+        free_extents = [extent for nest in nests for result in nest.results for extent in result.nest.extents]
+        for extent in (*loop_extents, *sorted_extents, *free_extents, *self._memory.lengths()):
             self._indexing.extent(extent)
         self._memory.declare(lambda storage: self.arguments.append(storage.name))
         for nest in nests:
@@ -54,6 +58,9 @@ class KernelWriter:
 
     def _write_nest(self, nest: Nest) -> None:
         body = Body(nest, self._math, self._indexing, self._memory, self._names)
+        if nest.results:
+            self._write_free_nest(nest, body)
+            return
         reduced = nest.reduced or [sympy.S.One] * nest.is_reduction
         with self._loops(nest.parallel, depth=0):
             if nest.sorts:
@@ -65,6 +72,12 @@ class KernelWriter:
                     self._builder.in_order()
                 body.trace()
             body.store_results()
+
+    def _write_free_nest(self, nest: Nest, body: Body) -> None:
+        buffers = (name for node in nest.nodes for name in node.get_buffer_names())
+        results = {result.position: name for result, name in zip(nest.results, buffers, strict=True)}
+        with V.set_ops_handler(cast(OpsHandler[Value], body)):
+            nest.results[0].nest.write(Loops(body, self._math, self._indexing, self._names, results))
 
     def _write_sort(self, nest: Nest, body: Body, row: Sequence[sympy.Expr]) -> None:
         depth = len(nest.parallel)
@@ -102,5 +115,4 @@ class KernelWriter:
         self._builder.end_for()
 
     def _pass_number(self, expression: sympy.Expr) -> None:
-        expression = V.graph.sizevars.remove_precomputed_replacements(expression)
-        self.arguments.append(V.graph.wrapper_code.codegen_python_sizevar(expression, simplify=False))
+        self.arguments.append(V.graph.sizevars.remove_precomputed_replacements(expression))
