@@ -28,7 +28,7 @@ include(Xsimd)
 find_package(fmt REQUIRED)
 
 # Each may use only those before it.
-foreach(folder ir heuristics vectorize codegen jit runtime api explain aot bench tune cli)
+foreach(folder ir heuristics vectorize codegen jit runtime api explain aot program bench tune cli)
   add_subdirectory(${folder})
 endforeach()
 include(PublicTargets)

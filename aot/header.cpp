@@ -8,13 +8,15 @@
 namespace lanewise::aot {
 namespace {
 
-/// Its types mirror those of lanewise.h and vec/standalone/entry.h.
-constexpr std::string_view kOpening = R"(// Kernels compiled ahead of time by lanewise. Link their object, and -lm.
+constexpr std::string_view kAboutKernels = R"(// Kernels compiled ahead of time by lanewise. Link their object, and -lm.
 //
 // A function takes the buffers that its kernel writes, then the kernel's other parameters, then a pool and an error.
 // Buffers are dense and row-major, and a written one overlaps no other. Any thread may call at any time.
 // The parameters' names are in comments, where no macro or keyword can disturb them.
+)";
 
+/// Its types mirror those of lanewise.h and vec/standalone/entry.h.
+constexpr std::string_view kOpening = R"(
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -68,17 +70,6 @@ constexpr std::string_view kClosing = R"(
 #endif
 )";
 
-/// As in `.loop` text.
-std::string declaration_of(const Kernel& kernel, std::size_t position) {
-  const Parameter& parameter = kernel.parameters()[position];
-  if (parameter.kind == ParameterKind::Size) return "size " + parameter.name;
-  if (!parameter.is_buffer()) return fmt::format("{}: {}", parameter.name, name_of(parameter.type));
-  const char* kind = parameter.kind == ParameterKind::In    ? "in"
-                     : parameter.kind == ParameterKind::Out ? "out"
-                                                            : "inout";
-  return fmt::format("{} {}: {}", kind, parameter.name, api::describe(*kernel.state().ir.params[position].buffer));
-}
-
 std::string prototype(const Signature& signature) {
   struct Row {
     std::string type;
@@ -100,10 +91,24 @@ std::string prototype(const Signature& signature) {
 
 }  // namespace
 
+std::string declaration_of(const Kernel& kernel, std::size_t position) {
+  const Parameter& parameter = kernel.parameters()[position];
+  if (parameter.kind == ParameterKind::Size) return "size " + parameter.name;
+  if (!parameter.is_buffer()) return fmt::format("{}: {}", parameter.name, name_of(parameter.type));
+  const char* kind = parameter.kind == ParameterKind::In    ? "in"
+                     : parameter.kind == ParameterKind::Out ? "out"
+                                                            : "inout";
+  return fmt::format("{} {}: {}", kind, parameter.name, api::describe(*kernel.state().ir.params[position].buffer));
+}
+
+std::string header_of(std::string_view about, std::string_view declarations) {
+  return fmt::format("{}{}{}{}", about, kOpening, declarations, kClosing);
+}
+
 std::string c_header(std::span<const Signature> signatures) {
-  std::string text(kOpening);
+  std::string text;
   for (const Signature& signature : signatures) text += prototype(signature);
-  return text.append(kClosing);
+  return header_of(kAboutKernels, text);
 }
 
 }  // namespace lanewise::aot

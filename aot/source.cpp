@@ -56,14 +56,6 @@ constexpr std::string_view kUnoptimized = R"(#ifdef __clang__
 #endif
 )";
 
-/// The type in C++ that is passed as the header's type is.
-std::string passed_type(const Parameter& parameter) {
-  if (parameter.is_buffer()) return "void*";
-  if (parameter.type == Type::Bool) return "bool";
-  const auto type = static_cast<ir::Type>(parameter.type);
-  return fmt::format("vec::{}", name_of(is_half(type) ? unsigned_twin(type) : type));
-}
-
 std::string entry_point(const Signature& signature, const std::string& usual, const std::string& general) {
   const std::vector<Parameter>& all = signature.kernel.parameters();
   std::string parameters;
@@ -80,25 +72,9 @@ std::string entry_point(const Signature& signature, const std::string& usual, co
   return all.size() > kMostOptimizedParameters ? fmt::format(kUnoptimized, text) : text;
 }
 
-/// No compiler is at hand when an unusual size turns up, so a kernel that assumes anything comes in all its versions.
 std::string definition(const Signature& signature, const api::Recipe& recipe) {
-  std::string text;
-  const auto add_version = [&](const std::string& name, const api::Recipe& version) {
-    const codegen::Generated generated = api::generate(signature.kernel, version, name);
-    text += fmt::format(kVersion, fmt::arg("name", name), fmt::arg("cpp", generated.cpp));
-    return generated.report;
-  };
-  const std::string usual = "lanewise_usual_" + signature.function;
-  if (add_version(usual, recipe).assumptions.empty()) return text + entry_point(signature, usual, "");
-  const std::vector<api::Recipe> later = api::later_versions(signature.kernel, recipe);
-  const std::string general = "lanewise_general_" + signature.function;
-  add_version(general, later.back());
-  if (later.size() == 1) return text + entry_point(signature, usual, general);
-  const std::string unfixed = "lanewise_unfixed_" + signature.function;
-  const std::string either = "lanewise_later_" + signature.function;
-  add_version(unfixed, later.front());
-  text += fmt::format(kEither, fmt::arg("name", either), fmt::arg("first", unfixed), fmt::arg("second", general));
-  return text + entry_point(signature, usual, either);
+  const auto [text, usual, general] = versions_of(signature.kernel, recipe, signature.function);
+  return text + entry_point(signature, usual, general);
 }
 
 std::string definitions(std::span<const Signature> signatures, const api::Recipe& recipe) {
@@ -136,6 +112,33 @@ Architecture architecture_of(const api::Recipe& recipe) {
 
 }  // namespace
 
+std::string passed_type(const Parameter& parameter) {
+  if (parameter.is_buffer()) return "void*";
+  if (parameter.type == Type::Bool) return "bool";
+  const auto type = static_cast<ir::Type>(parameter.type);
+  return fmt::format("vec::{}", name_of(is_half(type) ? unsigned_twin(type) : type));
+}
+
+Versions versions_of(const Kernel& kernel, const api::Recipe& recipe, const std::string& stem) {
+  std::string text;
+  const auto add_version = [&](const std::string& name, const api::Recipe& version) {
+    const codegen::Generated generated = api::generate(kernel, version, name);
+    text += fmt::format(kVersion, fmt::arg("name", name), fmt::arg("cpp", generated.cpp));
+    return generated.report;
+  };
+  const std::string usual = "lanewise_usual_" + stem;
+  if (add_version(usual, recipe).assumptions.empty()) return {text, usual, ""};
+  const std::vector<api::Recipe> later = api::later_versions(kernel, recipe);
+  const std::string general = "lanewise_general_" + stem;
+  add_version(general, later.back());
+  if (later.size() == 1) return {text, usual, general};
+  const std::string unfixed = "lanewise_unfixed_" + stem;
+  const std::string either = "lanewise_later_" + stem;
+  add_version(unfixed, later.front());
+  text += fmt::format(kEither, fmt::arg("name", either), fmt::arg("first", unfixed), fmt::arg("second", general));
+  return {text, usual, either};
+}
+
 std::string compiler_flags(const api::Recipe& recipe) {
   return fmt::format("-std=c++20 -O2 {} -fwrapv -ffp-contract=off -fno-math-errno -fno-strict-aliasing -Wno-psabi",
                      architecture_of(recipe).flag);
@@ -156,10 +159,14 @@ std::string c_source(std::span<const Signature> signatures, const Options& optio
 }
 
 std::string c_object(std::span<const Signature> signatures, const Options& options) {
+  return object_of(options, [&](const api::Recipe& recipe) { return definitions(signatures, recipe); });
+}
+
+std::string object_of(const Options& options, const std::function<std::string(const api::Recipe&)>& write_cpp) {
   api::Recipe recipe = api::resolve(options);
   // An object tests only for its level of x86-64, and no level has these instructions.
   recipe.settings.dots_bytes = recipe.settings.dots_bf16 = false;
-  const std::string cpp = definitions(signatures, recipe);
+  const std::string cpp = write_cpp(recipe);
   // A named target gives the same object on every machine.
   const jit::Tuning tuning = options.target == Target::Native ? jit::Tuning::Host : jit::Tuning::Generic;
   return api::with_public_errors([&] { return jit::compile(cpp, recipe.machine, jit::Output::Object, tuning); });

@@ -2,9 +2,9 @@
 
 # The interface as static libraries, without tuning.
 add_library(lanewise_api INTERFACE)
-target_link_libraries(lanewise_api INTERFACE lanewise_core lanewise_explain lanewise_aot)
+target_link_libraries(lanewise_api INTERFACE lanewise_core lanewise_explain lanewise_aot lanewise_program)
 
-set(public_archives lanewise_runtime lanewise_core lanewise_explain lanewise_aot lanewise_tune)
+set(public_archives lanewise_runtime lanewise_core lanewise_explain lanewise_aot lanewise_program lanewise_tune)
 list(TRANSFORM public_archives REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE public_objects)
 list(TRANSFORM public_archives REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE public_files)
 

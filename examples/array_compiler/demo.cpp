@@ -1,4 +1,4 @@
-// Compiles the softmax of a transposed matrix plus a bias, and shows the kernel, its plan and a few results.
+// Compiles the softmax of a transposed matrix plus a bias, and shows the program, its plan and a few results.
 
 #include <iostream>
 
@@ -16,7 +16,7 @@ int main() {
     const Expr x = arrays::input("x", {64, 32});
     const Expr bias = arrays::input("bias", {64});
     const arrays::Program program(softmax(transpose(x, 0, 1) + bias, 1));
-    std::cout << lanewise::to_text(program.kernel()) << '\n' << lanewise::explain(program.kernel()) << '\n';
+    std::cout << program.lowered().text() << '\n' << lanewise::explain(program.lowered().kernels()) << '\n';
 
     arrays::Tensor ramp{{64}, {}};
     for (int i = 0; i < 64; ++i) ramp.elements.push_back(-static_cast<float>(i));

@@ -7,6 +7,7 @@ namespace arrays {
 namespace {
 
 using lanewise::Buffer;
+using lanewise::ParameterKind;
 using lanewise::Type;
 using lanewise::Value;
 using lanewise::Values;
@@ -14,6 +15,12 @@ using lanewise::Values;
 // A buffer has at least one extent, so an array with no axes is stored as one element.
 Values extents_of(const Shape& shape) { return shape.empty() ? Values{1} : Values(shape.begin(), shape.end()); }
 Values subscripts_of(const Index& index) { return index.empty() ? Values{0} : index; }
+
+std::vector<std::string> spelled(const Shape& shape) {
+  std::vector<std::string> extents;
+  for (const std::int64_t extent : shape) extents.push_back(std::to_string(extent));
+  return extents;
+}
 
 std::vector<Expr> operands_of(const Node& node) {
   return std::visit(
@@ -25,32 +32,35 @@ std::vector<Expr> operands_of(const Node& node) {
       node.kind);
 }
 
-/// Turns a graph into a kernel. Only the reductions and the result get loops and memory; all else is computed where
-/// it is used.
-class Lowering {
+/// The program's name for each node that is in memory.
+using Names = std::map<const Node*, std::string>;
+
+/// Writes the kernel that fills one array. What is not in memory is computed where it is used.
+class KernelLowering {
  public:
-  lanewise::Kernel lower(const Expr& result) {
-    give_buffers(result.node());
-    const Buffer out = builder_.out("result", Type::F32, extents_of(result.shape()));
-    fill(out, result.shape(), [&](const Index& index) { return element(result, index); });
-    return builder_.finish();
+  explicit KernelLowering(const Names& names) : names_(names) {}
+
+  /// Adds the kernel's call to `program`.
+  void store(const Node& node, const std::string& name, lanewise::ProgramBuilder& program) {
+    const auto* reduce = names_.contains(&node) ? nullptr : std::get_if<Reduce>(&node.kind);
+    arguments_ = {name};
+    fill(builder_.out("filled", Type::F32, extents_of(node.shape)), node.shape, [&](const Index& index) {
+      Known known;
+      return reduce != nullptr ? fold(*reduce, index) : element(node, index, known);
+    });
+    program.call(builder_.finish(), arguments_);
   }
 
  private:
   /// The elements that are known at one index, so that a node with many users is lowered once.
   using Known = std::map<const Node*, Value>;
 
-  /// Declares the inputs and computes the reductions, each after all that it reads.
-  void give_buffers(const Node& node) {
-    if (!visited_.insert(&node).second) return;
-    for (const Expr& operand : operands_of(node)) give_buffers(operand.node());
-
-    if (const auto* input = std::get_if<Input>(&node.kind)) {
-      buffers_[&node] = builder_.in(input->name, Type::F32, extents_of(node.shape));
-    } else if (const auto* reduce = std::get_if<Reduce>(&node.kind)) {
-      buffers_[&node] = builder_.local("reduced", Type::F32, extents_of(node.shape));
-      fill(buffers_[&node], node.shape, [&](const Index& index) { return fold(*reduce, index); });
+  const Buffer& buffer_of(const Node& node) {
+    if (!buffers_.contains(&node)) {
+      buffers_[&node] = builder_.in("x" + std::to_string(arguments_.size()), Type::F32, extents_of(node.shape));
+      arguments_.push_back(names_.at(&node));
     }
+    return buffers_[&node];
   }
 
   /// One loop nest that stores `element_at(index)` at every index of `shape`.
@@ -78,7 +88,7 @@ class Lowering {
   }
 
   Value compute(const Node& node, const Index& index, Known& known) {
-    if (buffers_.contains(&node)) return buffers_[&node].load(subscripts_of(index));
+    if (names_.contains(&node)) return buffer_of(node).load(subscripts_of(index));
     if (const auto* constant = std::get_if<Constant>(&node.kind)) return lanewise::cast(Type::F32, constant->value);
     if (const auto* view = std::get_if<View>(&node.kind)) return element(view->source, view->source_index(index));
     if (const auto* pad = std::get_if<Pad>(&node.kind)) return padded(*pad, index);
@@ -96,15 +106,48 @@ class Lowering {
     return builder_.branch(is_inside, [&] { return element(pad.source, index); }, [] { return 0.0; });
   }
 
-  lanewise::Builder builder_{"program"};
-  std::set<const Node*> visited_;
+  const Names& names_;
+  lanewise::Builder builder_{"fill"};
   std::map<const Node*, Buffer> buffers_;
+  std::vector<std::string> arguments_;
+};
+
+/// Turns a graph into a program. Only the reductions and the result get a kernel and memory.
+class Lowering {
+ public:
+  lanewise::Program lower(const Expr& result) {
+    give_memory(result.node());
+    program_.parameter("result", ParameterKind::Out, Type::F32, spelled(result.shape()));
+    KernelLowering(names_).store(result.node(), "result", program_);
+    return program_.finish();
+  }
+
+ private:
+  /// Declares the inputs and computes the reductions, each after all that it reads.
+  void give_memory(const Node& node) {
+    if (!visited_.insert(&node).second) return;
+    for (const Expr& operand : operands_of(node)) give_memory(operand.node());
+
+    if (const auto* input = std::get_if<Input>(&node.kind)) {
+      program_.parameter(input->name, ParameterKind::In, Type::F32, spelled(node.shape));
+      names_[&node] = input->name;
+    } else if (std::holds_alternative<Reduce>(node.kind)) {
+      const std::string name = "reduced" + std::to_string(names_.size());
+      program_.local(name, Type::F32, spelled(node.shape));
+      KernelLowering(names_).store(node, name, program_);
+      names_[&node] = name;
+    }
+  }
+
+  lanewise::ProgramBuilder program_{"arrays"};
+  std::set<const Node*> visited_;
+  Names names_;
 };
 
 }  // namespace
 
 Program::Program(const Expr& result, const lanewise::Options& options)
-    : shape_(result.shape()), compiled_(lanewise::compile(Lowering().lower(result), options)) {}
+    : shape_(result.shape()), compiled_(lanewise::compile(Lowering().lower(result), {}, options)) {}
 
 Tensor Program::run(const std::map<std::string, Tensor>& inputs) const {
   Tensor result{shape_, std::vector<float>(length_of(shape_))};

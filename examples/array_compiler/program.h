@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <lanewise/program.hpp>
 #include "expr.h"
 
 namespace arrays {
@@ -13,17 +14,17 @@ struct Tensor {
   std::vector<float> elements;  ///< In row-major order.
 };
 
-/// An expression, compiled to one kernel. Many threads may run it at once.
+/// An expression, compiled to a program of kernels. Many threads may run it at once.
 class Program {
  public:
   explicit Program(const Expr& result, const lanewise::Options& options = {});
 
-  const lanewise::Kernel& kernel() const { return compiled_.kernel(); }
+  const lanewise::Program& lowered() const { return compiled_.program(); }
   Tensor run(const std::map<std::string, Tensor>& inputs) const;
 
  private:
   Shape shape_;
-  lanewise::CompiledKernel compiled_;
+  lanewise::CompiledProgram compiled_;
 };
 
 }  // namespace arrays

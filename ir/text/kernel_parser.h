@@ -18,7 +18,7 @@ class KernelParser {
 
   Kernel parse();
 
- private:
+ protected:
   struct Binding {
     Expr variable = nullptr;
     const Buffer* buffer = nullptr;
@@ -101,6 +101,8 @@ class KernelParser {
   const Token* blamed_;
   std::size_t nesting_ = 0;
   bool in_parameters_ = true;
+  /// If it is set, a buffer may have no extents. It is then declared with one element, and listed here.
+  std::optional<std::vector<std::string_view>> of_rank_zero_;
   std::unordered_map<std::string_view, Binding> bindings_;
   std::vector<std::string_view> defined_;                    ///< The keys of `bindings_`, oldest first.
   std::unordered_map<std::string_view, int> ended_;          ///< The line of each name whose scope has ended.

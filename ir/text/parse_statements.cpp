@@ -71,7 +71,11 @@ void KernelParser::buffer(BufferKind kind) {
   if (!tokens_.skip_past_lines(":")) tokens_.fail_expecting("':' and a type, as in 'x: f32[n]'");
   const Type element = type();
   if (!tokens_.skip("[")) tokens_.fail_expecting("the extents of the buffer, as in f32[n]");
-  const Operands extents = operands("]");
+  Operands extents = operands("]");
+  if (extents.empty() && of_rank_zero_) {
+    of_rank_zero_->push_back(name.text);
+    extents = Operands{std::int64_t{1}};
+  }
   blame(name);
   define(name, {.buffer = draft_.add_buffer(std::string(name.text), element, kind, extents)});
 }

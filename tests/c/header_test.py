@@ -12,7 +12,7 @@ from pathlib import Path
 HEADER = (Path(__file__).parents[2] / "api/include/lanewise.h").read_text()
 CANNOT_FAIL = {"lw_version", "lw_last_error", "lw_last_error_line", "lw_last_error_column"}
 # These fill the arrays that their arguments point to.
-RUN_A_KERNEL = {"lw_run", "lw_call"}
+RUN_A_KERNEL = {"lw_run", "lw_call", "lw_program_run"}
 MAY_BE_NULL = {("const char*", "file_name"), ("const char*", "message"), ("const lw_options*", "options")}
 MAY_BE_NULL |= {("const lw_thread_pool*", "pool"), ("const lw_tune_options*", "tune_options")}
 MAY_BE_NULL |= {("const lw_progress*", "progress")}
@@ -90,6 +90,10 @@ def violations(header):
 class Declarations(unittest.TestCase):
     def test_follow_the_convention(self):
         self.assertEqual(violations(HEADER), [])
+
+    def test_those_of_programs_follow_it_too(self):
+        header = (Path(__file__).parents[2] / "api/include/lanewise/program.h").read_text()
+        self.assertEqual(violations(HEADER + header), [])
 
     def test_are_all_read(self):
         self.assertEqual({f.name for f in functions_of(HEADER)}, set(re.findall(r"\b(lw_\w+)\(", code_of(HEADER))))
