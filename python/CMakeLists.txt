@@ -11,7 +11,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(lanewise_python NB_DOMAIN lanewise NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(lanewise_python PRIVATE lanewise_cli lanewise_tune lanewise_bench lanewise_explain lanewise_aot
-                                              lanewise_core lanewise_runtime)
+                                              lanewise_program lanewise_core lanewise_runtime)
 # The Python builder wraps that of ir/.
 target_link_libraries(lanewise_python PRIVATE lanewise_ir)
 lanewise_check_includes(lanewise_python)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import os
 import pathlib
 import sys
 from collections.abc import Iterator, Mapping
@@ -36,15 +37,22 @@ def kernel_options() -> dict[str, object]:
     return options
 
 
+def calls_programs() -> bool:
+    """Whether a run of kernels becomes one call. Tuning and dumping need each kernel's tensors, so they keep them apart."""
+    if not os.environ.get("LANEWISE_PROGRAMS"):
+        return False
+    return not (backend_option("max_autotune", False) or os.environ.get("LANEWISE_DUMP_DIR"))
+
+
 @contextlib.contextmanager
 def activate(options: Mapping[str, object], detail: str = "") -> Iterator[None]:
     """Makes Inductor's hooks answer for lanewise, and gives the graph its own keys in PyTorch's caches.
 
     `detail` is what else the code depends on, beside the graph and the options.
     """
-    tag = f"lanewise {_fingerprint()} {sorted(options.items())};"
-    user_tag = torch.compiler.config.cache_key_tag.removeprefix(tag)
     token = _options.set(options)
+    tag = f"lanewise {_fingerprint()} {sorted(options.items())} {calls_programs()};"
+    user_tag = torch.compiler.config.cache_key_tag.removeprefix(tag)
     try:
         with torch.compiler.config.patch(cache_key_tag=tag + detail + user_tag), _keeping_denormals():  # type: ignore[attr-defined]
             yield

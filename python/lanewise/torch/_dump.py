@@ -1,5 +1,6 @@
 """Writes a kernel's `.loop` text, C++ and explanation to a folder, ready for the command line."""
 
+import functools
 import hashlib
 import pathlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -29,6 +30,7 @@ class Dump:
         """`function`, which first adds its arguments to the `.loop` file as `# input` comments."""
         is_noted = False
 
+        @functools.wraps(function)
         def call(*arguments: Any) -> None:
             nonlocal is_noted
             if not is_noted:

@@ -11,7 +11,7 @@ from lanewise._native import Value
 from lanewise.torch._arithmetic import Arithmetic
 from lanewise.torch._sizes import at_most, constant_ratio
 
-_OPERATORS: dict[type, str] = {
+OPERATORS: dict[type, str] = {
     sympy.Add: "+",
     sympy.Mul: "*",
     sympy.Min: "min",
@@ -25,7 +25,7 @@ _OPERATORS: dict[type, str] = {
     torch_sympy.Mod: "%",
     torch_sympy.PythonMod: "%",
 }
-_CONDITIONS: dict[type, str] = {
+CONDITIONS: dict[type, str] = {
     sympy.Eq: "==",
     sympy.Ne: "!=",
     sympy.Lt: "<",
@@ -35,7 +35,7 @@ _CONDITIONS: dict[type, str] = {
     sympy.And: "&",
     sympy.Or: "|",
 }
-_ROUNDINGS: dict[type, str] = {
+ROUNDINGS: dict[type, str] = {
     sympy.floor: "floor",
     sympy.ceiling: "ceil",
     torch_sympy.FloorToInt: "floor",
@@ -102,7 +102,7 @@ class Indexing:
         operands = [self.value(argument) for argument in expression.args]
         if kind is sympy.Abs:
             return call("abs", *operands)
-        if name := _OPERATORS.get(kind) or _CONDITIONS.get(kind):
+        if name := OPERATORS.get(kind) or CONDITIONS.get(kind):
             return functools.reduce(functools.partial(call, name), operands)
         if kind is torch_sympy.ModularIndexing:
             base, divisor, modulus = operands
@@ -115,8 +115,8 @@ class Indexing:
             return operands[0]
         if kind is sympy.Not:
             return call("~", *operands)
-        if kind in _ROUNDINGS:
-            return self._math.cast(self._math.call_as("f64", _ROUNDINGS[kind], *operands), "i64")
+        if kind in ROUNDINGS:
+            return self._math.cast(self._math.call_as("f64", ROUNDINGS[kind], *operands), "i64")
         if kind is torch_sympy.ToFloat:
             return self._math.cast(operands[0], "f64")
         if kind in (torch_sympy.IntTrueDiv, torch_sympy.FloatTrueDiv):
@@ -158,7 +158,7 @@ class Indexing:
 def _is_arithmetic(expression: sympy.Expr) -> bool:
     if isinstance(expression, sympy.Pow):
         return bool(expression.exp.is_Integer and expression.exp > 0 and expression.is_integer)
-    is_operator = type(expression) in _OPERATORS or isinstance(expression, torch_sympy.ModularIndexing)
+    is_operator = type(expression) in OPERATORS or isinstance(expression, torch_sympy.ModularIndexing)
     return is_operator and all(argument.is_integer for argument in expression.args)
 
 

@@ -41,6 +41,11 @@ def word_count(dtype: torch.dtype) -> int:
     return dtype.itemsize // _word(dtype).itemsize
 
 
+def as_words(tensor: torch.Tensor) -> torch.Tensor:
+    """A view in the type of its buffer."""
+    return tensor if tensor.dtype in TYPES else tensor.view(_word(tensor.dtype))
+
+
 def encode(number: complex, dtype: torch.dtype) -> list[int]:
     with _disable_current_modes():
         return torch.tensor([number], dtype=dtype, device="cpu").view(_word(dtype)).tolist()
