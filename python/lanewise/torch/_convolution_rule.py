@@ -26,7 +26,7 @@ _MULTIPLY_ADD = 0.5
 _UNALIGNED_LOAD = 1.0
 _TRANSPOSED_ELEMENT = 0.35
 _TRANSFORMED_VECTOR = 5.0
-_BYTES_FROM_MEMORY = 10
+_BYTES_FROM_MEMORY = 7
 
 
 class Method(enum.Enum):
@@ -68,6 +68,9 @@ class Convolution:
             y, (x, weights, _, *settings) = node, arguments
         tensors = [operand.meta["val"] for operand in (x, y, weights)]
         if any(t.layout is not torch.strided or t.device.type != "cpu" or t.dtype != tensors[0].dtype for t in tensors):
+            return None
+        # Such an operator falls back, and only the library's can.
+        if any(t.is_neg() for t in tensors):
             return None
         layer = Convolution.between(tensors[0], tensors[1], tensors[2].shape, settings)
         return layer and replace(layer, is_frozen=is_frozen)

@@ -6,7 +6,8 @@ from typing import Any
 
 import sympy
 import torch
-from torch._inductor import ir
+from torch._inductor import dependencies, ir
+from torch._inductor.loop_body import LoopBody
 from torch._inductor.runtime.hints import ReductionHint
 from torch._inductor.virtualized import V, ops
 
@@ -52,17 +53,21 @@ class FixedNest(ir.ComputedBuffer):
         return ir.Buffer.make_loader(self)
 
     def simplify_and_reorder(self, *arguments: Any, **keywords: Any) -> Any:
-        if self.group.keeps_rows:
-            return self.get_default_sizes_body()[:2]
-        return super().simplify_and_reorder(*arguments, **keywords)
+        if not self.group.keeps_rows:
+            return super().simplify_and_reorder(*arguments, **keywords)
+        sizes, body, _ = self.get_default_sizes_body()
+        variables, ranges = dependencies.index_vars_no_squeeze(*sizes, prefix="p")
+        return sizes, LoopBody(body, variables, ranges, *variables)
 
 
 @dataclass(eq=False)
 class NestGroup:
-    """Makes contiguous buffers from nests that share a kernel. The first of them opens it."""
+    """Makes contiguous buffers from nests that share a kernel."""
 
     # Whether loops stay apart that Inductor would merge, so that the heuristics can join the nests by rows.
     keeps_rows: bool = False
+    # Otherwise the nests join the kernel before them.
+    opens_kernel: bool = True
 
     def pointwise(self, dtype: torch.dtype, ranges: Index, element: Callable[[Index], Any]) -> ir.TensorBox:
         return self._add(ir.Pointwise(device=_CPU, dtype=dtype, inner_fn=element, ranges=_exprs(ranges)), ranges)
@@ -89,8 +94,13 @@ class NestGroup:
         return box
 
 
-def share_a_kernel(a: object, b: object) -> bool:
-    return isinstance(a, FixedNest) and isinstance(b, FixedNest) and a.group is b.group
+def joins_kernel(node: object, earlier: Iterable[object]) -> bool:
+    """Whether it is a fixed nest that goes on with the kernel of the `earlier` nodes."""
+    if not isinstance(node, FixedNest):
+        return False
+    products = [each for each in earlier if isinstance(each, FixedNest) or isinstance(getattr(each, "data", None), Dot)]
+    shares_group = any(isinstance(each, FixedNest) and each.group is node.group for each in products)
+    return shares_group or not node.group.opens_kernel or (node.group.keeps_rows and not products)
 
 
 def _exprs(sizes: Index) -> list[sympy.Expr]:

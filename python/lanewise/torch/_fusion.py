@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from torch._inductor.scheduler import BaseSchedulerNode
 
 from lanewise.torch._aliases import overwrites_unread
-from lanewise.torch._fixed_nests import Dot, FixedNest, share_a_kernel
+from lanewise.torch._fixed_nests import Dot, FixedNest, joins_kernel
 from lanewise.torch._free_nests import NestResult
 from lanewise.torch._nests import Nest, loops_of
 from lanewise.torch._product_rule import OPERANDS
@@ -26,7 +26,7 @@ def cut_before(nest: Nest, pending: Sequence[Nest]) -> tuple[list[Nest], list[Ne
     A product opens a kernel, so that like layers share one.
     """
     first = nest.nodes[0]
-    if not (_is_product(first) or nest.results) or any(share_a_kernel(first.node, x.nodes[0].node) for x in pending):
+    if not (_is_product(first) or nest.results) or joins_kernel(first.node, (x.nodes[0].node for x in pending)):
         return [], list(pending)
     chain = _chain_into(nest, pending)
     return [other for other in pending if other not in chain], chain

@@ -1,6 +1,8 @@
 """Convolutions and their gradients. Tiles and epilogues are left to the heuristics, as for matrix products."""
 
+import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -21,20 +23,38 @@ from lanewise.torch._convolution_rule import (
 )
 from lanewise.torch._fixed_nests import Index, NestGroup
 from lanewise.torch._lowerings import winograd
+from lanewise.torch._lowerings.convolution_chains import chains_of
 from lanewise.torch._lowerings.direct_convolution import Weights, convolve, weights_gradient
-from lanewise.torch._lowerings.images import sum_type, widened
+from lanewise.torch._lowerings.images import contiguous_axes, stored, sum_type, widened
 from lanewise.torch._lowerings.packed_convolutions import layer_of, panel_width_of
-from lanewise.torch._lowerings.registry import lowers
+from lanewise.torch._lowerings.registry import has_elements, lowers
 from lanewise.torch._sizes import simplify
 
 aten = torch.ops.aten
 
-_IS_PLANAR = "lanewise_is_planar"
+
+@dataclass
+class _Plan:
+    """What was decided for all convolutions of a graph."""
+
+    is_planar: bool
+    has_layers: bool
+    chains: dict[Node, NestGroup]
+
+
+_plans: weakref.WeakKeyDictionary[GraphLowering, _Plan] = weakref.WeakKeyDictionary()
 
 
 def lower_in_one_layout(lower: Callable[..., Any], graph: GraphLowering, *inputs: Any) -> Any:
     """Chooses the layout of the images just before Inductor's `lower` runs."""
-    graph.module.meta[_IS_PLANAR] = is_planar = prefers_planar(graph.graph)
+    is_planar = prefers_planar(graph.graph)
+    layers = {}
+    for node in graph.graph.nodes:
+        if node.target is torch.ops.lanewise.convolution.default:
+            layers[node] = layer_of(node)
+        elif node.target is aten.convolution.default and (layer := Convolution.of(node)) and is_generated(layer):
+            layers[node] = layer, best_method(layer, is_planar)
+    _plans[graph] = _Plan(is_planar, bool(layers), chains_of(layers))
     if is_planar:
         graph.nodes_prefer_channels_last.clear()
     return lower(graph, *inputs)
@@ -59,9 +79,7 @@ def _packed_convolution(x: ir.TensorBox, panels: ir.TensorBox, bias: ir.TensorBo
     weights = _from_panels(layer, panels, method)
     if method in WINOGRAD_TILES:
         return winograd.convolve(NestGroup(), layer, x, weights, bias, _size_of(node), WINOGRAD_TILES[method])
-    return _finish(
-        convolve(NestGroup(), layer, x, weights, _size_of(node), method is Method.CHANNELS_LAST), bias, layer
-    )
+    return _finish(convolve(_nests(), layer, x, weights, _size_of(node), method is Method.CHANNELS_LAST), bias, layer)
 
 
 @lowers(aten.convolution_backward.default)
@@ -85,6 +103,21 @@ def _gradients(gradient: ir.TensorBox, x: ir.TensorBox, weights: ir.TensorBox, *
     return [None if result is None else lowering.to_dtype(result, layer.dtype) for result in results]
 
 
+@lowers(torch.ops.prims._low_memory_max_pool_with_offsets.default, aten.avg_pool2d.default, aten.avg_pool3d.default)
+def _pool(x: ir.TensorBox, *settings: Any, **keywords: Any) -> Any:
+    """Stores the result at once and with its channels last, so that it follows the layer before it by rows."""
+    plan = _plans.get(V.graph)
+    if not (plan and plan.has_layers and V.graph.is_inference and has_elements(x) and len(x.get_size()) > 3):
+        return None
+    if contiguous_axes(x) != {1}:
+        return None
+    results = lowering.lowerings[V.graph.current_node.target](x, *settings, **keywords)
+    pooled, *offsets = results if isinstance(results, tuple | list) else [results]
+    if not ir.is_storage_and_layout(pooled):
+        pooled = stored(NestGroup(keeps_rows=True, opens_kernel=False), pooled, channels_last=True)
+    return (pooled, *offsets) if offsets else pooled
+
+
 def _has_fixed_sizes(weights: ir.TensorBox, may_guard: bool) -> bool:
     """The loops are made for one size of weights. A backward graph is compiled too late to add a guard."""
     if may_guard:
@@ -97,11 +130,15 @@ def _size_of(node: Node) -> Index:
 
 
 def _method(layer: Convolution) -> Method:
-    return best_method(layer, V.graph.module.meta[_IS_PLANAR])
+    return best_method(layer, _plans[V.graph].is_planar)
+
+
+def _nests() -> NestGroup:
+    return _plans[V.graph].chains.get(V.graph.current_node) or NestGroup()
 
 
 def _convolve(layer: Convolution, x: ir.TensorBox, weights: ir.TensorBox, size: Index) -> Any:
-    nests, method = NestGroup(), _method(layer)
+    nests, method = _nests(), _method(layer)
     log_method(layer, method)
     if method is Method.PLANAR:
         weights = ir.ExternKernel.realize_input(lowering.to_dtype(weights, sum_type(weights)))

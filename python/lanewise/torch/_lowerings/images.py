@@ -81,6 +81,12 @@ def padded(nests: NestGroup, x: Any, borders: Sequence[Border], channels_last: b
     return lambda at: copy([*at[:-1], *_phase_and_position(at[-1], phases)])
 
 
+def stored(nests: NestGroup, x: Any, channels_last: bool) -> Any:
+    """A copy of the image in this layout."""
+    load, size = x.make_loader(), x.get_size()
+    return as_image(_copy(nests, load, x.get_dtype(), size, channels_last), size, channels_last)
+
+
 def guarded(x: ir.IRNode, borders: Sequence[Border]) -> Loader:
     """Loads from the image with its borders, which are in no memory."""
     load, size = widened(x), x.get_size()
