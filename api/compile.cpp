@@ -16,6 +16,7 @@
 #include "heuristics/target.h"
 #include "ir/printer.h"
 #include "jit/cache.h"
+#include "jit/debugging.h"
 #include "jit/fork_guard.h"
 #include "jit/loader.h"
 #include "runtime/invoke.h"
@@ -39,20 +40,26 @@ jit::Cache& cache() {
 /// The whole pipeline. The key is the IR before any pass, so a hit skips every stage but the last.
 Built build(const Kernel& kernel, const api::Recipe& recipe) {
   return api::with_public_errors([&] {
+    const std::string& name = kernel.name();
+    if (jit::is_debugging()) {
+      const std::string cpp = api::generate(kernel, recipe).cpp;
+      return Built{jit::LoadedCode(jit::compile_for_debugger(cpp, recipe.machine, name), name), false};
+    }
     std::string key;
     if (recipe.cache) {
       key = api::cache_key(recipe) + ir::print_with_places(kernel.state().ir);
-      if (const auto object = cache().find(key)) return Built{jit::LoadedCode(*object), true};
+      if (const auto object = cache().find(key)) return Built{jit::LoadedCode(*object, name), true};
     }
     const std::string cpp = api::generate(kernel, recipe).cpp;
     const std::string object = jit::compile(cpp, recipe.machine, jit::Output::Object);
-    const jit::LoadedCode code(object);
+    const jit::LoadedCode code(object, name);
     if (recipe.cache) cache().store(key, object);
     return Built{code, false};
   });
 }
 
-/// The versions that get the calls which the first declines. Few calls need one, so the first that does builds it.
+/// The fallback versions, for calls whose sizes break the first version's assumptions. Few calls need one, so the first
+/// that does builds it.
 class LaterVersions {
  public:
   /// Null past the last.

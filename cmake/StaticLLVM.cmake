@@ -23,7 +23,7 @@ add_library(lanewise_static_llvm INTERFACE)
 target_include_directories(lanewise_static_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(lanewise_static_llvm INTERFACE
   "$<LINK_GROUP:RESCAN,${clang_archives}>"
-  LLVMOrcJIT LLVMPasses LLVMLinker LLVMCoverage LLVMOption LLVMWindowsDriver
+  LLVMOrcJIT LLVMOrcDebugging LLVMMCA LLVMPasses LLVMLinker LLVMCoverage LLVMOption LLVMWindowsDriver
   LLVMFrontendDriver LLVMFrontendHLSL LLVMFrontendOpenMP LLVMPlugins)
 if(NOT LLVM_ENABLE_RTTI)
   target_compile_options(lanewise_static_llvm INTERFACE -fno-rtti)

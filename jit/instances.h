@@ -11,7 +11,7 @@ namespace lanewise::instances {
 
 using namespace vec;
 
-/// Stand for any argument, and take any results. Nothing here is ever run.
+/// Placeholders for arguments and results, which force instantiation. Nothing here is ever run.
 template <class T>
 T some() {
   __builtin_trap();

@@ -1,7 +1,7 @@
 # Clang and LLVM, linked once into a shared library that shows only backend.h.
 
-add_library(lanewise_backend SHARED code_passes.cpp compile.cpp contraction.cpp huge.cpp inline_math.cpp lines.cpp
-                                    load.cpp optimize.cpp shields.cpp structures.cpp support.cpp targets.cpp
+add_library(lanewise_backend SHARED analyze.cpp code_passes.cpp compile.cpp contraction.cpp huge.cpp inline_math.cpp
+                                    lines.cpp load.cpp optimize.cpp shields.cpp structures.cpp support.cpp targets.cpp
                                     translate.cpp widen_masks.cpp)
 target_link_libraries(lanewise_backend PRIVATE lanewise_options lanewise_static_llvm)
 # fail.h says why the stages have no exceptions.

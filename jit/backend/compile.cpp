@@ -103,7 +103,7 @@ std::string compile(const Job& job) {
   const auto machine = make_machine(job.options.isa);
   const auto module = translate(job, context);
   optimize(*module, job, *machine);
-  if (job.output == Output::AssemblyWithLines) keep_only_kernel_lines(*module);
+  if (job.wants_lines()) keep_only_kernel_lines(*module, job.debug);
   context.setOptPassGate(gate.emplace(machine->getTargetTriple().isX86(), llvm::any_of(*module, is_huge)));
   std::string result = emit(*module, *machine, job.options.isa, job.output);
   if (!errors.empty()) fail(errors);

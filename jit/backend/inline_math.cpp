@@ -1,6 +1,5 @@
 // Inlines the math functions. Each is one long chain of dependent instructions, and a processor looks too few
-// instructions ahead to overlap several whole chains. So independent calls are inlined in step, an instruction of each
-// in turn.
+// instructions ahead to overlap several whole chains. So the instructions of independent calls are interleaved.
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -151,7 +150,7 @@ void inline_in_step(const UsualPath& path, const Calls& calls) {
   llvm::IRBuilder<> builder(calls.front());
   std::vector<Copy> copies;
   for (llvm::CallInst* call : calls) copies.emplace_back(path, *call);
-  // What the test does not need goes after it. LLVM would sink it there anyway, and out of step.
+  // What the test does not need goes after it. LLVM would sink it there anyway, and lose the interleaving.
   const auto needed = needed_by_exits(path);
   const auto copy_part = [&](bool ahead_of_test) {
     for (llvm::Instruction* instruction : path.instructions) {

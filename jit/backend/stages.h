@@ -72,7 +72,8 @@ bool takes_quadratic_time(llvm::StringRef pass);
 /// Links the instances and the math that `module` calls, inlines, and runs the passes.
 void optimize(llvm::Module& module, const Job& job, llvm::TargetMachine& machine);
 
-/// Replaces the line tables by one for the source alone, in which inlined code has the line of its call.
-void keep_only_kernel_lines(llvm::Module& module);
+/// Replaces the line tables by one for the source alone, in which inlined code has the line of its call. With
+/// `debug`, it comes with all else that a debugger needs to break in a function and to unwind it.
+void keep_only_kernel_lines(llvm::Module& module, const std::optional<DebugNames>& debug);
 
 }  // namespace lanewise::jit::backend

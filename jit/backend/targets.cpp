@@ -31,12 +31,14 @@ void initialize_aarch64() {
 #endif
 }
 
-Target x86(const char* level, const char* features, unsigned spill_alignment, bool has_mask_registers) {
+Target x86(const char* level, const char* features, const char* common_cpu, unsigned spill_alignment,
+           bool has_mask_registers) {
   static std::once_flag once;
   std::call_once(once, initialize_x86);
   return {.triple = "x86_64-pc-linux-gnu",
           .cpu = level,
           .features = features,
+          .common_cpu = common_cpu,
           .flags = {"-mprefer-vector-width=512"},
           .loop_alignment = 32,
           .spill_alignment = spill_alignment,
@@ -51,6 +53,7 @@ Target aarch64() {
   return {.triple = "aarch64-unknown-linux-gnu",
           .cpu = "generic",
           .features = "+neon",
+          .common_cpu = "neoverse-n1",
           .flags = {"-target-feature", "+neon", "-target-abi", "aapcs", "-fno-signed-char"},
           .has_structure_accesses = true};
 }
@@ -80,9 +83,11 @@ Target prepare_target(Isa isa) {
   // The plan has already chosen between a gather and a load for each lane; LLVM must not overrule it.
   constexpr const char* kKeepGathers = "+fast-gather";
   switch (isa) {
-    case Isa::Sse42: return x86("x86-64-v2", "", /*spill_alignment=*/0, /*has_mask_registers=*/false);
-    case Isa::Avx2: return x86("x86-64-v3", kKeepGathers, /*spill_alignment=*/32, /*has_mask_registers=*/false);
-    case Isa::Avx512: return x86("x86-64-v4", kKeepGathers, /*spill_alignment=*/64, /*has_mask_registers=*/true);
+    case Isa::Sse42: return x86("x86-64-v2", "", "skylake", /*spill_alignment=*/0, /*has_mask_registers=*/false);
+    case Isa::Avx2:
+      return x86("x86-64-v3", kKeepGathers, "skylake", /*spill_alignment=*/32, /*has_mask_registers=*/false);
+    case Isa::Avx512:
+      return x86("x86-64-v4", kKeepGathers, "icelake-server", /*spill_alignment=*/64, /*has_mask_registers=*/true);
     case Isa::Neon: break;
   }
   return aarch64();

@@ -13,6 +13,8 @@ struct Target {
   const char* triple;
   const char* cpu;
   const char* features;
+  /// One that runs the ISA, and whose timings stand in for all that do.
+  const char* common_cpu;
   /// Further flags of `clang -cc1`.
   std::vector<const char*> flags;
   /// In bytes; 0 leaves it to LLVM.

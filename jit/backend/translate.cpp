@@ -186,7 +186,7 @@ std::unique_ptr<llvm::Module> translate(const Job& job, llvm::LLVMContext& conte
   frontend.add_file("/precompiled/vec/kernel.h", "");
 
   Flags flags = {"-I/precompiled", "-include-pch", "kernel.pch", "-fno-validate-pch", kSourceName};
-  if (job.output == Output::AssemblyWithLines) flags.push_back("-debug-info-kind=line-directives-only");
+  if (job.wants_lines()) flags.push_back("-debug-info-kind=line-directives-only");
   TranslateAction action(context);
   frontend.run(action, job.options.isa, flags);
   return action.take_module();
