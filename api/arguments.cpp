@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+
 #include "api/kernel.h"
 #include "api/scalar.h"
 #include "api/shapes.h"
@@ -9,11 +11,9 @@
 namespace lanewise::api {
 namespace {
 
-/// The addresses that an array covers.
-struct Footprint {
+struct BoundArray {
   const Parameter* parameter;
-  std::uintptr_t begin;
-  std::uintptr_t end;
+  Footprint footprint;
 };
 
 [[noreturn]] void refuse(const Kernel& kernel, const Parameter& parameter, std::string_view problem) {
@@ -26,8 +26,7 @@ const Argument& argument_for(const Kernel& kernel, const Parameter& parameter, c
   return found->second;
 }
 
-Footprint check_array(const Kernel& kernel, std::size_t position, const Argument& argument,
-                      const ir::SizeValues& sizes) {
+void check_array(const Kernel& kernel, std::size_t position, const Argument& argument, const ir::SizeValues& sizes) {
   const Parameter& parameter = kernel.parameters()[position];
   const ir::Buffer& buffer = *kernel.state().ir.params[position].buffer;
   const Array* array = std::get_if<Array>(&argument);
@@ -44,14 +43,16 @@ Footprint check_array(const Kernel& kernel, std::size_t position, const Argument
   if (parameter.is_written() && !array->writable) refuse(kernel, parameter, "is written, but its array is read-only");
   if (bytes > 0 && address == 0) refuse(kernel, parameter, "is a null pointer");
   if (bytes > 0 && address % size_of(parameter.type) != 0) refuse(kernel, parameter, "is not aligned for its type");
-  return {&parameter, address, address + bytes};
 }
 
-void refuse_overlaps(const Kernel& kernel, const std::vector<Footprint>& arrays) {
-  for (const Footprint& written : arrays) {
+void refuse_overlaps(const Kernel& kernel, const std::vector<BoundArray>& arrays) {
+  for (const BoundArray& written : arrays) {
     if (!written.parameter->is_written()) continue;
-    for (const Footprint& other : arrays) {
-      if (&other == &written || std::max(written.begin, other.begin) >= std::min(written.end, other.end)) continue;
+    if (written.footprint.may_overlap_itself()) {
+      refuse(kernel, *written.parameter, "is written, but its strides may make its own elements overlap");
+    }
+    for (const BoundArray& other : arrays) {
+      if (&other == &written || !written.footprint.overlaps(other.footprint)) continue;
       refuse(kernel, *written.parameter, fmt::format("is written, but overlaps '{}'", other.parameter->name));
     }
   }
@@ -59,7 +60,7 @@ void refuse_overlaps(const Kernel& kernel, const std::vector<Footprint>& arrays)
 
 }  // namespace
 
-BoundArguments::BoundArguments(const Kernel& kernel, const Arguments& arguments)
+BoundArguments::BoundArguments(const Kernel& kernel, const Arguments& arguments, const Views& views)
     : numbers_(kernel.parameters().size()), pointers_(kernel.parameters().size()) {
   const std::vector<Parameter>& parameters = kernel.parameters();
   for (const auto& [name, argument] : arguments) position_of(kernel, name);
@@ -69,7 +70,7 @@ BoundArguments::BoundArguments(const Kernel& kernel, const Arguments& arguments)
 
   const Sizes sizes = kernel.infer_sizes(arguments);
   const ir::SizeValues known = size_values(kernel, sizes);
-  std::vector<Footprint> arrays;
+  std::vector<BoundArray> arrays;
   for (std::size_t position = 0; position < parameters.size(); ++position) {
     const Parameter& parameter = parameters[position];
     pointers_[position] = &numbers_[position];
@@ -81,8 +82,10 @@ BoundArguments::BoundArguments(const Kernel& kernel, const Arguments& arguments)
     }
     const Argument& argument = argument_for(kernel, parameter, arguments);
     if (parameter.is_buffer()) {
-      arrays.push_back(check_array(kernel, position, argument, known));
-      pointers_[position] = std::get<Array>(argument).data;
+      check_array(kernel, position, argument, known);
+      const auto view = views.find(parameter.name);
+      arrays.push_back({&parameter, {std::get<Array>(argument), view != views.end() ? view->second : Strides()}});
+      pointers_[position] = std::bit_cast<void*>(arrays.back().footprint.begin());
     } else if (!store_number(parameter.type, argument, &numbers_[position])) {
       refuse(kernel, parameter, fmt::format("must be {}, but is {}", name_of(parameter.type), to_text(argument)));
     }

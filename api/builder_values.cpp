@@ -5,7 +5,7 @@
 namespace lanewise {
 namespace {
 
-/// Keeps the recursion over a waiting operation shallow and short.
+/// Bounds the depth and size of an operation on literals, which is lowered recursively once a builder uses it.
 constexpr std::size_t kMaxWaitingOperations = 1'000;
 
 [[noreturn]] void refuse_without_builder(const std::string& cause) { throw SourceError("error: " + cause, 0, 0); }

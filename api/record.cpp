@@ -36,7 +36,7 @@ std::string as_flags(const heuristics::Settings& settings) {
   return fmt::to_string(fmt::join(flags, " "));
 }
 
-/// Steps hold what the heuristics chose under the other flags, and would carry that over to a compile without them.
+/// A plan's steps were chosen under its flags, so they do not suit a compile with other flags.
 std::string flags_that_steer(std::string flags) {
   for (const std::string_view neutral : {"--bounds trusted", "--contract"}) {
     if (const std::size_t found = flags.find(neutral); found != std::string::npos) flags.erase(found, neutral.size());
@@ -48,7 +48,7 @@ std::string flags_that_steer(std::string flags) {
 }  // namespace
 
 api::RecordKey api::record_key(const Kernel& kernel, const Recipe& recipe) {
-  // Hints change with the first call that a front end sees, and must not cost a kernel its plan.
+  // Hints are left out of the digest: a front end takes them from its first call, so they vary between runs.
   ir::Kernel source = kernel.state().ir;
   std::erase_if(source.schedule.steps, [](const ir::Step& step) { return step.verb == "hint"; });
   return {digest(ir::print_with_schedule(source)), jit::host_cpu().name, std::string(jit::name(recipe.machine.isa)),

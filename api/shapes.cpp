@@ -136,7 +136,7 @@ std::optional<std::int64_t> solve(const Equation& equation, ir::Expr size, const
   return is_only_solution ? std::optional(low) : std::nullopt;
 }
 
-/// Those whose extent is a bare size come first: they are the plainest evidence when arrays disagree.
+/// Extents that are a bare size come first, which gives the clearest message when arrays disagree.
 std::vector<Equation> equations_of(const Kernel& kernel, const Arguments& arguments) {
   std::vector<Equation> equations;
   std::vector<Equation> compound;

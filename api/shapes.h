@@ -19,7 +19,7 @@ std::string describe(Type type, const Shape& shape);
 /// Such as "f32[rows, cols + 1]".
 std::string describe(const ir::Buffer& buffer);
 
-/// `shape` as it is held against the extents of `buffer`: a flat buffer takes any shape, as its length.
+/// `shape` as it is compared with the extents of `buffer`: a flat buffer takes any shape, as its length.
 Shape as_declared(const Shape& shape, const ir::Buffer& buffer);
 
 /// The sizes that `extents` use, each once.

@@ -57,7 +57,7 @@ struct lw_builder {  // NOLINT(readability-identifier-naming)
     return *found;
   }
 
-  /// `lanewise::operation` lets one on literals alone wait. Here it is checked at once, like any other.
+  /// `lanewise::operation` defers the check of an operation on literals alone. The C interface checks it at once.
   Value apply(std::string_view name, const Values& operands) const { return builder.state().apply(name, operands); }
 
   Builder builder;
@@ -86,7 +86,7 @@ lw_status add_buffer(lw_builder* builder, lw_buffer* buffer, Step step,
   return returning(buffer, [&] { return required(builder, "builder").all_buffers.add(step(*builder)); }, function);
 }
 
-/// Gives the place after the last.
+/// Returns the position after the last.
 lw_value* fill(lw_value* handles, lw_builder& builder, const Values& values) {
   return std::ranges::transform(values, handles, [&](const Value& value) { return builder.all_values.add(value); }).out;
 }

@@ -1,6 +1,7 @@
 """Compiling `.loop` text, and calling the result."""
 
 import copy
+import html
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ class Kernel:
         self._name = source.name
         self._given_schedule = given_schedule
         self._options = options
-        self._compiled = source.compile(options)
+        self._caller = _native.Caller(source.compile(options), options)
         self._positional = [parameter.name for parameter in source.parameters if not parameter.is_size]
         self._listings: dict[_native.Format, str] = {}
 
@@ -34,9 +35,11 @@ class Kernel:
         """Run the kernel, which writes its outputs in place.
 
         Positional arguments are the buffers and scalars, in the kernel's order. A size follows from the arrays'
-        shapes, or else is given by name.
+        shapes, or else is given by name. An array may be a strided view; the first call with a new layout compiles.
         """
-        self._compiled.run(_by_name(self._name, self._positional, positional, named))
+        if named or not self._caller.repeat(positional):
+            is_positional = not named
+            self._caller.run(_by_name(self._name, self._positional, positional, named), is_positional)
 
     def bind(self, /, **constants: object) -> Callable[..., None]:
         """A function like this kernel, without the parameters that are given here.
@@ -100,6 +103,13 @@ class Kernel:
 
     def __repr__(self) -> str:
         return f"<lanewise.Kernel {self.name}({', '.join(self._positional)})>"
+
+    def _repr_html_(self) -> str:
+        """For notebooks. The frame keeps the page's style and script apart from the notebook's."""
+        return (
+            f'<iframe title="{html.escape(repr(self))}" sandbox="allow-scripts" '
+            f'style="width: 100%; height: 640px; border: 0" srcdoc="{html.escape(self.explain("html"))}"></iframe>'
+        )
 
     def __copy__(self) -> Self:
         """A kernel never changes, so it is its own copy."""

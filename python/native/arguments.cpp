@@ -16,6 +16,7 @@ namespace {
 
 /// The Python number in a NumPy scalar, or in an array of one element. All else stays as it is.
 nb::object unwrapped(nb::handle object) {
+  if (PyLong_CheckExact(object.ptr()) || PyBool_Check(object.ptr())) return nb::borrow(object);
   if (call_or_park(PyObject_HasAttrString, object.ptr(), "dtype") != 0) {
     if (PyObject* item = call_or_park(PyObject_CallMethod, object.ptr(), "item", nullptr)) return nb::steal(item);
     PyErr_Clear();
@@ -28,7 +29,10 @@ bool equals(nb::handle object, double value) {
   return call_or_park(PyObject_RichCompareBool, object.ptr(), other.ptr(), Py_EQ) == 1;
 }
 
-Argument number(const Parameter& parameter, nb::handle given) {
+}  // namespace
+
+Argument number_of(const Parameter& parameter, nb::handle given) {
+  if (PyFloat_CheckExact(given.ptr()) && api::is_floating(parameter.type)) return PyFloat_AS_DOUBLE(given.ptr());
   const nb::object object = unwrapped(given);
   if (nb::isinstance<nb::bool_>(object)) return nb::cast<bool>(object);
   if (const nb::object integer = nb::steal(call_or_park(PyNumber_Index, object.ptr()))) {
@@ -43,9 +47,7 @@ Argument number(const Parameter& parameter, nb::handle given) {
   throw Refusal(fmt::format("must be a number that fits {}, not this {}", name_of(parameter.type), describe(given)));
 }
 
-}  // namespace
-
-BorrowedArguments::BorrowedArguments(const Kernel& kernel, const nb::dict& given) {
+BorrowedArguments::BorrowedArguments(const Kernel& kernel, const nb::dict& given, api::Views* views) {
   arrays_.reserve(given.size());
   for (const auto [key, object] : given) {
     std::string name;
@@ -55,8 +57,18 @@ BorrowedArguments::BorrowedArguments(const Kernel& kernel, const nb::dict& given
       throw UsageError(fmt::format("kernel '{}': {} is not a parameter", kernel.name(), nb::repr(key).c_str()));
     }
     try {
-      arguments_.emplace(name, parameter->is_buffer() ? arrays_.emplace_back(*parameter, object).take_array()
-                                                      : number(*parameter, object));
+      if (!parameter->is_buffer()) {
+        arguments_.emplace(name, number_of(*parameter, object));
+        continue;
+      }
+      BorrowedArray& array = arrays_.emplace_back(*parameter, object);
+      arguments_.emplace(name, array.take_array());
+      if (array.strides().empty()) continue;
+      if (views == nullptr) {
+        throw Refusal(fmt::format("must be contiguous in row-major order, but has strides [{}]",
+                                  fmt::join(array.strides(), ", ")));
+      }
+      views->emplace(name, array.strides());
     } catch (const Refusal& refusal) {
       throw UsageError(fmt::format("kernel '{}': '{}' {}", kernel.name(), name, refusal.what()));
     }

@@ -5,10 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <optional>
-#include <span>
 #include <utility>
 
+#include "api/shapes.h"
 #include "python/native/gil.h"
 
 namespace nb = nanobind;
@@ -139,17 +140,31 @@ std::optional<Type> type_of(std::string_view format, std::int64_t item_bytes) {
   return std::nullopt;
 }
 
-/// `item` is the stride of one element, in the unit of `strides`.
-void require_dense(const Shape& shape, std::span<const std::int64_t> strides, std::int64_t item, const char* unit) {
-  if (std::ranges::count(shape, 0) > 0) return;
-  for (std::size_t axis = shape.size(); axis-- > 0; item *= shape[axis]) {
-    if (shape[axis] == 1 || strides[axis] == item) continue;
-    throw Refusal(
-        fmt::format("must be contiguous in row-major order, but has strides [{}]{}", fmt::join(strides, ", "), unit));
+/// None for a dense array. `item` is the size of one element, in the unit of `given`.
+api::Strides element_strides(const Shape& shape, const std::int64_t* given, std::int64_t item) {
+  if (given == nullptr || std::ranges::any_of(shape, [](std::int64_t extent) { return extent <= 0; })) return {};
+  api::Strides strides(shape.size());
+  bool is_dense = true;
+  double length = 1;
+  double span = 0;
+  for (std::size_t axis = shape.size(); axis-- > 0; length *= static_cast<double>(shape[axis])) {
+    if (shape[axis] == 1) continue;
+    strides[axis] = given[axis] / item;
+    is_dense = is_dense && static_cast<double>(strides[axis]) == length;
+    span += std::abs(static_cast<double>(strides[axis])) * static_cast<double>(shape[axis] - 1);
+    if (given[axis] % item != 0) throw Refusal(fmt::format("is not aligned: it has a stride of {} bytes", given[axis]));
   }
+  if (is_dense) return {};
+  if (span >= api::kMaxSize) throw Refusal("has strides that span over 2^48 elements");
+  return strides;
 }
 
 }  // namespace
+
+nb::dlpack::dtype dlpack_type(Type type) {
+  const Code code = std::ranges::find(kTypeCodes, type, &std::pair<Type, Code>::first)->second;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
+}
 
 std::string describe(nb::handle object) {
   std::string name = nb::type_name(object.type()).c_str();
@@ -219,7 +234,7 @@ void BorrowedArray::read_capsule(const Parameter& parameter, nb::handle object) 
             .type = *type,
             .shape = Shape(tensor->shape, tensor->shape + tensor->ndim),
             .writable = (flags & VersionedTensor::kReadOnly) == 0};
-  if (tensor->strides != nullptr) require_dense(array_.shape, {tensor->strides, array_.shape.size()}, 1, "");
+  strides_ = element_strides(array_.shape, tensor->strides, 1);
 }
 
 // An exporter may leave out the format of bytes, the shape of a vector, and strides that are dense, as ctypes does.
@@ -231,9 +246,7 @@ void BorrowedArray::read_buffer(const Parameter& parameter, nb::handle object) {
   array_ = {.data = buffer.buf, .type = *type, .writable = buffer.readonly == 0};
   if (buffer.shape != nullptr) {
     array_.shape.assign(buffer.shape, buffer.shape + buffer.ndim);
-    if (buffer.strides != nullptr) {
-      require_dense(array_.shape, {buffer.strides, array_.shape.size()}, buffer.itemsize, " in bytes");
-    }
+    strides_ = element_strides(array_.shape, buffer.strides, buffer.itemsize);
   } else if (buffer.ndim > 0) {
     array_.shape = {buffer.len / buffer.itemsize};
   }

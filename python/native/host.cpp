@@ -2,7 +2,11 @@
 // kernel keeps in scratch memory, the library would have allocated itself, so these calls have no limit on it.
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <array>
@@ -18,8 +22,11 @@
 #include <lanewise/lanewise.hpp>
 #include "api/compile.h"
 #include "bench/inputs.h"
+#include "program/compiled.h"
 #include "python/native/bindings.h"
 #include "python/native/gil.h"
+#include "python/native/library_product.h"
+#include "python/native/profiler.h"
 #include "python/native/tuning.h"
 #include "runtime/scratch.h"
 
@@ -31,11 +38,15 @@ namespace {
 class Host final : public ThreadPool {
  public:
   /// With `wanted_threads` above 0, a call uses no more than that many.
-  Host(std::uintptr_t data_pointer, std::uintptr_t thread_count, std::uintptr_t parallel_for, int wanted_threads)
+  Host(std::uintptr_t data_pointer, std::uintptr_t thread_count, std::uintptr_t parallel_for, int wanted_threads,
+       const Profiler& profiler)
       : data_pointer_(std::bit_cast<DataPointer>(data_pointer)),
         thread_count_(std::bit_cast<ThreadCount>(thread_count)),
         parallel_for_(std::bit_cast<ParallelFor>(parallel_for)),
-        wanted_threads_(wanted_threads) {}
+        wanted_threads_(wanted_threads),
+        profiler_(profiler) {}
+
+  const Profiler& profiler() const { return profiler_; }
 
   void* data(PyObject* tensor) const { return data_pointer_(tensor); }
 
@@ -78,15 +89,17 @@ class Host final : public ThreadPool {
   ThreadCount thread_count_;
   ParallelFor parallel_for_;
   int wanted_threads_;
+  Profiler profiler_;
 };
 
-/// A kernel whose numbers are all sizes, `i64` or `f64`.
+/// A kernel or program whose numbers are all sizes, `i64` or `f64`.
 struct Launcher {
-  CompiledKernel compiled;
+  Kernel signature;
+  program::KernelCall call;
   Host host;
 
   void launch(std::span<PyObject* const> objects) {
-    const std::vector<Parameter>& parameters = compiled.kernel().parameters();
+    const std::vector<Parameter>& parameters = signature.parameters();
     if (objects.size() != parameters.size()) throw UsageError("wrong number of arguments");
 
     std::array<std::byte, 1024> stack;  // NOLINT(cppcoreguidelines-pro-type-member-init): scratch
@@ -105,8 +118,9 @@ struct Launcher {
       }
       if (PyErr_Occurred() != nullptr) throw nb::python_error();
     }
+    host.profiler().poll();
     const GilRelease release;
-    api::call(compiled, pointers.data(), host.pool(), runtime::kNoScratchLimit);
+    call(pointers.data(), host.pool());
   }
 };
 
@@ -127,14 +141,42 @@ PyObject* launch(PyObject* self, PyObject* const* objects, Py_ssize_t count) noe
 }
 
 /// A plain builtin function, which the interpreter calls with no tuple of arguments and no overload resolution.
-nb::object function_of(const Host& host, const CompiledKernel& compiled) {
+nb::object as_function(Launcher launched) {
   // The table has one type for every calling convention; the step through `void (*)()` says that this is meant.
   const auto entry = reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(&launch));
   static PyMethodDef definition{"kernel", entry, METH_FASTCALL, nullptr};
-  const nb::object launcher = nb::cast(Launcher{compiled, host});
+  const nb::object launcher = nb::cast(std::move(launched));
   PyObject* function = PyCFunction_New(&definition, launcher.ptr());
   if (function == nullptr) throw nb::python_error();
   return nb::steal(function);
+}
+
+nb::object function_of(const Host& host, const CompiledKernel& compiled) {
+  const auto call = [compiled, name = compiled.kernel().name().c_str()](void* const* arguments, ThreadPool* pool) {
+    const Profiler::Event event(name);
+    api::call(compiled, arguments, pool, runtime::kNoScratchLimit);
+  };
+  return as_function({compiled.kernel(), call, host});
+}
+
+/// `text` has no kernels of its own, and no constants. Its locals are scratch memory, which all graphs share.
+nb::object function_of_program(std::string_view text, const std::vector<std::pair<std::string, Launcher*>>& kernels,
+                               const TorchFunctions& torch) {
+  std::vector<std::pair<std::string, Kernel>> sources;
+  std::vector<program::KernelCall> calls;
+  for (const auto& [name, kernel] : kernels) {
+    sources.emplace_back(name, kernel->signature);
+    calls.push_back(kernel->call);
+  }
+  const Program parsed = program::parse(text, "<torch.compile>", sources);
+  std::vector<OutsideFunction> products;
+  for (const std::string& name : parsed.state().functions) products.push_back(library_product(name, torch));
+  const CompiledProgram compiled(
+      std::make_shared<CompiledProgram::State>(parsed, std::move(calls), program::Weights({}), std::move(products)));
+  const auto call = [compiled](void* const* arguments, ThreadPool* pool) {
+    program::call(compiled, arguments, {.pool = pool, .borrows_memory = true});
+  };
+  return as_function({parsed.signature(), call, kernels.at(0).second->host});
 }
 
 /// `objects` are as for `launch`, but a buffer is its address and how many bytes can be read there. A kernel may
@@ -172,11 +214,13 @@ TuneResult tune_on(Host& host, const Kernel& kernel, const nb::list& objects, co
 
 void bind_host(nb::module_& module) {
   const nb::class_<Launcher> launcher(module, "Launcher");
+  nb::class_<Profiler>(module, "Profiler").def(nb::init<nb::dict, nb::str, std::uintptr_t, std::uintptr_t>());
   nb::class_<Host>(module, "Host")
-      .def(nb::init<std::uintptr_t, std::uintptr_t, std::uintptr_t, int>(), nb::arg("data_pointer"),
-           nb::arg("thread_count"), nb::arg("parallel_for"), nb::arg("wanted_threads"))
+      .def(nb::init<std::uintptr_t, std::uintptr_t, std::uintptr_t, int, const Profiler&>(), nb::arg("data_pointer"),
+           nb::arg("thread_count"), nb::arg("parallel_for"), nb::arg("wanted_threads"), nb::arg("profiler"))
       .def("function_of", &function_of)
       .def("tune", &tune_on);
+  module.def("function_of_program", &function_of_program);
 }
 
 }  // namespace lanewise::python

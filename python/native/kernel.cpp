@@ -7,7 +7,6 @@
 #include <lanewise/lanewise.hpp>
 #include "api/kernel.h"
 #include "cli/emit_benchmark.h"
-#include "python/native/arguments.h"
 #include "python/native/bindings.h"
 #include "python/native/gil.h"
 
@@ -43,12 +42,6 @@ void bind_options(nb::module_& module) {
       .def_rw("cache", &Options::cache)
       .def_rw("disable", &Options::disable)
       .def_rw("plan", &Options::plan);
-}
-
-void run(const CompiledKernel& compiled, const nb::dict& given) {
-  const BorrowedArguments borrowed(compiled.kernel(), given);
-  const GilRelease release;
-  compiled.run(borrowed.arguments());
 }
 
 /// The result is bytes, since it may be an object file or quote any text.
@@ -87,7 +80,7 @@ void bind_kernel(nb::module_& module) {
       .def("compile", &compile, nb::call_guard<GilRelease>())
       .def("is_tuned", &is_tuned);
 
-  nb::class_<CompiledKernel>(module, "CompiledKernel").def("run", &run);
+  const nb::class_<CompiledKernel> compiled(module, "CompiledKernel");
 
   module.def("parse", &parse);
 }

@@ -67,9 +67,11 @@ NB_MODULE(_native, module) {  // NOLINT: the macro's own code
   module.def("version", &lanewise::version);
   module.def("command", &lanewise::python::command);
   lanewise::python::bind_kernel(module);
+  lanewise::python::bind_caller(module);
   lanewise::python::bind_constants(module);
   lanewise::python::bind_inspection(module);
   lanewise::python::bind_tuning(module);
   lanewise::python::bind_builder(module);
   lanewise::python::bind_host(module);
+  lanewise::python::bind_program(module);
 }

@@ -71,6 +71,12 @@ def test_takes_memoryviews():
     assert y.tolist() == x.tolist()
 
 
+def test_takes_strided_memoryviews():
+    y = array.array("f", [0] * 4)
+    copier("f32")(memoryview(array.array("f", [1, 2]))[::-1], memoryview(y)[::2])
+    assert list(y) == [2, 0, 1, 0]
+
+
 class Pair(ctypes.Structure):
     _fields_ = (("first", ctypes.c_int16), ("second", ctypes.c_int16))
 
@@ -92,8 +98,6 @@ def released():
         ((Pair * 2)(), "format 'T{"),
         (ctypes.pointer(ctypes.c_float()), "format '&<f'"),
         ((ctypes.c_int32 * 2)(), "i32"),
-        (memoryview(array.array("f", [0] * 4))[::2], r"strides \[8\] in bytes"),
-        (memoryview(array.array("f", [0] * 2))[::-1], r"strides \[-4\] in bytes"),
         (memoryview(bytes(8)).cast("f"), "read-only"),
         (memoryview(bytearray(9))[1:].cast("f"), "not aligned"),
         (released(), "released"),
@@ -144,6 +148,10 @@ def test_takes_tensors(torch):
     x, y = torch.ones(3, requires_grad=True).detach(), torch.zeros(3)
     copier("f32")(x, y)
     assert y.tolist() == [1, 1, 1]
+    x, y = torch.arange(12.0).view(3, 4), torch.zeros(4, 6)
+    copier("f32", "m, n")(x.T, y[:, 1::2])
+    assert torch.equal(y[:, 1::2], x.T)
+    assert not y[:, ::2].any()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
 import array
+import html
+import re
 import subprocess
 import sys
 import threading
@@ -114,8 +116,8 @@ def read_only(array):
         ("x", np.zeros((3, 19), ">f4"), "of >f4"),
         ("x", [[1.0]], "list"),
         ("x", None, "None"),
-        ("x", np.zeros((3, 38), "f4")[:, ::2], "strides"),
-        ("x", np.zeros((19, 3), "f4").T, "strides"),
+        ("x", np.zeros((3, 19), "f4,u1")["f0"], "stride"),
+        ("y", np.lib.stride_tricks.as_strided(np.zeros(57, "f4"), (3, 19), (8, 4)), "own elements overlap"),
         ("y", np.zeros((3, 18), "f4"), "18"),
         ("y", read_only(np.zeros((3, 19), "f4")), "read-only"),
         ("by", "two", "str"),
@@ -180,6 +182,11 @@ def test_shows_its_code_under_its_options():
 def test_refuses_a_wrong_option(option, message):
     with pytest.raises(lanewise.UsageError, match=message):
         lanewise.compile(SCALE, **option)
+
+
+def test_shows_its_explanation_in_a_notebook(scale):
+    frame = re.fullmatch(r'<iframe [^<>]* srcdoc="([^"<>]*)"></iframe>', scale._repr_html_())
+    assert html.unescape(frame[1]) == scale.explain("html")
 
 
 def test_other_threads_run_during_a_call():

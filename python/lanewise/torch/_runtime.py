@@ -1,7 +1,7 @@
 """What a compiled graph calls when it is loaded."""
 
-import ctypes
 import functools
+import inspect
 import os
 import pathlib
 import threading
@@ -13,6 +13,7 @@ import torch
 from lanewise import _native
 from lanewise._options import native_options
 from lanewise.torch._autotune import Autotuner
+from lanewise.torch._c_interface import C_FUNCTIONS, address
 from lanewise.torch._counters import count_kernel
 from lanewise.torch._dump import Dump
 
@@ -53,6 +54,12 @@ def load_kernel(options: Mapping[str, object], text: str) -> Callable[..., None]
     return tune_and_call
 
 
+def load_program(text: str, /, **kernels: Callable[..., None]) -> Callable[..., None]:
+    """Like `load_kernel`, for a program that calls these results of it."""
+    launchers = [(name, inspect.unwrap(kernel).__self__) for name, kernel in kernels.items()]
+    return _native.function_of_program(text, launchers, {name: address(name) for name in C_FUNCTIONS})
+
+
 def _load(source: _native.Kernel, text: str, options: Mapping[str, object]) -> Callable[..., None]:
     folder = os.environ.get("LANEWISE_DUMP_DIR")
     dump = Dump(pathlib.Path(folder), source, text, options) if folder else None
@@ -62,15 +69,15 @@ def _load(source: _native.Kernel, text: str, options: Mapping[str, object]) -> C
 
 @functools.cache
 def _host(wanted_threads: int) -> _native.Host:
-    # Python's own binding of PyTorch depends on the library with the stable C interface, wherever that is installed.
-    library = ctypes.CDLL(torch._C.__file__)
-
-    def address(name: str) -> int:
-        return ctypes.cast(library[name], ctypes.c_void_p).value or 0
-
     return _native.Host(
         data_pointer=torch._C._dynamo.guards._torchinductor_pyobject_tensor_data_ptr,  # type: ignore[attr-defined]
         thread_count=address("torch_get_num_threads"),
         parallel_for=address("torch_parallel_for"),
         wanted_threads=wanted_threads,
+        profiler=_native.Profiler(
+            vars(torch.autograd.profiler),
+            "_is_profiler_enabled",
+            address("aoti_record_function_start"),
+            address("aoti_record_function_end"),
+        ),
     )

@@ -85,7 +85,9 @@ def test_inductors_thread_count_limits_pytorchs_threads_or_replaces_them(monkeyp
 
     pool = [ctypes.cast(function, ctypes.c_void_p).value for function in (thread_count, parallel_for)]
     data = torch._C._dynamo.guards._torchinductor_pyobject_tensor_data_ptr
-    monkeypatch.setattr(_runtime, "_host", lambda threads: _native.Host(data, *pool, threads))
+    monkeypatch.setattr(
+        _runtime, "_host", lambda threads: _native.Host(data, *pool, threads, _native.Profiler({}, "", 0, 0))
+    )
     x = torch.randn(1 << 20)
     torch.testing.assert_close(compiled(torch.sin, options={"cpp.threads": wanted})(x), x.sin())
     assert shared == tasks
