@@ -7,6 +7,7 @@ target_link_libraries(lanewise_bench PUBLIC lanewise_core lanewise_runtime lanew
 lanewise_check_includes(lanewise_bench)
 # Their times are held against those from other builds, of any type.
 set_source_files_properties(yardsticks.cpp PROPERTIES COMPILE_OPTIONS -O2)
+set_source_files_properties(limits.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=fast;-fno-sanitize=all;-Wno-psabi")
 
 add_subdirectory(driver)
 if(LANEWISE_BUILD_TESTS)

@@ -18,7 +18,7 @@ using ir::Op;
 constexpr int kMaxSteps = 100;
 
 /// What one operand of a sum or product must stay below, for the result to stay below `limit`. If the `other` operand
-/// is unknown, the two share the room.
+/// is unknown, the limit is divided between the two.
 std::optional<std::int64_t> limit_of_operand(Op op, std::int64_t limit, std::optional<std::int64_t> other) {
   if (!other) return (op == Op::Add ? (limit - 1) / 2 : static_cast<std::int64_t>(std::sqrt(limit - 1))) + 1;
   if (op == Op::Add) return *other >= 0 ? std::optional(limit - *other) : std::nullopt;
@@ -141,7 +141,7 @@ class DemandFinder {
     return expr->role == ir::Role::Scalar ? &demands_[expr->name] : nullptr;
   }
 
-  /// The expressions whose value `expr` hands on.
+  /// The operands whose value can become that of `expr`.
   std::span<const Expr> sources_of(Expr expr) {
     if (expr->op == Op::Cast) return expr->operands();
     if (expr->op == Op::Load) return stored_[expr->buffer];

@@ -16,7 +16,7 @@
 namespace lanewise::bench {
 namespace {
 
-/// Sizes that nobody gives are as large as keeps each buffer about this long.
+/// A size that is not given is chosen so that each buffer has about this many elements.
 constexpr std::int64_t kDefaultLength = 1 << 20;
 
 /// An integer's two's complement bits.
@@ -149,6 +149,10 @@ Inputs Inputs::copy() const {
   Inputs result{.numbers = numbers, .ranges = ranges};
   for (const auto& [name, tensor] : arrays) result.arrays.emplace(name, tensor.copy());
   return result;
+}
+
+Sizes choose_sizes(const Source& source, const Kernel& kernel, const Inputs& given) {
+  return choose_sizes(source, ir::input_hints(source.text, kernel.name()), kernel, given, 0);
 }
 
 Inputs draw_inputs(const Source& source, const Kernel& kernel, Inputs given, std::uint64_t seed) {

@@ -27,6 +27,9 @@ struct Inputs {
 /// An input depends only on `seed`, its position and its range.
 Inputs draw_inputs(const Source& source, const Kernel& kernel, Inputs given = {}, std::uint64_t seed = 0);
 
+/// The sizes that `draw_inputs` would take.
+Sizes choose_sizes(const Source& source, const Kernel& kernel, const Inputs& given);
+
 /// Where the arrays of two runs first differ, if they do.
 std::optional<std::string> first_difference(const Inputs& actual, const Inputs& expected);
 /// The first array of `expected` that `actual` does not hold byte for byte, if there is one.

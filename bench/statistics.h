@@ -24,8 +24,8 @@ struct Ratio {
   double uncertainty = 0;
 };
 
-/// The median of the ratios of times that were taken side by side, at least one pair. The machine's pace cancels in
-/// each pair, and a pair that something disturbed counts for little.
+/// The median of the ratios of times that were taken side by side, at least one pair. Drift in the machine's speed
+/// cancels in each pair, and a pair that something disturbed counts for little.
 Ratio paired_ratio(std::span<const double> times, std::span<const double> references);
 
 double geometric_mean(const std::vector<double>& values);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "bench/flush.h"
+
 namespace lanewise::bench {
 namespace {
 
@@ -17,15 +19,22 @@ constexpr double kSettled = 0.01;
 /// return. Until then a run is up to twice as slow.
 constexpr int kWarmUpRuns = 12;
 
-/// The time that `runs` take together, without the restoring before each.
+void flush_memory_of(const Contender& contender) {
+  for (const Tensor* tensor : contender.own_memory) flush_from_caches(*tensor);
+  if (contender.workspace == nullptr) return;
+  for (const auto& [name, tensor] : contender.workspace->inputs().arrays) flush_from_caches(tensor);
+}
+
+/// The time that `runs` take together, without the restoring and flushing before each.
 Nanoseconds time_runs(const Contender& contender, int runs) {
   const Workspace* workspace = contender.workspace.get();
   void* const* arguments = workspace != nullptr ? workspace->arguments() : nullptr;
   const bool restores = workspace != nullptr && workspace->needs_restoring();
-  const int runs_per_span = restores ? 1 : runs;
+  const int runs_per_span = restores || contender.is_cold ? 1 : runs;
   Nanoseconds total{};
   for (int done = 0; done < runs; done += runs_per_span) {
     if (restores) workspace->restore();
+    if (contender.is_cold) flush_memory_of(contender);
     const auto start = Clock::now();
     for (int run = 0; run < runs_per_span; ++run) contender.run(arguments);
     total += Clock::now() - start;
@@ -86,7 +95,8 @@ std::vector<double> Race::take_turn(std::size_t which, Nanoseconds turn) {
 
 void Race::run_round(Nanoseconds turn) {
   const std::vector<std::size_t> order = order_of_turns(contenders_.size(), rounds_);
-  // The order is balanced within rounds only. So that the last round favours none, the first here follows itself.
+  // The order is balanced within rounds only. An untimed turn first keeps the previous round's last contender from
+  // affecting this one's first.
   if (order.front() != last_) take_turn(order.front(), turn);
   for (const std::size_t which : order) {
     const std::vector<double> samples = take_turn(which, turn);

@@ -13,6 +13,8 @@ using Nanoseconds = std::chrono::duration<double, std::nano>;
 struct Contender {
   Variant run;
   std::shared_ptr<const Workspace> workspace;
+  std::vector<const Tensor*> own_memory;
+  bool is_cold = false;  ///< Its memory is flushed from the caches before each run.
 };
 
 /// The timed part of one contender's turn.
@@ -28,7 +30,7 @@ using Sampler = std::function<std::vector<double>(const Turn& turn)>;
 
 std::vector<double> sample_in_a_loop(const Turn& turn);
 
-/// Times contenders in turns, so that a change in the machine's pace touches them alike. Every run finds its in-place
+/// Times contenders interleaved, so that drift in the machine's speed affects all alike. Every run finds its in-place
 /// arguments as they were given.
 class Race {
  public:

@@ -34,15 +34,6 @@ Inputs results_of(const Variant& variant, const Kernel& kernel, const Inputs& in
   return results;
 }
 
-std::size_t bytes_moved(const Kernel& kernel, const Inputs& inputs) {
-  std::size_t bytes = 0;
-  for (const Parameter& parameter : kernel.parameters()) {
-    if (!parameter.is_buffer()) continue;
-    bytes += inputs.arrays.at(parameter.name).byte_count() * (parameter.kind == ParameterKind::InOut ? 2 : 1);
-  }
-  return bytes;
-}
-
 bool carries_over(const Kernel& kernel, std::size_t position) {
   const ParameterKind kind = kernel.parameters()[position].kind;
   if (kind != ParameterKind::Out) return kind == ParameterKind::InOut;

@@ -15,9 +15,6 @@ Variant variant_of(const CompiledKernel& compiled);
 /// `inputs` as one run leaves a copy of them.
 Inputs results_of(const Variant& variant, const Kernel& kernel, const Inputs& inputs);
 
-/// The size of all buffers, with those that are updated in place counted twice.
-std::size_t bytes_moved(const Kernel& kernel, const Inputs& inputs);
-
 /// Whether a run can see what the last one wrote to this parameter: an `inout` buffer, or an `out` one that the kernel
 /// reads or adds to.
 bool carries_over(const Kernel& kernel, std::size_t position);

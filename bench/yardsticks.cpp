@@ -81,7 +81,8 @@ Contender plain_copy(std::size_t bytes) {
   const auto to = std::make_shared<Tensor>(Type::U8, half);
   // Pages that were never written would all share one piece of memory.
   std::memset(from->data(), 1, from->byte_count());
-  return {[from, to](void* const* /*arguments*/) { copy_plainly(*from, *to); }};
+  return {.run = [from, to](void* const* /*arguments*/) { copy_plainly(*from, *to); },
+          .own_memory = {from.get(), to.get()}};
 }
 
 Contender busy_arithmetic() {

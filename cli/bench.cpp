@@ -6,10 +6,12 @@
 #include "bench/driver/measure.h"
 #include "bench/driver/plot.h"
 #include "bench/driver/table.h"
+#include "bench/nests.h"
 #include "cli/bench_baselines.h"
 #include "cli/commands.h"
 #include "cli/common_flags.h"
 #include "cli/files.h"
+#include "cli/saved_program.h"
 #include "cli/selection.h"
 #include "cli/status_line.h"
 
@@ -42,6 +44,25 @@ std::vector<bench::Entrant> enter(const Job& job, std::uint64_t seed) {
   return entrants;
 }
 
+/// A nest is timed side by side with the nests of that name in the other variants.
+void add_nests(Results& results, const Job& job, std::uint64_t seed, const bench::Method& method) {
+  std::vector<std::vector<bench::Entrant>> nests;
+  std::map<std::string, std::size_t> positions;
+  std::vector<bench::Entrant> wholes = enter(job, seed);
+  for (std::size_t i = 0; i < wholes.size(); ++i) {
+    bench::Entrant& whole = wholes[i];
+    const Options& options = job.picks[i].side->request.options;
+    bench::for_each_nest(*job.picks[i].kernel, std::move(whole.inputs), options, [&](bench::Nest nest) {
+      const auto [position, is_new] = positions.try_emplace(nest.kernel.name(), nests.size());
+      if (is_new) nests.emplace_back();
+      nests[position->second].push_back({whole.variant, whole.file, whole.conditions,
+                                         bench::timed_compile(nest.kernel, options), std::move(nest.inputs)});
+    });
+  }
+  for (std::vector<bench::Entrant>& entrants : nests)
+    std::ranges::move(bench::measure(std::move(entrants), method), std::back_inserter(results));
+}
+
 bool have_namesakes(const std::vector<Job>& jobs) {
   std::map<std::string, std::string> files;
   return std::ranges::any_of(jobs, [&](const Job& job) {
@@ -61,6 +82,8 @@ class Bench : public Command {
     flags.assignments({"--sweep", "SIZE=VALUES", "Time at each value, as in n=100,200; n=64..4096 doubles"}, sweeps_);
     flags.value({"--time", "SECONDS", "How long to time each variant (default: 0.2)"}, seconds_);
     flags.value({"--seed", "N", "Draw other inputs (default: 0)"}, seed_);
+    flags.toggle("--cold", cold_, "Flush the arrays from the caches before each run");
+    flags.toggle("--nests", nests_, "Also time each outermost loop nest of a kernel on its own");
     flags.toggle("--json", json_, "Print JSON");
     flags.toggle("--csv", csv_, "Print CSV");
     flags.value({"--plot", "FILE.svg", "Also draw the results"}, plot_);
@@ -69,6 +92,12 @@ class Bench : public Command {
 
   ExitStatus carry_out(const Request& request) const override {
     check_options();
+    if (names_a_program(request)) {
+      if (!changes_.empty() || swept() || csv_ || plot_ || baseline_options_.to_check || baseline_options_.to_save)
+        throw UsageError("a saved program is timed alone: with no --vs, --sweep, --csv, --plot or baseline");
+      print(time_program(request, {arguments_, seconds_, static_cast<std::uint64_t>(seed_), json_}));
+      return kSuccess;
+    }
     const std::vector<Side> sides = read_sides(request, changes_);
     if (plot_) check_plot(*plot_, sides);
     const std::vector<Job> jobs =
@@ -97,6 +126,10 @@ class Bench : public Command {
   void check_options() const {
     if (json_ && csv_) throw UsageError("--json and --csv both print to the standard output; choose one");
     if (sweeps_.size() > 1) throw UsageError("--sweep takes one size; fix the others with --arg");
+    if ((cold_ || nests_) && (baseline_options_.to_check || baseline_options_.to_save)) {
+      throw UsageError(fmt::format("{} cannot be used with a baseline, which holds whole kernels with warm caches",
+                                   cold_ ? "--cold" : "--nests"));
+    }
     if (seconds_ > 0 && seconds_ <= kMaxSeconds) return;
     throw UsageError(fmt::format("--time must be above 0 and at most {} seconds, not {}", kMaxSeconds, seconds_));
   }
@@ -119,14 +152,16 @@ class Bench : public Command {
     for (const Pick& pick : jobs.front().picks) table.variants.push_back(pick.side->label);
     for (const Job& job : jobs) {
       for (const Pick& pick : job.picks)
-        table.kernels.push_back(table.title(pick.source->file_name, pick.kernel->name()));
+        table.kernels.push_back(table.title(pick.source->file_name, pick.kernel->name()) + (nests_ ? ":LINE" : ""));
     }
     return table;
   }
 
   Results run_job(const Job& job, const Baselines& baselines) const {
+    const bench::Method method = {Seconds(seconds_), baselines.in_use(), cold_};
     for (int attempt = 1;; ++attempt) {
-      Results results = bench::measure(enter(job, seed_), Seconds(seconds_), baselines.in_use());
+      Results results = bench::measure(enter(job, seed_), method);
+      if (nests_) add_nests(results, job, seed_, method);
       if (baselines.judge(results) || attempt == kAttempts) return results;
     }
   }
@@ -134,7 +169,7 @@ class Bench : public Command {
   /// A job that fails is reported, and the others' figures are still of use.
   ExitStatus run_jobs(const std::vector<Job>& jobs, const Baselines& baselines,
                       const std::function<void(const bench::Result&)>& take) const {
-    const Seconds planned = Seconds(seconds_) * (jobs.front().picks.size() + (baselines.in_use() ? 3 : 1));
+    const Seconds planned = Seconds(seconds_) * (jobs.front().picks.size() + (baselines.in_use() ? 6 : 4));
     StatusLine line;
     ExitStatus status = kSuccess;
     for (std::size_t done = 0; done < jobs.size(); ++done) {
@@ -161,6 +196,8 @@ class Bench : public Command {
   std::vector<Assignment> sweeps_;
   double seconds_ = 0.2;
   std::int64_t seed_ = 0;
+  bool cold_ = false;
+  bool nests_ = false;
   bool json_ = false;
   bool csv_ = false;
   std::optional<std::string> plot_;

@@ -95,7 +95,7 @@ std::string describe_regression(const bench::Result& result) {
   const bench::Figure& figure = result.figure;
   return fmt::format(
       "regression: kernel '{}' of {}{}, in {}, takes {} against the baseline's {}: {:.2f}x after allowing for "
-      "the machine's pace, where noise explains {:.2f}x",
+      "the machine's drift, where noise explains {:.2f}x",
       figure.name, figure.file, figure.sizes.empty() ? "" : " at " + bench::describe_sizes(figure.sizes),
       bench::describe_variant(figure.conditions), bench::format_time(figure.median_ns),
       bench::format_time(result.verdict->baseline_ns), result.verdict->slowdown, result.verdict->limit);

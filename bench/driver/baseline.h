@@ -16,13 +16,13 @@ struct Baseline {
   /// names both.
   bool covers(const std::string& kernel, const Conditions& conditions) const;
 
-  /// The figure to hold `now` against, or null for a kernel that is not covered. Other conditions or sizes are a
+  /// The figure to compare `now` with, or null for a kernel that is not covered. Other conditions or sizes are a
   /// `UsageError`.
   const Figure* find(const Figure& now) const;
 };
 
-/// A machine's pace changes between runs, and differently for each kind of work. So the time that `now` may take is
-/// that of `then`, scaled as the yardstick that excuses it most, plus `tolerance` and three standard errors.
+/// A machine's speed drifts between runs, and differently for each kind of work. So `now` may take the time of `then`,
+/// scaled by the largest slowdown among the yardsticks, plus `tolerance` and three standard errors.
 Verdict judge(const Figure& now, const Figure& then, double tolerance);
 
 /// Such as "the default variant on 2 threads".

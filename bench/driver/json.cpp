@@ -1,5 +1,7 @@
 #include "bench/driver/json.h"
 
+#include <cmath>
+
 #include "api/stored_json.h"
 
 namespace lanewise::bench {
@@ -38,6 +40,12 @@ Json describe(const Result& result) {
                 {"over_copy", result.over_copy.value},
                 {"compile_ms", result.compile_ms},
                 {"cached", result.cached}});
+  const auto& roofs = result.roofline;
+  entry.update({{"flops", roofs ? Json(std::round(roofs->flops)) : Json()},
+                {"bound", roofs ? Json(roofs->bound()) : Json()},
+                {"share_of_limit", roofs ? Json(result.share_of(*roofs)) : Json()},
+                {"compute_limit_ns", roofs ? Json(roofs->compute_ns) : Json()},
+                {"memory_limit_ns", roofs ? Json(roofs->memory_ns) : Json()}});
   if (result.over_first) {
     entry["over_first"] = result.over_first->value;
     entry["uncertainty"] = result.over_first->uncertainty;

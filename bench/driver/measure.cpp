@@ -1,10 +1,13 @@
 #include "bench/driver/measure.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <fstream>
 
 #include "api/scalar.h"
 #include "bench/driver/google.h"
+#include "bench/limits.h"
 #include "bench/yardsticks.h"
 #include "jit/cpu.h"
 #include "runtime/threads.h"
@@ -39,21 +42,21 @@ bool are_equal(const Inputs& one, const Inputs& other) {
 }
 
 /// All that is known of an entrant before it is timed.
-Result describe(const Entrant& entrant) {
+Result describe(const Entrant& entrant, const Work& work) {
   const Kernel& kernel = kernel_of(entrant);
   Result result = {.figure = {.name = kernel.name(),
                               .file = entrant.file,
                               .conditions = entrant.conditions,
                               .sizes = kernel.infer_sizes(entrant.inputs.numbers),
-                              .bytes = bytes_moved(kernel, entrant.inputs)},
+                              .bytes = work.traffic.moved()},
                    .variant = entrant.variant,
                    .compile_ms = entrant.code.milliseconds,
                    .cached = entrant.code.compiled.from_cache()};
-  for (const auto& [name, tensor] : entrant.inputs.arrays) result.elements = std::max(result.elements, tensor.length());
+  result.elements = static_cast<std::int64_t>(work.elements);
   return result;
 }
 
-/// Takes the entrants' inputs. One that shares the first's workspace has its outputs held against the first's.
+/// Takes the entrants' inputs. One that shares the first's workspace has its outputs compared with the first's.
 std::vector<Contender> seat(std::vector<Entrant>& entrants, std::vector<Result>& results) {
   const Kernel& first = kernel_of(entrants[0]);
   const auto shared = std::make_shared<Workspace>(first, std::move(entrants[0].inputs));
@@ -75,24 +78,46 @@ std::vector<Contender> seat(std::vector<Entrant>& entrants, std::vector<Result>&
   return contenders;
 }
 
-/// Adds to `contenders` the yardsticks that `figure` needs and `places` lacks, and gives the place of each.
-std::map<std::string, std::size_t> seat_yardsticks(const Figure& figure, bool for_baseline,
-                                                   std::vector<Contender>& contenders,
-                                                   std::map<std::string, std::size_t>& places) {
-  std::map<std::string, std::size_t> own;
-  const auto add = [&](const std::string& name, std::size_t amount, const std::function<Contender()>& make) {
-    const auto [place, is_new] = places.try_emplace(name + std::to_string(amount), contenders.size());
+/// The positions among the contenders of the loops that one entrant is compared with.
+struct References {
+  std::map<std::string, std::size_t> yardsticks;
+  std::size_t arithmetic = 0;
+  /// On one thread and on all, since few bytes move sooner without waking any.
+  std::vector<std::size_t> streams;
+};
+
+/// Adds to `contenders` the references that `figure` needs and `positions` lacks.
+References seat_references(const Figure& figure, const Traffic& traffic, bool for_baseline,
+                           std::vector<Contender>& contenders, std::map<std::string, std::size_t>& positions) {
+  const auto add = [&](const std::string& key, const std::function<Contender()>& make) {
+    const auto [position, is_new] = positions.try_emplace(key, contenders.size());
     if (is_new) contenders.push_back(make());
-    own[name] = place->second;
+    return position->second;
   };
-  add(kCopyYardstick, figure.bytes, [&] { return plain_copy(figure.bytes); });
-  if (!for_baseline) return own;
-  add("busy", 0, busy_arithmetic);
-  add("serial", 0, serial_arithmetic);
-  if (const int threads = figure.conditions.threads; threads > 1) {
-    add("threaded", threads, [&] { return threaded_arithmetic(threads); });
+  const int threads = figure.conditions.threads;
+  References own;
+  own.yardsticks[kCopyYardstick] = add(fmt::format("copy {}", figure.bytes), [&] { return plain_copy(figure.bytes); });
+  own.arithmetic = add(fmt::format("peak {}", threads), [&] { return peak_arithmetic(threads); });
+  for (const int count : {1, threads}) {
+    own.streams.push_back(add(fmt::format("stream {} {} {} {}", traffic.read, traffic.written, traffic.updated, count),
+                              [&] { return stream(traffic, count); }));
   }
+  if (!for_baseline) return own;
+  own.yardsticks["busy"] = add("busy", busy_arithmetic);
+  own.yardsticks["serial"] = add("serial", serial_arithmetic);
+  if (threads > 1)
+    own.yardsticks["threaded"] = add(fmt::format("threaded {}", threads), [&] { return threaded_arithmetic(threads); });
   return own;
+}
+
+Roofline roofline_of(const Race& race, std::size_t entrant, const References& references, const Work& work,
+                     int threads) {
+  const auto time_of = [&](std::size_t other) {
+    return race.timing(entrant).median_ns / race.ratio(entrant, other).value;
+  };
+  return {.flops = work.flops,
+          .compute_ns = time_of(references.arithmetic) * work.f32_flops / flops_of_peak_arithmetic(threads),
+          .memory_ns = std::min(time_of(references.streams.front()), time_of(references.streams.back()))};
 }
 
 }  // namespace
@@ -102,29 +127,35 @@ Conditions conditions_of(const Options& options) {
   return {cpu, options.deterministic, runtime::built_in_pool(options.threads).threads()};
 }
 
-std::vector<Result> measure(std::vector<Entrant> entrants, Nanoseconds time, bool for_baseline) {
-  std::vector<Result> results(entrants.size());
-  std::ranges::transform(entrants, results.begin(), describe);
+std::vector<Result> measure(std::vector<Entrant> entrants, const Method& method) {
+  std::vector<Work> work;
+  std::vector<Result> results;
+  for (const Entrant& entrant : entrants) {
+    work.push_back(count_work(kernel_of(entrant), entrant.inputs));
+    results.push_back(describe(entrant, work.back()));
+  }
   std::vector<Contender> contenders = seat(entrants, results);
-  std::map<std::string, std::size_t> places;
-  std::vector<std::map<std::string, std::size_t>> yardsticks(results.size());
-  std::ranges::transform(results, yardsticks.begin(), [&](const Result& result) {
-    return seat_yardsticks(result.figure, for_baseline, contenders, places);
-  });
+  std::map<std::string, std::size_t> positions;
+  std::vector<References> references(results.size());
+  for (std::size_t i = 0; i < results.size(); ++i)
+    references[i] = seat_references(results[i].figure, work[i].traffic, method.for_baseline, contenders, positions);
+  for (Contender& contender : contenders) contender.is_cold = method.is_cold;
 
   Race race(std::move(contenders), sample_with_google_benchmark);
-  race.run_for(time, results.size());
+  race.run_for(method.time, results.size());
 
   for (std::size_t i = 0; i < results.size(); ++i) {
     Result& result = results[i];
     result.timing = race.timing(i);
     result.figure.median_ns = result.timing.median_ns;
-    result.over_copy = race.ratio(i, yardsticks[i].at(kCopyYardstick));
+    result.over_copy = race.ratio(i, references[i].yardsticks.at(kCopyYardstick));
     if (i > 0) result.over_first = race.ratio(i, 0);
-    for (const auto& [name, place] : yardsticks[i]) {
-      const Ratio ratio = race.ratio(i, place);
+    for (const auto& [name, position] : references[i].yardsticks) {
+      const Ratio ratio = race.ratio(i, position);
       result.figure.yardsticks[name] = {result.timing.median_ns / ratio.value, ratio.uncertainty};
     }
+    if (work[i].has_flops)
+      result.roofline = roofline_of(race, i, references[i], work[i], result.figure.conditions.threads);
   }
   return results;
 }

@@ -17,8 +17,14 @@ struct Entrant {
 /// Of code that is compiled with `options` and runs here.
 Conditions conditions_of(const Options& options);
 
-/// Times the entrants side by side, each for about `time`, and a plain copy with them. Those with equal inputs share
-/// their memory, so that its placement favours none. `for_baseline` adds the other yardsticks.
-std::vector<Result> measure(std::vector<Entrant> entrants, Nanoseconds time, bool for_baseline);
+struct Method {
+  Nanoseconds time;           ///< For each entrant and each yardstick.
+  bool for_baseline = false;  ///< Adds the yardsticks that a baseline keeps.
+  bool is_cold = false;       ///< Flushes the arrays from the caches before each run.
+};
+
+/// Times the entrants side by side, with a plain copy and the limits of the roofline. Those with equal inputs share
+/// their memory, so that its placement favours none.
+std::vector<Result> measure(std::vector<Entrant> entrants, const Method& method);
 
 }  // namespace lanewise::bench

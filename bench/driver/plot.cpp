@@ -66,6 +66,48 @@ std::vector<double> linear_ticks(const Results& results) {
   return ticks;
 }
 
+/// A logarithmic axis over whole powers of ten, from the coordinate `from` to `to`.
+struct Decades {
+  Decades(const std::vector<double>& values, double start, double end)
+      : first(static_cast<int>(std::floor(std::log10(std::ranges::min(values) / 1.5)))),
+        last(static_cast<int>(std::ceil(std::log10(std::ranges::max(values) * 1.1)))),
+        from(start),
+        to(end) {}
+
+  double operator()(double value) const { return std::lerp(from, to, (std::log10(value) - first) / (last - first)); }
+
+  int first;
+  int last;
+  double from;
+  double to;
+};
+
+/// A result and its roofs, in GFLOP/s and GB/s.
+struct RoofPoint {
+  const Result* result;
+  std::string label;
+  double intensity;  ///< Operations per byte.
+  double gflops;
+  double peak;
+  double bandwidth;
+
+  double ridge() const { return peak / bandwidth; }
+};
+
+std::vector<RoofPoint> roof_points(const std::vector<Result>& results) {
+  std::vector<RoofPoint> points;
+  for (const Result& result : results) {
+    const auto bytes = static_cast<double>(result.figure.bytes);
+    if (!result.roofline || result.roofline->flops <= 0 || bytes == 0) continue;
+    const Roofline& roofs = *result.roofline;
+    points.push_back(
+        {&result,
+         fmt::format("{}: {:.0f}% of the {} limit", result.figure.name, 100 * result.share_of(roofs), roofs.bound()),
+         roofs.flops / bytes, result.gflops_of(roofs), roofs.flops / roofs.compute_ns, bytes / roofs.memory_ns});
+  }
+  return points;
+}
+
 /// Grows downwards, a part at a time.
 class Picture {
  public:
@@ -73,8 +115,51 @@ class Picture {
     for (const Result& result : results) {
       if (std::ranges::count(variants_, result.variant) == 0) variants_.push_back(result.variant);
     }
-    add_title("GB/s, higher is faster" + (results.empty() ? "" : ": " + results[0].figure.conditions.cpu));
+  }
+
+  void add_heading(const std::string& title) {
+    add_title(title);
     add_legend();
+  }
+
+  /// Each result has roofs of its own, since the bandwidth depends on its footprint and the peak on its types.
+  void add_roofline(const std::vector<RoofPoint>& points) {
+    constexpr std::size_t kMostLabels = 12;
+    add_title("Roofline: GFLOP/s under the limits of memory (sloped) and arithmetic (flat)");
+    std::vector<double> intensities;
+    std::vector<double> speeds;
+    for (const RoofPoint& point : points) {
+      intensities.insert(intensities.end(), {point.intensity, point.ridge()});
+      speeds.insert(speeds.end(), {point.gflops, point.peak});
+    }
+    const double bottom = top_ + 260;
+    const Decades x(intensities, kMargin + 50, kWidth - 2 * kMargin);
+    const Decades y(speeds, bottom, top_);
+    for (int power = x.first; power <= x.last; ++power) {
+      const double tick = std::pow(10, power);
+      line(x(tick), top_, x(tick), bottom, kGridStroke);
+      text(x(tick), bottom + 16, "middle", fmt::format("{:g}", tick));
+    }
+    for (int power = y.first; power <= y.last; ++power) {
+      const double tick = std::pow(10, power);
+      line(x.from, y(tick), x.to, y(tick), kGridStroke);
+      text(x.from - 6, y(tick) + 4, "end", fmt::format("{:g}", tick));
+    }
+    for (const RoofPoint& point : points) {
+      const char* colour = colour_of(point.result->variant);
+      const double start = std::max(std::pow(10, x.first), std::pow(10, y.first) / point.bandwidth);
+      path(fmt::format("{:.1f},{:.1f} {:.1f},{:.1f} {:.1f},{:.1f}", x(start), y(start * point.bandwidth),
+                       x(point.ridge()), y(point.peak), x.to, y(point.peak)),
+           fmt::format(R"(stroke="{}" stroke-width="1.5" stroke-opacity="0.5")", colour));
+      const double limit = std::min(point.peak, point.intensity * point.bandwidth);
+      line(x(point.intensity), y(point.gflops), x(point.intensity), y(limit), kCopyStroke);
+      dot(x(point.intensity), y(point.gflops), colour, point.label);
+      if (points.size() > kMostLabels) continue;
+      const bool is_left = x(point.intensity) < kWidth / 2;
+      text(x(point.intensity) + (is_left ? 8 : -8), y(point.gflops) + 16, is_left ? "start" : "end", point.label);
+    }
+    text(kWidth / 2, bottom + 34, "middle", "operations per byte");
+    top_ = bottom + 3 * kLine;
   }
 
   void add_bars(const Results& results) {
@@ -131,9 +216,7 @@ class Picture {
     for (const Result* result : results) {
       const double x = x_of(result);
       points[result->variant] += fmt::format("{:.1f},{:.1f} ", x, y_of(result->gb_per_second()));
-      body_ +=
-          fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"3.5\" fill=\"{}\"><title>{}</title></circle>\n", x,
-                      y_of(result->gb_per_second()), colour_of(result->variant), format_time(result->timing.median_ns));
+      dot(x, y_of(result->gb_per_second()), colour_of(result->variant), format_time(result->timing.median_ns));
       if (!result->over_first) copy_points += fmt::format("{:.1f},{:.1f} ", x, y_of(copy_gb_per_second(*result)));
       const std::string label = std::to_string(size_of(result));
       const double half = kLetter * static_cast<double>(label.size() + 1) / 2;
@@ -190,6 +273,11 @@ class Picture {
         fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\">{}</text>\n", x, y, anchor, escaped(words));
   }
 
+  void dot(double x, double y, const char* colour, const std::string& tip) {
+    body_ += fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"3.5\" fill=\"{}\"><title>{}</title></circle>\n", x, y,
+                         colour, escaped(tip));
+  }
+
   void box(double x, double y, double width, const char* colour) {
     body_ += fmt::format("<rect x=\"{:.1f}\" y=\"{:.1f}\" width=\"{:.1f}\" height=\"15\" fill=\"{}\"/>\n", x, y, width,
                          colour);
@@ -213,22 +301,31 @@ class Picture {
 std::string to_svg(const std::vector<Result>& results, const std::optional<std::string>& swept) {
   std::vector<Results> panels;
   Results bars;
+  std::map<std::pair<std::string, std::string>, std::size_t> panel_of;
   const Result* first = nullptr;
   for (const Result& result : results) {
-    const Result* before = first;
     if (!result.over_first) first = &result;
     if (!swept || !first->figure.sizes.contains(*swept)) {
       bars.push_back(&result);
       continue;
     }
-    if (before == nullptr || before->figure.name != first->figure.name || before->figure.file != first->figure.file) {
-      panels.emplace_back();
-    }
-    if (result.figure.sizes.contains(*swept)) panels.back().push_back(&result);
+    const auto [panel, is_new] = panel_of.try_emplace({first->figure.file, first->figure.name}, panels.size());
+    if (is_new) panels.emplace_back();
+    if (result.figure.sizes.contains(*swept)) panels[panel->second].push_back(&result);
   }
   Picture picture(results);
+  picture.add_heading("GB/s, higher is faster" + (results.empty() ? "" : ": " + results[0].figure.conditions.cpu));
   for (const Results& panel : panels) picture.add_lines(panel, *swept);
   if (!bars.empty()) picture.add_bars(bars);
+  if (const std::vector<RoofPoint> points = roof_points(results); !points.empty()) picture.add_roofline(points);
+  return picture.finish();
+}
+
+std::string roofline_to_svg(const std::vector<Result>& results) {
+  const std::vector<RoofPoint> points = roof_points(results);
+  if (points.empty()) return "";
+  Picture picture(results);
+  picture.add_roofline(points);
   return picture.finish();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <lanewise/lanewise.hpp>
 
 #include "bench/statistics.h"
@@ -39,12 +41,22 @@ struct Figure {
 /// How a figure stands to its baseline.
 struct Verdict {
   double baseline_ns = 0;
-  /// The time now over the time then, after allowing for the machine's pace.
+  /// The time now over the baseline's, corrected for drift in the machine's speed.
   double slowdown = 1;
   /// The largest slowdown that passes as noise.
   double limit = 1;
 
   bool regressed() const { return slowdown > limit; }
+};
+
+/// The least times in which this machine could do a kernel's arithmetic, and move its bytes.
+struct Roofline {
+  double flops = 0;
+  double compute_ns = 0;
+  double memory_ns = 0;
+
+  const char* bound() const { return compute_ns > memory_ns ? "compute" : "memory"; }
+  double limit_ns() const { return std::max(compute_ns, memory_ns); }
 };
 
 /// Of one variant of one kernel, at one set of sizes.
@@ -62,7 +74,11 @@ struct Result {
   double compile_ms = 0;
   bool cached = false;
   std::optional<Verdict> verdict;
+  /// Unset if the kernel's operations cannot be counted.
+  std::optional<Roofline> roofline;
 
+  double share_of(const Roofline& roofs) const { return roofs.limit_ns() / timing.median_ns; }
+  double gflops_of(const Roofline& roofs) const { return roofs.flops / timing.median_ns; }
   double gb_per_second() const { return static_cast<double>(figure.bytes) / timing.median_ns; }
   double elements_per_second() const { return static_cast<double>(elements) / timing.median_ns * 1e9; }
 };

@@ -35,7 +35,8 @@ std::string describe(const std::optional<Verdict>& verdict) {
 
 /// The heading's words or a row's, in the columns that `table` has.
 struct Cells {
-  std::string kernel, size, variant, median, spread, bandwidth, rate, over_copy, over_first, baseline, compile;
+  std::string kernel, size, variant, median, spread, bandwidth, rate, over_copy, arithmetic, limit, over_first,
+      baseline, compile;
 };
 
 std::string line_of(const Table& table, const Cells& cells) {
@@ -49,6 +50,7 @@ std::string line_of(const Table& table, const Cells& cells) {
   if (compares) line += left(cells.variant, 7, table.variants);
   line += fmt::format("{:>8}  {:>6}  {:>6}  {:>10}  {:>9}  ", cells.median, cells.spread, cells.bandwidth, cells.rate,
                       cells.over_copy);
+  line += fmt::format("{:>7}  {:>15}  ", cells.arithmetic, cells.limit);
   if (compares) line += fmt::format("{:>14}  ", cells.over_first);
   if (table.with_baseline) line += fmt::format("{:<16}  ", cells.baseline);
   return line + cells.compile + "\n";
@@ -67,29 +69,35 @@ std::string csv_line(const Result& result, const std::optional<std::string>& swe
   const auto& [name, file, conditions, sizes, bytes, median_ns, yardsticks, path] = result.figure;
   const auto& verdict = result.verdict;
   const auto& ratio = result.over_first;
-  return fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(name), csv_text(file),
+  const auto& roofs = result.roofline;
+  return fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", csv_text(name), csv_text(file),
                      csv_text(result.variant), conditions.deterministic, conditions.threads,
                      csv_text(sizes.empty() ? "" : describe_sizes(sizes)), swept ? size_in(result, *swept) : "", bytes,
                      result.elements, median_ns, result.timing.min_ns, result.timing.spread, result.timing.samples,
                      result.gb_per_second(), result.elements_per_second(), result.over_copy.value,
                      ratio ? fmt::format("{},{}", ratio->value, ratio->uncertainty) : ",", result.compile_ms,
-                     result.cached, verdict ? fmt::format("{},{}", verdict->slowdown, verdict->regressed()) : ",");
+                     result.cached, verdict ? fmt::format("{},{}", verdict->slowdown, verdict->regressed()) : ",",
+                     roofs ? fmt::format("{:.0f},{},{}", roofs->flops, roofs->bound(), result.share_of(*roofs)) : ",,");
 }
 
 }  // namespace
 
 std::string Table::heading() const {
   return line_of(*this, {"kernel", swept.value_or(""), "variant", "median", "spread", "GB/s", "elements/s", "over copy",
-                         "over first", "over baseline", "compile"});
+                         "GFLOP/s", "share of limit", "over first", "over baseline", "compile"});
 }
 
 std::string Table::row(const Result& result) const {
+  const auto& roofs = result.roofline;
+  const std::string arithmetic = roofs ? fmt::format("{:.1f}", result.gflops_of(*roofs)) : "";
+  const std::string limit =
+      roofs ? fmt::format("{:.0f}% of {:<7}", 100 * result.share_of(*roofs), roofs->bound()) : "unknown";
   const std::string line = line_of(
       *this, {title(result.figure.file, result.figure.name), swept ? size_in(result, *swept) : "", result.variant,
               format_time(result.timing.median_ns), fmt::format("{:.1f}%", 100 * result.timing.spread),
               fmt::format("{:.1f}", result.gb_per_second()), format_count(result.elements_per_second()),
-              fmt::format("{:.2f}x", result.over_copy.value), describe(result.over_first), describe(result.verdict),
-              format_time(result.compile_ms * 1e6) + (result.cached ? " (cached)" : "")});
+              fmt::format("{:.2f}x", result.over_copy.value), arithmetic, limit, describe(result.over_first),
+              describe(result.verdict), format_time(result.compile_ms * 1e6) + (result.cached ? " (cached)" : "")});
   return result.difference ? fmt::format("{}  its output differs from the first's: {}\n", line, *result.difference)
                            : line;
 }
@@ -111,7 +119,8 @@ std::string Table::footing(const std::vector<Result>& results) const {
 std::string to_csv(const std::vector<Result>& results, const std::optional<std::string>& swept) {
   std::string text =
       "name,file,variant,deterministic,threads,sizes,swept,bytes,elements,median_ns,min_ns,spread,samples,"
-      "gb_per_second,elements_per_second,over_copy,over_first,uncertainty,compile_ms,cached,slowdown,regressed\n";
+      "gb_per_second,elements_per_second,over_copy,over_first,uncertainty,compile_ms,cached,slowdown,regressed,"
+      "flops,bound,share_of_limit\n";
   for (const Result& result : results) text += csv_line(result, swept);
   return text;
 }

@@ -19,8 +19,8 @@ heuristics::Prices prices_of(const api::Recipe& recipe) { return heuristics::des
 
 int f32_lanes() { return prices_of(api::resolve({})).rules.register_bytes / size_of(Type::F32); }
 
-/// What one more of the things that a probe counts adds to a vector's turn. The difference between two probes leaves
-/// out the call, the loop and all else that they share.
+/// What one more access of a probe's kind adds to an iteration of the vector loop. The difference between two probes
+/// leaves out the call, the loop and all else that they share.
 class Slope {
  public:
   Slope(const MakeProbe& make, const api::Recipe& recipe)
@@ -50,7 +50,7 @@ class Slope {
   Race many_;
 };
 
-/// In simple vector operations, which take turns with the probe so that a change in the machine's pace touches both.
+/// In simple vector operations, which are timed interleaved with the probe so that drift affects both.
 /// `companions` are the simple operations that come with each of the probe's accesses.
 double price(const MakeProbe& make, int companions, const api::Recipe& recipe) {
   constexpr int kRounds = 50;

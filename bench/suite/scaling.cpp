@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "api/compile.h"
+#include "bench/work.h"
 #include "bench/yardsticks.h"
 #include "jit/loader.h"
 #include "runtime/scratch.h"
@@ -80,7 +81,7 @@ struct Point {
   Point(const Kernel& kernel, Inputs inputs)
       : sizes(kernel.infer_sizes(inputs.arguments())),
         elements(count_elements(kernel, sizes)),
-        bytes(bytes_moved(kernel, inputs)),
+        bytes(count_work(kernel, inputs).traffic.moved()),
         scratch_bytes(peak_scratch_bytes(kernel, inputs)),
         workspace(std::make_shared<Workspace>(kernel, std::move(inputs))) {}
 

@@ -228,7 +228,6 @@ TEST(Race, RestoresInPlaceArgumentsAndTakesTurns) {
   race.run_round({});
   EXPECT_EQ(order, "aabbbbaabbbbaa") << "a round's first turn follows one of its own, which does not count";
   EXPECT_EQ(race.timing(1).samples, 3U);
-  EXPECT_EQ(bytes_moved(kernel, workspace->inputs()), 20U);
 }
 
 }  // namespace

@@ -141,6 +141,22 @@ TEST(Reports, ThePlotKeepsNamesAsText) {
   }
 }
 
+TEST(Reports, TheSlowerRoofIsTheBound) {
+  Result timed = result("k.loop", "default");
+  const Table table = {.kernels = {"k"}, .variants = {"default"}};
+  EXPECT_THAT(table.row(timed), HasSubstr("unknown"));
+  EXPECT_THAT(to_json(std::vector{timed}), HasSubstr(R"("bound": null)"));
+  EXPECT_EQ(roofline_to_svg({timed}), "");
+
+  timed.roofline = Roofline{.flops = 900, .compute_ns = 80, .memory_ns = 20};
+  EXPECT_THAT(table.row(timed), testing::ContainsRegex("9.0 +80% of compute"));
+  EXPECT_THAT(to_csv({timed}, {}), testing::EndsWith(",900,compute,0.8\n"));
+  timed.roofline->memory_ns = 90;
+  EXPECT_THAT(to_json(std::vector{timed}),
+              AllOf(HasSubstr(R"("bound": "memory")"), HasSubstr(R"("share_of_limit": 0.9)")));
+  EXPECT_THAT(to_svg({timed}, {}), AllOf(HasSubstr("k: 90% of the memory limit"), Not(HasSubstr("nan"))));
+}
+
 TEST(GoogleBenchmark, RunsARepetitionForEachSample) {
   double total = 0;
   EXPECT_THAT(sample_with_google_benchmark({3, 4, [&] { return Nanoseconds(total += 400); }}),
