@@ -18,7 +18,7 @@ struct BaselineOptions {
 /// The baseline files of one run of `lanewise bench`.
 class Baselines {
  public:
-  /// Refuses now what would make the time spent on `jobs` useless.
+  /// Checks the files and options now, so that no time is spent on `jobs` in vain.
   Baselines(BaselineOptions options, const std::vector<Job>& jobs);
 
   bool in_use() const { return options_.to_check || options_.to_save; }

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/emit_benchmark.h"
 #include "cli/files.h"
+#include "cli/saved_program.h"
 #include "cli/selection.h"
 
 namespace lanewise::cli {
@@ -41,6 +42,10 @@ class Emit : public Command {
     const Product product = product_.value_or(after_ ? Product::Ir : Product::Cpp);
     refuse_misplaced_options(product);
     require_not_a_source(output_, request);
+    if (names_a_program(request)) {
+      write_output(output_, make_for_program(product, request));
+      return kSuccess;
+    }
     bench::Source source = read_sources(request).front();
     if (!constants_.empty()) source.kernels = split_all(source.kernels, request.options);
     write_output(output_, make(product, source, request.options));
@@ -62,6 +67,15 @@ class Emit : public Command {
     if (product == Product::Object && output_.value_or("-") == "-" && isatty(STDOUT_FILENO) != 0) {
       throw UsageError("an object is binary, and is not written to a terminal; name a file with -o");
     }
+  }
+
+  std::string make_for_program(Product product, const Request& request) const {
+    if (prefix_ || !constants_.empty() || product == Product::Source || product == Product::Benchmark)
+      throw UsageError("a saved program takes neither --prefix, --constant, --format source nor --format benchmark");
+    if (product == Product::Header || product == Product::Object)
+      return program_for_c(request, product == Product::Object);
+    const auto [kernels, options] = program_kernels(request);
+    return make(product, {.kernels = kernels}, options);
   }
 
   std::vector<Kernel> split_all(const std::vector<Kernel>& kernels, const Options& options) const {

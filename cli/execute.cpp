@@ -29,7 +29,7 @@ ExitStatus carry_out(int argc, const char* const* argv) {
   const Entry entries[] = {
       {"run", "Compile a kernel and run it", run_command()},
       {"emit", "Print a stage of compiling, or code to build into a program", emit_command()},
-      {"explain", "Say what became of each loop, and why", explain_command()},
+      {"explain", "Say what became of each loop, what limits it, and what would help", explain_command()},
       {"bench", "Time kernels", bench_command(), &Flags::files_or_folders},
       {"tune", "Search for faster plans, and record them", tune_command(), &Flags::files_or_folders},
   };

@@ -13,7 +13,9 @@ namespace lanewise::cli {
 
 void Flags::file(Request& request) {
   const auto take = [&request](const std::string& file) { request.files = {file}; };
-  command_.add_option_function<std::string>("FILE", take, "A .loop file")->required()->type_name("");
+  command_.add_option_function<std::string>("FILE", take, "A .loop file, or the folder of a saved program")
+      ->required()
+      ->type_name("");
 }
 
 void Flags::files_or_folders(Request& request) {
@@ -21,7 +23,9 @@ void Flags::files_or_folders(Request& request) {
     request.files = files;
     request.takes_folders = true;
   };
-  command_.add_option_function<std::vector<std::string>>("FILE", take, ".loop files, or folders of them")
+  command_
+      .add_option_function<std::vector<std::string>>("FILE", take,
+                                                     ".loop files, or folders of them; for bench, also a saved program")
       ->required()
       ->type_name("");
 }

@@ -11,6 +11,7 @@
 #include "cli/common_flags.h"
 #include "cli/files.h"
 #include "cli/npy.h"
+#include "cli/saved_program.h"
 #include "cli/selection.h"
 
 namespace lanewise::cli {
@@ -71,7 +72,10 @@ class Run : public Command {
   }
 
   ExitStatus carry_out(const Request& request) const override {
-    const std::vector<bench::Source> sources = read_sources(request);
+    const bool is_program = names_a_program(request);
+    if (is_program && checks_) throw UsageError("--check takes a kernel, not a saved program");
+    const std::vector<bench::Source> sources =
+        is_program ? std::vector{program_source(request)} : read_sources(request);
     const bench::Source& source = sources.front();
     if (source.kernels.size() > 1) {
       throw UsageError(
@@ -81,7 +85,10 @@ class Run : public Command {
     check_saves(kernel, saves_, request);
     const bench::Inputs inputs = bench::draw_inputs(source, kernel, read_arguments(kernel, arguments_));
 
-    if (checks_) {
+    std::string times;
+    if (is_program) {
+      times = run_program(request, inputs.arguments());
+    } else if (checks_) {
       api::run_checked(kernel, inputs.arguments());
     } else {
       compile(kernel, request.options).run(inputs.arguments());
@@ -91,6 +98,7 @@ class Run : public Command {
     for (const Parameter& parameter : kernel.parameters()) {
       if (saves_.empty() && parameter.is_written()) print(summary(parameter.name, inputs.arrays.at(parameter.name)));
     }
+    if (saves_.empty()) print(times);
     return kSuccess;
   }
 

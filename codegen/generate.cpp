@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "codegen/frequencies.h"
 #include "codegen/lowering.h"
 #include "codegen/print_cpp.h"
 #include "codegen/version.h"
@@ -45,7 +46,8 @@ Generated choose_and_emit(const ir::Kernel& kernel, const Settings& settings, Ad
   try {
     afresh.emplace(scheduled, settings, Advice::None);
   } catch (const ir::SourceError& error) {
-    // A proof that rested on a dropped trial's assumption. The copy is as right, and only not reproducible.
+    // A step's proof used an assumption from a discarded trial. The copy is correct, but its schedule cannot reproduce
+    // it.
     generated.report.remarks.push_back(
         {"schedule", 0, "the printed schedule does not give this code: " + error.cause()});
   }
@@ -76,6 +78,7 @@ Generated lower(const ir::Kernel& source, const Settings& options, const Print& 
 Generated generate(const ir::Kernel& kernel, const Settings& settings, std::string_view entry) {
   return lower(kernel, settings, [&](const vectorize::Function& function, Generated& generated) {
     generated.cpp = print_cpp(function, entry, generated.report.origins);
+    generated.report.frequencies = estimate_frequencies(function, generated);
   });
 }
 

@@ -26,8 +26,8 @@ Generated generate(const ir::Kernel& kernel, const heuristics::Settings& setting
 /// The vector IR that `generate` prints as C++.
 std::string print_vector_ir(const ir::Kernel& kernel, const heuristics::Settings& settings);
 
-/// Whether that C++ may decline a call that belies the schedule's hints or fixed sizes. Such a call needs the version
-/// without `specialize`.
+/// Whether that C++ may decline a call that contradicts the schedule's hints or fixed sizes. Such a call needs the
+/// version without `specialize`.
 bool trusts_hints(const ir::Kernel& kernel, const heuristics::Settings& settings);
 
 /// The kernel as it stands after `pass`, one of `pass_names()`.

@@ -52,7 +52,7 @@ Lowering::Lowering(const ir::Kernel& source, const Settings& settings, Advice ad
       workspace(*kernel.context, pass_options(settings)),
       scheduler(workspace, settings) {
   const auto stage = [&](std::string_view name, const auto& action) {
-    // What holds after a check must not reach a later pass, which would prove that check by it.
+    // Facts learned from a check must not reach a later pass, which would use them to delete that same check.
     const ir::Facts::Scope scope(workspace.facts);
     action();
     for (auto& [line, text] : std::exchange(workspace.notes, {}))
@@ -67,7 +67,7 @@ Lowering::Lowering(const ir::Kernel& source, const Settings& settings, Advice ad
   }
   workspace.labels.settle(workspace.context, kernel.body);
   stage("schedule", [&] {
-    // The version for unusual sizes is built during a call, which must not fail for a step's sake.
+    // The version for unusual sizes is built during a call, so an illegal step is skipped and is no error.
     for (const ir::Step& step : kernel.schedule.steps)
       scheduler.follow(kernel.body, {step},
                        advice == Advice::None || (settings.assume_usual_sizes && step.origin.line > 0));

@@ -9,7 +9,7 @@
 
 namespace lanewise::codegen {
 
-/// Who has a say in a kernel's loops, besides its own schedule.
+/// What may add steps to a kernel's own schedule.
 enum class Advice : std::uint8_t { None, Record, RecordAndHeuristics };
 
 Advice advice_for(const ir::Kernel& kernel, const heuristics::Settings& settings);

@@ -29,7 +29,7 @@ Version::Version(ir::Kernel source, heuristics::Settings options)
     if (fixes_sizes || kernel.schedule.is_exact) kernel.schedule = {};
     settings.steps.clear();
     std::erase_if(steps, is_hint);
-    // It is built during a call, which must not fail for a step's sake.
+    // It is built during a call, so an illegal step is skipped and is no error.
     for (ir::Step& step : steps) step.origin = {};
     return;
   }

@@ -11,7 +11,7 @@ struct Version {
 
   ir::Kernel kernel;
   heuristics::Settings settings;
-  bool trusts_hints = false;  ///< It has hints or fixed sizes, and may decline a call that belies them.
+  bool trusts_hints = false;  ///< It has hints or fixed sizes, and may decline a call whose sizes contradict them.
 };
 
 }  // namespace lanewise::codegen

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "api/compile.h"
+#include "explain/advice.h"
 
 namespace lanewise {
 namespace {
@@ -45,13 +45,41 @@ Json loop_json(const codegen::LoopReport& loop) {
   };
 }
 
+Json hot_loop_json(const explanation::HotLoop& loop) {
+  return {
+      {"line", loop.line},
+      {"variable", loop.frequency.variable},
+      {"cpp_line", loop.frequency.cpp_line},
+      {"share", loop.share},
+      {"step", loop.frequency.step},
+      {"model", loop.analysis.cpu},
+      {"cycles", loop.analysis.cycles},
+      {"bottleneck", loop.bottleneck()},
+      {"busiest_port", loop.analysis.busiest_port},
+      {"port_cycles", loop.analysis.port_cycles},
+      {"chain_cycles", loop.analysis.chain_cycles},
+      {"issue_cycles", loop.analysis.issue_cycles},
+      {"share_of_peak", loop.share_of_peak},
+      {"spills", loop.code.spills},
+      {"reloads", loop.code.reloads},
+  };
+}
+
+Json advice_json(const explanation::Advice& advice) {
+  return {{"kind", advice.kind},
+          {"line", advice.line},
+          {"text", advice.text},
+          {"speedup", advice.speedup ? Json(*advice.speedup) : Json()}};
+}
+
 }  // namespace
 
 std::string explain_json(std::span<const Kernel> kernels, const Options& options) {
   const api::Recipe recipe = api::resolve(options);
   Json entries = Json::array();
   for (const Kernel& kernel : kernels) {
-    const codegen::Report report = api::generate(kernel, recipe).report;
+    const explanation::Profile profile = explanation::profile_with_advice(kernel, recipe);
+    const codegen::Report& report = profile.generated.report;
     entries.push_back({
         {"name", kernel.name()},
         {"target", jit::name(recipe.machine.isa)},
@@ -59,6 +87,8 @@ std::string explain_json(std::span<const Kernel> kernels, const Options& options
         {"checks", array_of(report.checks_outside_loops, check_json)},
         {"remarks", array_of(report.remarks, remark_json)},
         {"assumptions", report.assumptions},
+        {"hot_loops", array_of(profile.hot_loops, hot_loop_json)},
+        {"advice", array_of(profile.advice, advice_json)},
     });
   }
   const Json document = {{"version", 1}, {"kernels", entries}};

@@ -4,32 +4,17 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "api/compile.h"
-#include "api/errors.h"
 #include "api/kernel.h"
+#include "explain/advice.h"
+#include "explain/lines.h"
 #include "explain/text.h"
 #include "ir/parser.h"
 #include "ir/printer.h"
 
 namespace lanewise::explanation {
 namespace {
-
-/// Lines end as they do for the parser.
-std::vector<std::string_view> split_lines(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    text.remove_prefix(lines.emplace_back(text.substr(0, text.find_first_of("\r\n"))).size());
-    if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
-  }
-  return lines;
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
 
 /// The kernel's own lines, and the comments above it.
 std::vector<Row> source_rows(std::string_view text, const ir::Kernel& kernel) {
@@ -50,14 +35,6 @@ std::vector<Row> cpp_rows(const codegen::Generated& generated) {
     rows.push_back({std::string(line), generated.report.origins.at(rows.size()), static_cast<int>(rows.size()) + 1});
   }
   return rows;
-}
-
-/// The second number of `.loc FILE LINE ...`.
-int line_of_location(std::string_view directive) {
-  for (int word = 0; word < 2; ++word) directive = trimmed(directive.substr(directive.find_first_of(" \t") + 1));
-  int line = 0;
-  std::from_chars(directive.begin(), directive.end(), line);
-  return line;
 }
 
 /// Whether a line is for the assembler or the debugger alone.
@@ -92,9 +69,8 @@ std::vector<Row> assembly_rows(std::string_view assembly, const std::vector<Row>
       origin = {};
     }
     if (text.starts_with(".Lfunc_begin")) origin = {};
-    if (text.starts_with(".loc\t")) {
-      const int cpp_line = line_of_location(text);
-      origin = cpp_line > 0 && cpp_line <= std::ssize(cpp) ? cpp[cpp_line - 1] : Row{};
+    if (const std::optional<int> cpp_line = line_of_location(text)) {
+      origin = *cpp_line > 0 && *cpp_line <= std::ssize(cpp) ? cpp[*cpp_line - 1] : Row{};
     } else if (section != nullptr && !is_bookkeeping(text)) {
       const bool is_instruction = section == &code && line.starts_with('\t');
       section->push_back(is_instruction ? origin : Row{});
@@ -144,12 +120,14 @@ Listings make_listings(const Kernel& kernel, const api::Recipe& recipe) {
     listings.kernel_name = kernel.name();
     return listings;
   }
-  const codegen::Generated generated = api::generate(kernel, recipe);
+  const Profile profile = profile_with_advice(kernel, recipe);
+  const codegen::Generated& generated = profile.generated;
   Listings listings{kernel.name(), state.source->file_name, source_rows(state.source->text, state.ir),
                     cpp_rows(generated)};
-  const std::string assembly = api::with_public_errors(
-      [&] { return jit::compile(generated.cpp, recipe.machine, jit::Output::AssemblyWithLines); });
-  listings.assembly = assembly_rows(assembly, listings.cpp);
+  listings.assembly = assembly_rows(profile.assembly, listings.cpp);
+  listings.schedule = ir::print(generated.schedule, kernel.name());
+  listings.hot_loops = profile.hot_loops;
+  listings.advice = profile.advice;
   add_notes(listings, generated.report, state.ir.place.line);
   return listings;
 }

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/recipe.h"
+#include "explain/profile.h"
 
 namespace lanewise::explanation {
 
@@ -32,6 +32,9 @@ struct Listings {
   std::vector<Row> cpp;
   std::vector<Row> assembly;
   std::map<int, std::vector<Note>> notes;  ///< By source line.
+  std::string schedule;
+  std::vector<HotLoop> hot_loops;
+  std::vector<Advice> advice;
 };
 
 Listings make_listings(const Kernel& kernel, const api::Recipe& recipe);

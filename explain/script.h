@@ -16,7 +16,7 @@ const grammar = (comment, keyword, type) => new RegExp(
   `(?<string>"(?:[^"\\\\]|\\\\.)*")|(?<comment>${comment}.*)|(?<keyword>${keyword})|(?<type>${type})|` +
   `(?<number>(?<![\\w.])\\d[\\w.]*(?:(?<=[eE])[-+]\\d+f?)?)`, "g");
 const GRAMMARS = {
-  source: grammar("#", anyOf("kernel size in out inout for if else local check fold"), anyOf(TYPES)),
+  source: grammar("#", anyOf("kernel size in out inout for if else local check fold var order while"), anyOf(TYPES)),
   cpp: grammar("//", anyOf("auto const constexpr continue else extern for if namespace return static static_cast"),
                anyOf(`${TYPES} Vec Mask Status void`)),
   assembly: grammar("(?:# |//)", "^  [\\w.]+", "^\\S+:|\\.L[\\w.]+"),
@@ -113,7 +113,7 @@ class Pane {
 
 class View {
   constructor(article, id) {
-    this.panes = [...article.children].map((section) => new Pane(section, id));
+    this.panes = [...article.querySelectorAll("section")].map((section) => new Pane(section, id));
     this.chosen = null;  // The row whose counterparts are marked.
     this.pinned = null;  // The row with the keyboard's cursor. While there is one, pointing changes nothing.
     this.paintStripes();
@@ -129,6 +129,21 @@ class View {
       });
       pane.scroller.addEventListener("keydown", (event) => this.press(pane, event));
     }
+    const hotLoops = [...article.querySelectorAll(".hot button")];
+    for (const button of hotLoops) button.addEventListener("click", () => this.showLoop(button.dataset));
+    if (hotLoops.length > 0) this.showLoop(hotLoops[0].dataset);
+  }
+
+  // Marks a loop of the C++, and brings it to the top of each pane. Pointing elsewhere ends that.
+  showLoop(loop) {
+    const [source, cpp, assembly] = this.panes;
+    const row = cpp.rows[loop.cpp - 1];
+    this.pin(cpp, null);
+    this.choose(cpp, row);
+    cpp.scroller.scrollTop = row.offsetTop - 40;
+    source.reveal();
+    const label = assembly.rows.find((each) => each.textContent.startsWith(`${loop.label}:`));
+    if (label) assembly.scroller.scrollTop = label.offsetTop - 6;
   }
 
   paintStripes() {

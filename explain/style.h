@@ -36,10 +36,10 @@ kbd { margin-right: 2px; padding: 0 4px; border: 1px solid var(--rule); border-r
 .far { margin-left: auto; }
 
 main { flex: 1; min-height: 0; overflow: auto; }
-article { display: grid; grid-template: 100% / 31fr 40fr 29fr; height: 100%; }
+article { display: grid; grid-template: minmax(0, 36%) minmax(0, 1fr) / 33fr 38fr 29fr; height: 100%; }
 article[hidden] { display: none; }
-section { display: flex; flex-direction: column; min-width: 0; min-height: 0; }
-section + section { border-left: 1px solid var(--rule); }
+section, aside { display: flex; flex-direction: column; min-width: 0; min-height: 0; }
+section + section, aside + aside { border-left: 1px solid var(--rule); }
 h2 {
   display: flex; justify-content: space-between; gap: 12px; margin: 0; padding: 5px 14px; white-space: nowrap;
   border-block: 1px solid var(--rule); background: var(--bar); font-size: 12px;
@@ -48,10 +48,28 @@ h2 span { overflow: hidden; text-overflow: ellipsis; }
 output { color: var(--faint); font-weight: normal; }
 section:focus-within h2 { box-shadow: inset 0 -2px var(--blue); color: var(--blue); }
 .scroller { flex: 1; overflow: auto; outline: none; }
+body:has(#overview:not(:checked)) aside { display: none; }
+body:has(#overview:not(:checked)) article { grid-template-rows: none; grid-auto-rows: minmax(0, 1fr); }
 @media (max-width: 900px) {
-  article { grid-template: repeat(3, minmax(0, 1fr)) / 100%; }
+  article { grid-template: repeat(3, auto) repeat(3, 70dvh) / 100%; height: auto; }
+  body:has(#overview:not(:checked)) article { height: 100%; }
   footer { display: none; }
 }
+
+aside > div { flex: 1; padding: 6px 14px; overflow: auto; }
+aside p { margin: 4px 0; }
+aside small { display: block; color: var(--faint); font-size: 12px; }
+aside button {
+  display: block; width: 100%; padding: 3px 0; border: 0; background: none; color: inherit; font: inherit;
+  text-align: left; cursor: pointer;
+}
+aside button:hover { background: var(--related); }
+meter { width: 48px; }
+.advice { padding-left: 8px; border-left: 2px solid; color: var(--orange); }
+.roofline > div { display: flex; flex-direction: column; }
+.roofline svg { flex: 0 1 auto; width: 100%; height: auto; min-height: 0; }
+.roofline text { font-size: 17px; }
+.schedule code { white-space: pre; font: 12px/1.5 ui-monospace, Menlo, Consolas, monospace; }
 
 /* A row has its number in the gutter, and a stripe in the colour of its source line. */
 .rows { position: relative; padding: 6px 0; font: 12.5px/1.5 ui-monospace, Menlo, Consolas, monospace; }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "api/compile.h"
+#include "explain/advice.h"
 
 namespace lanewise {
 
@@ -11,7 +11,7 @@ std::string explanation::describe(const codegen::LoopReport& loop) {
   text += loop.lanes > 1 ? fmt::format("{} lanes", loop.lanes) : "scalar";
   if (loop.lanes > 1 && loop.vector_variable != loop.variable) text += " along " + loop.vector_variable;
   if (!loop.rule.empty()) text += fmt::format(" (rule {})", loop.rule);
-  if (loop.unroll > 1) text += fmt::format(", unrolled {} times", loop.unroll);
+  if (loop.unroll > 1) text += fmt::format(", unrolled by {}", loop.unroll);
   if (loop.lanes > 1 && loop.tail != "none") text += fmt::format(", {} tail", loop.tail);
   if (loop.parallel) text += ", on threads";
   return text;
@@ -26,6 +26,36 @@ std::string explanation::describe(const codegen::CheckReport& check) { return "c
 
 std::string explanation::describe(const codegen::Remark& remark) {
   return fmt::format("{} [{}]", remark.text, remark.pass);
+}
+
+std::string explanation::describe(const HotLoop& loop) {
+  const int step = loop.frequency.step;
+  return fmt::format("loop over {}, {:.0f}% of the time: {:.1f} cycles an iteration{}", loop.frequency.variable,
+                     100 * loop.share, loop.analysis.cycles, step > 1 ? fmt::format(" of {} elements", step) : "");
+}
+
+std::string explanation::describe_limits(const HotLoop& loop) {
+  const jit::LoopAnalysis& analysis = loop.analysis;
+  const MachineLoop& code = loop.code;
+  std::string text =
+      fmt::format("limited by issuing {} instructions ({:.1f} cycles)", code.lines.size(), analysis.issue_cycles);
+  if (loop.bottleneck() == "port")
+    text = fmt::format("limited by the port {} ({:.1f} cycles)", analysis.busiest_port, analysis.port_cycles);
+  if (loop.bottleneck() == "latency")
+    text = fmt::format("limited by a chain of dependent instructions ({:.1f} cycles)", analysis.chain_cycles);
+  if (code.f32_flops > 0) text += fmt::format("; {:.0f}% of the arithmetic peak", 100 * loop.share_of_peak);
+  if (code.divisions > 0) text += fmt::format("; divisions and roots: {}", code.divisions);
+  if (code.calls > 0) text += fmt::format("; calls, whose cycles are left out: {}", code.calls);
+  return text + (code.spills + code.reloads == 0 ? "; no spills"
+                                                 : fmt::format("; spills: {}, reloads: {}", code.spills, code.reloads));
+}
+
+std::string explanation::describe(const Advice& advice) {
+  return advice.text + (advice.speedup ? fmt::format(" (estimated {:.1f}x)", *advice.speedup) : "");
+}
+
+std::string explanation::describe_model(const std::vector<HotLoop>& loops) {
+  return fmt::format("by LLVM's model of {}, with all data in the L1 cache", loops.front().analysis.cpu);
 }
 
 namespace {
@@ -61,6 +91,16 @@ std::string as_text(const codegen::Report& report) {
          section("assumed of the sizes; other sizes get a second version", report.assumptions);
 }
 
+std::string as_text(const explanation::Profile& profile) {
+  std::string text = as_text(profile.generated.report);
+  if (profile.hot_loops.empty()) return text;
+  text += "  hot loops, " + explanation::describe_model(profile.hot_loops) + "\n";
+  for (const explanation::HotLoop& loop : profile.hot_loops)
+    text += fmt::format("    {}\n      {}\n", with_line(loop), explanation::describe_limits(loop));
+  text += "  what would help\n";
+  return text + (profile.advice.empty() ? fmt::format("    {}\n", explanation::kNoAdvice) : lines(profile.advice));
+}
+
 }  // namespace
 
 std::string explain(std::span<const Kernel> kernels, const Options& options) {
@@ -68,7 +108,7 @@ std::string explain(std::span<const Kernel> kernels, const Options& options) {
   std::string text;
   for (const Kernel& kernel : kernels) {
     text += fmt::format("{}kernel {}, for {}\n{}", text.empty() ? "" : "\n", kernel.name(),
-                        jit::name(recipe.machine.isa), as_text(api::generate(kernel, recipe).report));
+                        jit::name(recipe.machine.isa), as_text(explanation::profile_with_advice(kernel, recipe)));
   }
   return text;
 }

@@ -30,6 +30,18 @@ def rows(page, pane, kind="div", text=None):
     return page.locator(f"article:visible .{pane} .rows > {kind}", has_text=text)
 
 
+def check_overview(page):
+    """Of softmax, before anything is pointed at."""
+    expect(rows(page, "cpp", ".linked", "for (")).to_be_in_viewport()
+    loops = page.locator("article:visible .hot button")
+    expect(rows(page, "cpp", ".linked")).to_have_attribute("data-cpp", loops.first.get_attribute("data-cpp"))
+    expect(rows(page, "assembly", text=loops.first.get_attribute("data-label") + ":")).to_be_in_viewport()
+    expect(page.locator("article:visible .schedule")).to_contain_text("vectorize j")
+    expect(page.locator("article:visible .roofline circle")).to_be_in_viewport()
+    loops.last.click()
+    expect(rows(page, "cpp", ".linked")).to_have_attribute("data-cpp", loops.last.get_attribute("data-cpp"))
+
+
 def check_pointing(page):
     rows(page, "source", text="sqrt(").hover()
     expect(rows(page, "cpp", ".linked", "sqrt(").first).to_be_in_viewport()
@@ -69,7 +81,7 @@ def check_text_stays_text(page, file_name):
     expect(page.locator("img")).to_have_count(0)
     expect(rows(page, "source").first).to_have_text(f"# {MARKUP} café")
     expect(page.locator(".note.check", has_text=MARKUP)).to_be_visible()
-    expect(page.locator("article:visible h2").first).to_contain_text(file_name)
+    expect(page.locator("article:visible .source h2")).to_contain_text(file_name)
 
 
 def main(program, folder):
@@ -85,14 +97,17 @@ def main(program, folder):
         page.on("console", lambda message: complaints.append(message))
         page.on("request", lambda request: request.url == html.as_uri() or complaints.append(request))
         page.goto(html.as_uri())
-        rows(page, "source", text="exp(").hover()
         page.screenshot(path=folder / "light.png")
+        check_overview(page)
+        page.uncheck("#overview")
+        expect(page.locator("aside:visible")).to_have_count(0)
 
         page.select_option("#kernel", "roots")
         check_text_stays_text(page, source.name)
         check_pointing(page)
         check_pinning(page)
         check_keyboard(page)
+        page.check("#overview")
         page.emulate_media(color_scheme="dark")
         page.screenshot(path=folder / "dark.png")
         page.select_option("#theme", "light")

@@ -284,6 +284,25 @@ TEST_F(Commands, BenchGoesOnAfterAFailure) {
   EXPECT_THAT(lanewise("bench ramp.loop --time 0.001"), prints(AllOf(HasSubstr("GB/s"), HasSubstr("(cached)"))));
 }
 
+TEST_F(Commands, BenchGivesTheRooflineOfEachNest) {
+  std::ofstream("two.loop") << R"(kernel two(in x: f32[9000], out y: f32[64]) { local t: f32[64]
+    for i < 64 { t[i] = x[i] * 2.0 }
+    for i < 64 { y[i] = fma(t[63 - i], x[i], 1.0) }
+  })";
+  std::string seen;
+  const auto document = nlohmann::json::parse(lanewise("bench two.loop --nests --cold --time 0.001 --json").output);
+  for (const auto& entry : document.at("kernels")) {
+    for (const char* key : {"name", "flops", "bytes"}) seen += entry.at(key).dump() + " ";
+    EXPECT_GT(entry.at("share_of_limit").get<double>(), 0);
+  }
+  EXPECT_EQ(seen, R"("two" 192.0 512 "two:2" 64.0 512 "two:3" 128.0 768 )");
+  EXPECT_THAT(lanewise("bench two.loop --cold --save-baseline b.json"), fails(2, "--cold cannot be used"));
+
+  EXPECT_THAT(lanewise("explain two.loop --html"), prints(HasSubstr("operations per byte")));
+  EXPECT_THAT(lanewise("explain two.loop --html --no-run"), prints(Not(HasSubstr("<svg"))));
+  EXPECT_THAT(lanewise("explain failing.loop --html"), prints(HasSubstr("Not timed: kernel &#39;failing&#39;")));
+}
+
 TEST_F(Commands, BenchSweepsVariantsSideBySide) {
   std::ofstream("flat.loop") << "kernel flat(size n, step: f32, out y: f32[2, n]) { for i < 2 * n { y[i] = step } }";
   const Finished bench = lanewise(
