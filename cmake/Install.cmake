@@ -17,8 +17,8 @@ install(TARGETS lanewise_vec EXPORT lanewise INCLUDES DESTINATION ${vec_dir})
 install(DIRECTORY api/include/ TYPE INCLUDE)
 install(DIRECTORY vec ${LANEWISE_XSIMD_INCLUDE_DIR}/xsimd DESTINATION ${vec_dir} PATTERN CMakeLists.txt EXCLUDE)
 install(FILES licenses/xsimd.txt DESTINATION ${vec_dir}/xsimd RENAME LICENSE)
-install(FILES licenses/cli11.txt licenses/fmt.txt licenses/llvm.txt licenses/nlohmann-json.txt licenses/onetbb.txt
-              licenses/xsimd.txt
+install(FILES licenses/cli11.txt licenses/fmt.txt licenses/llvm.txt licenses/llvm-third-party.txt
+              licenses/nlohmann-json.txt licenses/onetbb.txt licenses/xsimd.txt
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses)
 
 # For find_package.
