@@ -26,7 +26,8 @@ class Arena {
   bool is_right(const bench::Variant& candidate) const;
   /// The candidate's time over the incumbent's, if it is clearly less. A loser is given up after a round or two.
   std::optional<double> duel(const bench::Variant& candidate, const bench::Variant& incumbent) const;
-  /// The best of many candidates has had the most luck, so it meets the default again, each session in new memory.
+  /// The best of many noisy timings is biased, so the winner is timed against the default again, each time in new
+  /// memory.
   Confirmation confirm(const bench::Variant& winner, bench::Nanoseconds time) const;
 
   double default_ns() const { return default_ns_; }

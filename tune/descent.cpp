@@ -69,7 +69,7 @@ class Descent {
     namespace technique = heuristics::technique;
     // On one thread the split can only cost, but the plan may later serve more.
     if (name == "split_for_threads") return threads_ > 1;
-    // The first trades nothing off, and each loop has its own steps in place of the others.
+    // The first never costs anything, and the others are searched through each loop's own steps.
     return name != technique::kRanges && name != technique::kUnrolling && name != technique::kOuterDimensions;
   }
 

@@ -17,7 +17,7 @@ bool depends_on_order(const ir::Reduction& reduction) {
          (is_sum(reduction.kind) || reduction.kind == Prod || reduction.kind == Welford);
 }
 
-/// Follows open rounding through variables, buffers and conditions.
+/// Tracks which values a plan may round differently, through variables, buffers and conditions.
 class RoundingFlow {
  public:
   explicit RoundingFlow(const ir::Block& body) {

@@ -15,7 +15,7 @@ class ExpectedOutputs {
   /// With `contract`, any float may be rounded differently.
   ExpectedOutputs(const Kernel& kernel, const bench::Inputs& results, bool contract);
 
-  /// The bits must be equal, but for those of a NaN, and for rounding where that is open.
+  /// The bits must be equal, except in a NaN and where the IR leaves the rounding open.
   bool match(const bench::Inputs& results) const;
 
  private:

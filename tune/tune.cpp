@@ -49,7 +49,7 @@ class Tuner final : public Referee {
     return ratio.has_value();
   }
 
-  /// An earlier winner needs no duel, since it has yet to be confirmed like any other.
+  /// A recorded plan is accepted without timing here, since the final confirmation times it.
   Overrides resume_from(const Overrides& earlier) {
     const std::optional<bench::Variant> candidate = earlier != Overrides{} ? build_and_check(earlier) : std::nullopt;
     if (!candidate || code_of(kernel_, recipe_, earlier) == code_of(kernel_, recipe_, {})) return {};
