@@ -143,6 +143,7 @@ class Counter {
       const Runs runs = runs_of(where.first, where.second, kSamplesOfOperations);
       work_.flops += runs.count * each.flops;
       work_.f32_flops += runs.count * each.f32_flops;
+      work_.stores += runs.count * each.stores;
       work_.has_flops = work_.has_flops && runs.is_known;
     }
     for (const ir::Param& param : source_.params) {
@@ -170,6 +171,7 @@ class Counter {
   struct Operations {
     double flops = 0;
     double f32_flops = 0;
+    double stores = 0;
   };
   struct Runs {
     double count = 0;
@@ -221,6 +223,7 @@ class Counter {
     if (store.adds) add({}, 1, store.value->type);
     if (store.adds) touch(reads_, store.buffer, store.offset);
     touch(writes_, store.buffer, store.offset);
+    ++operations_[{path_, {}}].stores;
   }
 
   void visit(Expr root) {

@@ -22,6 +22,7 @@ struct Work {
   double flops = 0;
   /// The same, with each weighted by its width over that of an `f32`, as a register holds fewer wide numbers.
   double f32_flops = 0;
+  double stores = 0;  ///< How many store statements run.
   /// False if a loop's length depends on values that the kernel computes. The flops then mean nothing.
   bool has_flops = true;
   Traffic traffic;

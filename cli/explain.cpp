@@ -18,7 +18,7 @@ namespace {
 using explanation::Measurement;
 
 /// A page must not keep its reader waiting, so larger kernels are left to `bench`.
-constexpr double kMostFlops = 5e9;
+constexpr double kMostOperations = 5e9;
 constexpr double kMostElements = 1 << 25;
 constexpr auto kTime = std::chrono::milliseconds(40);
 
@@ -44,7 +44,7 @@ Measurement time_kernel(const Kernel& kernel, const bench::Source& source, const
   const bench::Work work = bench::count_work(kernel, inputs);
   if (!work.has_flops)
     return not_timed("its operations cannot be counted, since a loop's length depends on computed values");
-  if (work.flops > kMostFlops) return not_timed(kTooLarge);
+  if (work.flops + work.stores > kMostOperations) return not_timed(kTooLarge);
 
   std::vector<bench::Entrant> entrants;
   entrants.push_back({"default", source.file_name, bench::conditions_of(options), bench::timed_compile(kernel, options),

@@ -24,13 +24,13 @@ bool is_set(const char* variable) {
 /// Gives the path. A debugger that finds nothing there still has the names and the line numbers.
 fs::path save_source(std::string_view source, const std::string& name) {
   constexpr std::size_t kLongestName = 100;
-  const std::string file = name.substr(0, kLongestName) + '-' + backend::digest(source).substr(0, 8) + ".cpp";
+  fs::path file = name.substr(0, kLongestName) + '-' + backend::digest(source).substr(0, 8) + ".cpp";
   std::error_code ignored;
   for (const fs::path& parent : {Cache::default_folder(), fs::temp_directory_path(ignored)}) {
     if (parent.empty()) continue;
     const fs::path path = fs::absolute(parent, ignored) / ("lanewise-sources-" + std::to_string(geteuid()));
     if (const auto folder = PrivateFolder::open(path, PrivateFolder::IfMissing::Create)) {
-      folder->publish(file, source);
+      folder->publish(file.string(), source);
       return path / file;
     }
   }

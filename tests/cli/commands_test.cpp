@@ -300,6 +300,8 @@ TEST_F(Commands, BenchGivesTheRooflineOfEachNest) {
 
   EXPECT_THAT(lanewise("explain two.loop --html"), prints(HasSubstr("operations per byte")));
   EXPECT_THAT(lanewise("explain two.loop --html --no-run"), prints(Not(HasSubstr("<svg"))));
+  std::ofstream("long.loop") << "kernel k(out y: i64[8]) { for i < 1000000000000 in order { y[i % 8] = i } }";
+  EXPECT_THAT(lanewise("explain long.loop --html"), prints(HasSubstr("Not timed: it is too large")));
   EXPECT_THAT(lanewise("explain failing.loop --html"), prints(HasSubstr("Not timed: kernel &#39;failing&#39;")));
 }
 
