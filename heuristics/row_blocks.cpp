@@ -10,9 +10,11 @@
 //   }
 
 #include <algorithm>
+#include <cmath>
 
 #include "heuristics/contraction.h"
 #include "heuristics/locals.h"
+#include "heuristics/tile_shapes.h"
 #include "ir/analysis/liveness.h"
 #include "ir/transform/fuse.h"
 #include "ir/transform/rewrite.h"
@@ -43,6 +45,20 @@ class Row {
   }
 
   bool is_ragged(const For& loop) const { return changes_(loop.begin) || changes_(loop.end); }
+
+  /// Whether neighbouring rows share little of their ranges, as those of a sparse matrix or a narrow band do.
+  bool drifts(const For& loop) const {
+    const BufferSet ends = buffers_behind(loop.end);
+    if (std::ranges::any_of(buffers_behind(loop.begin), [&](const Buffer* buffer) { return ends.contains(buffer); }))
+      return true;
+    Context& context = facts_.algebra().context();
+    Expr next_begin = Substitution(context).replace(
+        rows_.variable, context.make(Op::Add, {rows_.variable, context.integer(1)}))(loop.begin);
+    const double step =
+        static_cast<double>(typical_value(facts_, next_begin)) - static_cast<double>(typical_value(facts_, loop.begin));
+    constexpr double kLeastOverlap = 8;
+    return kLeastOverlap * std::abs(step) > typical_trips(facts_, loop);
+  }
 
   /// The local of the row that the loop walks along, or null.
   const Buffer* local_along(const For& loop) const {
@@ -84,6 +100,14 @@ class Row {
   }
 
  private:
+  BufferSet buffers_behind(Expr bound) const {
+    Block bindings;
+    std::ranges::copy_if(rows_.body, std::back_inserter(bindings), [&](const Stmt& stmt) {
+      return stmt.as<Let>() != nullptr && Dependence(stmt.as<Let>()->variable)(bound);
+    });
+    return buffers_read(bindings);
+  }
+
   bool is_unit(Expr offset, Expr variable) const {
     const Polynomial stride = facts_.polynomial(offset).split(variable).first;
     return stride == Polynomial(1) || stride == Polynomial(-1);
@@ -116,6 +140,8 @@ std::optional<Step> choose_block(Scheduler& scheduler, const For& rows) {
   for (const For* pass : passes) {
     const auto nest = as_contraction(facts, *pass);
     if (!nest || !row.streams_shared_operand(*nest)) continue;
+    if (std::ranges::any_of(nest->loops, [&](const Contraction::Loop& loop) { return row.drifts(*loop.source); }))
+      return std::nullopt;
     tiled.push_back(pass);
     if (const For& terms = *nest->loops[nest->first_sum].source; row.is_ragged(terms))
       peeled.push_back(label_of(terms));
@@ -135,14 +161,36 @@ std::optional<Step> choose_block(Scheduler& scheduler, const For& rows) {
   for (const For* pass : interleaves ? passes : tiled) {
     if (row.is_ragged(*pass)) widened.push_back(label_of(*pass));
   }
-  // Half a block's length is wasted at each ragged end.
-  const int size =
-      (widened.empty() && peeled.empty()) || !interleaves ? std::max(4 * lanes, 32) : std::max(2 * lanes, 16);
+  // Interleaved rows are one register tile wide, so that their locals stay in L1. Half a block's length is wasted at
+  // each ragged end.
+  const bool has_wide_tiles = scheduler.target.registers >= 32 && widened.empty() && peeled.empty();
+  const int size = interleaves && !has_wide_tiles ? std::max(2 * lanes, 16) : std::max(4 * lanes, 32);
   Step step = Step{"distribute", {label_of(rows)}}.with("by", std::clamp<std::int64_t>(most_rows, 2, size));
   if (interleaves) step.with("locals", std::vector<std::string>{"interleaved"});
   if (!widened.empty()) step.with("widen", widened);
   if (!peeled.empty()) step.with("peel", peeled);
   return step;
+}
+
+/// Each tile passes over all the terms of a sum. Where their operands outgrow L2, all tiles take a part of them in
+/// turn.
+std::vector<Step> shorten_passes(Scheduler& scheduler, const For& blocks) {
+  Facts& facts = scheduler.facts;
+  const Facts::Scope scope(facts, blocks);
+  std::vector<Step> steps;
+  for (const Stmt& stmt : blocks.body) {
+    facts.learn(stmt);
+    const auto nest = stmt.as<For>() != nullptr ? as_contraction(facts, *stmt.as<For>()) : std::nullopt;
+    if (!nest || nest->first_free() != 0 || nest->first_sum != nest->innermost()) continue;
+    const Contraction::Loop& terms = nest->loops.back();
+    if (terms.trips >= 2 * kPlainTerms &&
+        2 * nest->bytes_reread_across(0) > static_cast<double>(scheduler.target.l2_bytes)) {
+      steps.push_back(Step{"split_sum", {label_of(*terms.source)}}
+                          .with("by", kPlainTerms)
+                          .with("outside", {label_of(*stmt.as<For>())}));
+    }
+  }
+  return steps;
 }
 
 }  // namespace
@@ -155,6 +203,11 @@ Block row_blocks(Scheduler& scheduler, const Block& body) {
         const auto step = choose_block(scheduler, rows);
         auto trial = step ? scheduler.attempt(Block{{rows, place}}, {*step}) : std::nullopt;
         if (!trial) return std::nullopt;
+        if (const For* blocks = sole_loop(trial->result)) {
+          for (const Step& part : shorten_passes(scheduler, *blocks)) {
+            if (auto shorter = scheduler.attempt(*trial, {part})) trial = std::move(shorter);
+          }
+        }
         return scheduler.accept(std::move(*trial), place,
                                 "a block of " + rows.variable->name + " shares the operands of its contractions");
       });

@@ -64,6 +64,17 @@ void Facts::enter(const For& loop) {
   loops_.push_back({loop.variable, loop.begin, loop.end, {}});
   assume_comparison(Op::Le, loop.begin, loop.variable);
   assume_comparison(Op::Lt, loop.variable, loop.end);
+
+  // Proofs replace a loop's variable by index-like bounds only. So it gets those that an end from data is clamped to.
+  Expr end = loop.end;
+  if (end->op == Op::Max && range(end->operand(1)).high <= range(loop.begin).low) end = end->operand(0);
+  if (end->role != Role::Value) return;
+  for (std::size_t known = inequalities_.size(); known-- > 0;) {
+    if (inequalities_[known].subject != end) continue;
+    const Polynomial clamp = inequalities_[known].nonnegative + Polynomial::of_atom(end);
+    if (clamp.partition([](Expr atom) { return !is_fixed_at_entry(atom); }).first.is_zero() && is_small(clamp))
+      assume_comparison(Op::Lt, loop.variable, algebra_.expr(clamp));
+  }
 }
 
 void Facts::learn(const Stmt& stmt) {
@@ -72,8 +83,14 @@ void Facts::learn(const Stmt& stmt) {
     frames_.back().conditional = true;
     assume(exit->condition, false);
   }
-  if (const auto* let = stmt.as<Let>(); let != nullptr && is_integer(let->value->type))
-    limit(let->variable, range(let->value));
+  const auto* let = stmt.as<Let>();
+  if (let == nullptr || !is_integer(let->value->type)) return;
+  limit(let->variable, range(let->value));
+  // A bound from data keeps the size that it is clamped to.
+  if (let->value->type != Type::I64 || let->value->op != Op::Min) return;
+  for (Expr clamp : flatten(Op::Min, let->value)) {
+    if (clamp->sources == kFromSizes) assume_comparison(Op::Le, let->variable, clamp);
+  }
 }
 
 void Facts::assume(Expr condition, bool truth) {

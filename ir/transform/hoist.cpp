@@ -37,16 +37,23 @@ class Hoister {
     const auto* let = stmt.as<Let>();
     const auto* check = stmt.as<Check>();
     Expr load = let != nullptr ? load_of(*let) : nullptr;
-    if (check == nullptr && (load == nullptr || written_.contains(load->buffer))) return false;
+    if (check == nullptr && (load == nullptr ? !is_bound_from_data(stmt) : written_.contains(load->buffer)))
+      return false;
     // Under a guard, a check on the sizes would no longer tell the loop's body anything.
     if (check != nullptr && !is_true(runs_) && is_fixed_at_entry(check->condition)) return false;
     return std::ranges::all_of(exprs_of(stmt), [&](Expr expr) {
       if (changes_(expr)) return false;
       // Only a load itself can be guarded against a loop that does not run.
       const bool loads_are_guarded =
-          is_true(runs_) || (let != nullptr && (load->operand(0)->sources & kFromLoads) == 0 && let->value == load);
+          is_true(runs_) || (load != nullptr && (load->operand(0)->sources & kFromLoads) == 0 && let->value == load);
       return (loads_are_guarded && !after_check_) || speculation_.is_safe(expr);
     });
+  }
+
+  bool is_bound_from_data(const Stmt& stmt) const {
+    const auto* let = stmt.as<Let>();
+    return let != nullptr && let->value->type == Type::I64 && (let->value->sources & kFromLoads) != 0 &&
+           std::ranges::none_of(buffers_read({stmt}), [&](const Buffer* buffer) { return written_.contains(buffer); });
   }
 
   /// For bounds from data, which no test of the sizes can cover: an offset that moves steadily is inside its buffer

@@ -8,6 +8,7 @@
 #include "ir/analysis/coordinates.h"
 #include "ir/analysis/lane_shape.h"
 #include "ir/analysis/lengths.h"
+#include "ir/analysis/trips.h"
 #include "ir/transform/rewrite.h"
 #include "ir/transform/verb.h"
 
@@ -15,6 +16,28 @@ namespace lanewise::ir {
 
 Interval bytes_of(Facts& facts, const Buffer& buffer) {
   return facts.range(facts.algebra().length(buffer)) * Interval{size_of(buffer.type), size_of(buffer.type)};
+}
+
+Expr extent_for(Workspace& workspace, const For& loop, std::int64_t multiple) {
+  // A loop whose length varies gets a constant extent if one this small is proved.
+  constexpr std::int64_t kMostConstantExtent = 1 << 16;
+  Facts& facts = workspace.facts;
+  Algebra& algebra = workspace.algebra;
+  const Polynomial trips = algebra.trips(loop);
+  const std::int64_t most = trip_range(facts, loop).high;
+  if (most <= (trips.is_constant() ? kMostStagedElements : kMostConstantExtent))
+    return workspace.context.integer(ceil_div(std::max<std::int64_t>(most, 1), multiple) * multiple);
+  const std::vector<Expr> clamps = flatten(Op::Min, loop.end);
+  const auto clamp = std::ranges::find(clamps, kFromSizes, [](Expr each) { return each->sources; });
+  const bool is_clamped = !is_index_like(loop.end) && clamp != clamps.end() && facts.range(loop.begin).low >= 0;
+  const Polynomial longest = is_clamped ? algebra.polynomial(*clamp) : trips;
+  const auto negated = facts.is_small(algebra.polynomial(loop.begin)) && facts.is_small(algebra.polynomial(loop.end))
+                           ? facts.sufficient_at_entry(-longest)
+                           : std::nullopt;
+  if (!negated || (algebra.expr(*negated)->sources & ~kFromSizes) != 0 || !facts.is_small(*negated))
+    throw IllegalStep(fmt::format("found no bound on the length of {}", label_of(loop)));
+  if (multiple == 1) return algebra.expr(-*negated);
+  return algebra.expr(algebra.polynomial(algebra.apply(Op::FloorDiv, multiple - 1 - *negated, multiple)) * multiple);
 }
 
 void require_small(Workspace& workspace, const std::vector<Expr>& extents, const std::string& subject) {

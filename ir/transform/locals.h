@@ -37,6 +37,10 @@ void drop_declarations(Facts& facts, Block& block, const BufferSet& replaced);
 /// Makes a statement for which `element_of` gives an element load or store another one.
 void redirect(Context& context, Stmt& stmt, Element element);
 
+/// A multiple of `multiple`, in sizes alone, that the loop's length never exceeds. Throws `IllegalStep` if none is
+/// known.
+Expr extent_for(Workspace& workspace, const For& loop, std::int64_t multiple = 1);
+
 constexpr std::int64_t kMostStagedElements = 1 << 24;
 /// Proves or assumes that a new local has at most so many elements, or throws `IllegalStep` about `subject`.
 void require_small(Workspace& workspace, const std::vector<Expr>& extents, const std::string& subject);

@@ -44,7 +44,9 @@ class Normalizer {
     Block result;
     Block* const outer = std::exchange(output_, &result);
     Expr outer_guard = std::exchange(guard_, context_.boolean(true));
+    const std::size_t outer_bounds = bounds_.size();
     add_block(block);
+    bounds_.resize(outer_bounds);
     output_ = outer;
     guard_ = outer_guard;
     return result;
@@ -96,10 +98,13 @@ class Normalizer {
     output_->push_back(guarded({For{variable, begin, end, nested(loop.body)}, place}));
   }
 
-  /// As a `Let`, a load keeps its place behind its check, whatever becomes of the loop.
+  /// As a `Let`, a load keeps its place behind its check, whatever becomes of the loop. Loops with one bound share the
+  /// `Let`, so that they are seen to have one range.
   Expr bound(Expr source) {
     Expr result = value(source);
-    return (result->sources & kFromLoads) != 0 ? pinned(result) : result;
+    if ((result->sources & kFromLoads) == 0) return result;
+    const auto known = std::ranges::find(bounds_, result, &Let::value);
+    return (known != bounds_.end() ? *known : bounds_.emplace_back(pinned(result), result)).variable;
   }
 
   void add(const Break& exit, const Place& place) {
@@ -256,6 +261,7 @@ class Normalizer {
   Block* output_ = nullptr;
   Place place_;
   std::unordered_map<Expr, Expr> values_;
+  std::vector<Let> bounds_;                                ///< Those of the open blocks.
   std::unordered_set<Expr> dots_;                          ///< The results of `reduce_dot`.
   std::vector<std::unordered_map<Expr, Expr>> evaluated_;  ///< In this statement, for each side that is open.
 };

@@ -104,6 +104,19 @@ Expr RaggedRows::limit(Expr bound, End end, bool& is_tight) {
   return nullptr;
 }
 
+For RaggedRows::with_near_bounds(const For& loop) {
+  Facts& facts = workspace_.facts;
+  const Facts::Scope scope(facts, rows_.places());
+  for (const Stmt& stmt : bindings_) facts.learn(stmt);
+  const auto near = [&](Expr bound, Op op, std::int64_t limit) {
+    return facts.is_small(facts.polynomial(bound)) ? bound : context_.make(op, {bound, context_.integer(limit)});
+  };
+  return {loop.variable,
+          near(loop.begin, Op::Min, facts.range(loop.end).high),
+          near(loop.end, Op::Max, facts.range(loop.begin).low),
+          {}};
+}
+
 Expr RaggedRows::extreme(Expr bound, End end, Block& ahead) {
   Expr& known = extremes_[{bound, end}];
   if (known != nullptr) return known;
@@ -178,11 +191,12 @@ Stmt RaggedRows::widen(Stmt pass, Block& ahead) {
   auto* fold = pass.as<Fold>();
   For& loop = *(fold != nullptr ? fold->body[0] : pass).as<For>();
   Algebra& algebra = workspace_.algebra;
+  const For row = with_near_bounds(loop);
   Expr is_inside = context_.boolean(true);
-  if (varies(loop.begin)) is_inside = context_.make(Op::Le, {loop.begin, loop.variable});
-  if (varies(loop.end)) is_inside = algebra.both(is_inside, context_.make(Op::Lt, {loop.variable, loop.end}));
-  loop.begin = extreme(loop.begin, End::Least, ahead);
-  loop.end = extreme(loop.end, End::Greatest, ahead);
+  if (varies(row.begin)) is_inside = context_.make(Op::Le, {row.begin, loop.variable});
+  if (varies(row.end)) is_inside = algebra.both(is_inside, context_.make(Op::Lt, {loop.variable, row.end}));
+  loop.begin = extreme(row.begin, End::Least, ahead);
+  loop.end = extreme(row.end, End::Greatest, ahead);
   const Facts::Scope scope(workspace_.facts, rows_.places());
   for (const Stmt& stmt : bindings_) workspace_.facts.learn(stmt);
   loop.body = predicated(loop, is_inside, fold);
@@ -191,7 +205,7 @@ Stmt RaggedRows::widen(Stmt pass, Block& ahead) {
 
 std::vector<Stmt> RaggedRows::peel(const Stmt& nest, Block& ahead) {
   const SumNest sums = read_sum_nest(nest);
-  const For& terms = *sole_loop(sums.fold().body);
+  const For terms = with_near_bounds(*sole_loop(sums.fold().body));
   const Dependence changes = Dependence::on_loop(*sums.loops[0]);
   if (changes(terms.begin) || changes(terms.end))
     throw IllegalStep(fmt::format("the bounds of {} change within {}", label_of(terms), label_of(*sums.loops[0])));

@@ -30,6 +30,8 @@ class RaggedRows {
  private:
   enum class End : std::uint8_t { Least, Greatest };
 
+  /// The loop without its body. A bound that may lie far beyond the other one is clamped to that one's range.
+  For with_near_bounds(const For& loop);
   /// The least or greatest value of a bound among the rows, or a value beyond that.
   Expr extreme(Expr bound, End end, Block& ahead);
   /// The same in closed form, or null. Clears `is_tight` if it had to leave out a part that comes from data.

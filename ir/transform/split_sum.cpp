@@ -92,18 +92,31 @@ Block in_stored_parts(Workspace& workspace, const For& outermost, const Step& st
                       label_of(outermost));
   }
   require_any_order(workspace, outermost);
-  require_blockable(workspace.facts, *terms);
+  const Dependence changes = Dependence::on_loop(outermost);
+  const auto require_fixed = [&](const For& loop) {
+    for (Expr bound : {loop.begin, loop.end}) {
+      if (changes(bound) || !workspace.facts.is_small(algebra.polynomial(bound))) {
+        throw IllegalStep("the bounds of " + label_of(loop) + " must not change within " + label_of(outermost) +
+                          ", and be far from overflowing");
+      }
+    }
+  };
+  require_fixed(*terms);
   const Blocked blocked(workspace, *terms, step.number("by").value_or(1), place);
   const For parts = *blocked.over_blocks({})[0].as<For>();
   std::vector<Expr> extents{parts.end};
+  if ((parts.end->sources & ~kFromSizes) != 0) {
+    const std::int64_t size = step.number("by").value_or(1);
+    extents[0] = algebra.apply(Op::FloorDiv, algebra.polynomial(extent_for(workspace, *terms, size)), size);
+  }
   Polynomial position = Polynomial::of_atom(parts.variable);
   for (const For* loop : nest) {
     if (as_integer(loop->begin) != 0) throw IllegalStep(label_of(*loop) + " must start at 0");
-    extents.push_back(loop->end);
-    position = algebra.multiply(position, algebra.polynomial(loop->end)) + Polynomial::of_atom(loop->variable);
+    const bool varies = (loop->end->sources & ~kFromSizes) != 0;
+    if (varies) require_fixed(*loop);
+    extents.push_back(varies ? extent_for(workspace, *loop) : loop->end);
+    position = algebra.multiply(position, algebra.polynomial(extents.back())) + Polynomial::of_atom(loop->variable);
   }
-  if (std::ranges::any_of(extents, [](Expr extent) { return (extent->sources & ~kFromSizes) != 0; }))
-    throw IllegalStep("the bounds of the loops must depend on sizes alone");
   require_small(workspace, extents, "the parts");
 
   Block result;

@@ -21,9 +21,6 @@
 namespace lanewise::ir {
 namespace {
 
-/// A loop whose length varies gets a constant extent if one this small is proved.
-constexpr std::int64_t kMostConstantExtent = 1 << 16;
-
 /// What lies between the place of the copy and a statement.
 struct Path {
   std::vector<const For*> loops;
@@ -105,7 +102,8 @@ class Copier {
       const Dependence others = on_all_but(std::span(dimensions).first(level));
       if (others(loop.begin) || others(loop.end) || ((loop.begin->sources | loop.end->sources) & kFromLoads) != 0)
         throw IllegalStep(fmt::format("the bounds of {} are not known where the copy is made", label_of(loop)));
-      extents.push_back(extent_of(loop, level + 1 == dimensions.size() ? step_.number("align").value_or(1) : 1));
+      extents.push_back(
+          extent_for(workspace_, loop, level + 1 == dimensions.size() ? step_.number("align").value_or(1) : 1));
       position = algebra_.multiply(position, algebra_.polynomial(extents.back())) + Polynomial::of_atom(loop.variable) -
                  algebra_.polynomial(loop.begin);
       facts_.enter(loop);
@@ -155,22 +153,6 @@ class Copier {
       facts_.enter(*loop);
     }
     return runs;
-  }
-
-  Expr extent_of(const For& loop, std::int64_t multiple) {
-    const Polynomial trips = algebra_.trips(loop);
-    const std::int64_t most = trip_range(facts_, loop).high;
-    if (most <= (trips.is_constant() ? kMostStagedElements : kMostConstantExtent))
-      return workspace_.context.integer(ceil_div(std::max<std::int64_t>(most, 1), multiple) * multiple);
-    const auto negated =
-        facts_.is_small(algebra_.polynomial(loop.begin)) && facts_.is_small(algebra_.polynomial(loop.end))
-            ? facts_.sufficient_at_entry(-trips)
-            : std::nullopt;
-    if (!negated || (algebra_.expr(*negated)->sources & ~kFromSizes) != 0 || !facts_.is_small(*negated))
-      throw IllegalStep(fmt::format("found no bound on the length of {}", label_of(loop)));
-    if (multiple == 1) return algebra_.expr(-*negated);
-    return algebra_.expr(algebra_.polynomial(algebra_.apply(Op::FloorDiv, multiple - 1 - *negated, multiple)) *
-                         multiple);
   }
 
   /// The facts are those inside the dimensions.
