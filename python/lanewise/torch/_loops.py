@@ -24,13 +24,14 @@ class Local:
     _buffer: Buffer
     _math: Arithmetic
     _indexing: Indexing
+    _first: sympy.Expr
 
     def __getitem__(self, at: sympy.Expr) -> Traced:
-        return OpsValue(self._math.builder.load(self._buffer, self._indexing.address(at)))
+        return OpsValue(self._math.builder.load(self._buffer, self._indexing.address(sympy.expand(at - self._first))))
 
     def __setitem__(self, at: sympy.Expr, value: Traced) -> None:
         value = self._math.cast(OpsWrapper._unwrap(value), self._buffer.type)
-        self._math.builder.store(self._buffer, self._indexing.address(at), value)
+        self._math.builder.store(self._buffer, self._indexing.address(sympy.expand(at - self._first)), value)
 
 
 class Loops:
@@ -60,10 +61,11 @@ class Loops:
         values = [self._math.cast(value, arithmetic_type(value.type)) for value in OpsWrapper._unwrap(operands)]
         return OpsValue(self._builder.reduce(name, values)[0])
 
-    def local(self, name: str, dtype: torch.dtype, length: sympy.Expr) -> Local:
+    def local(self, name: str, dtype: torch.dtype, length: sympy.Expr, first: sympy.Expr = sympy.S.Zero) -> Local:
+        """Its elements are numbered from `first` on."""
         extent = self._indexing.extent(length)
         buffer = self._builder.buffer(self._names(name), type_of(dtype), BufferKind.LOCAL, extent)
-        return Local(buffer, self._math, self._indexing)
+        return Local(buffer, self._math, self._indexing, first)
 
     def needs(self, result: int) -> bool:
         return result in self._results

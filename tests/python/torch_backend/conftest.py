@@ -3,6 +3,7 @@ import re
 import pytest
 import torch
 from lanewise.torch import counters
+from torch._inductor import ir
 from torch._inductor.graph import GraphLowering
 
 
@@ -61,3 +62,17 @@ def no_library_convolutions(monkeypatch):
     monkeypatch.setattr(GraphLowering, "save_output_code", staticmethod(look_at))
     yield calls
     assert not calls
+
+
+@pytest.fixture
+def library_attention(monkeypatch):
+    """Gives the attention operators that the graphs of this test call in the library."""
+    create, calls = ir.FallbackKernel.create, []
+
+    def look_at(operator, *arguments, **keywords):
+        calls.extend([operator] * ("attention" in str(operator)))
+        return create(operator, *arguments, **keywords)
+
+    monkeypatch.setattr(ir.FallbackKernel, "create", look_at)
+    with torch._inductor.config.patch(force_disable_caches=True):
+        yield calls

@@ -3,9 +3,7 @@ import math
 
 import pytest
 import torch
-from lanewise.torch import counters
 from torch import special
-from torch.nn.attention.flex_attention import flex_attention
 
 POINTS = [0.0, 1e-6, 2.0, 8.0, 30.5, 200.25, -3.0, -40.25, math.nan]
 
@@ -43,14 +41,6 @@ def test_a_missing_function_runs_as_eager_and_is_logged(check, caplog):
     with caplog.at_level(logging.WARNING, "lanewise.torch"):
         check(lambda x: special.airy_ai(x * 2) + 1, torch.randn(19), fallbacks=1)
     assert "special_airy_ai" in caplog.text
-
-
-@torch.no_grad()
-def test_a_graph_with_flex_attention_runs_as_eager():
-    x, before = torch.randn(1, 2, 16, 16), counters()["fallbacks"]
-    result = torch.compile(flex_attention, backend="lanewise")(x, x, x)
-    torch.testing.assert_close(result, torch.nn.functional.scaled_dot_product_attention(x, x, x))
-    assert counters()["fallbacks"] == before + 1
 
 
 def test_fp8_is_made_by_eager_and_read_by_a_kernel(check):

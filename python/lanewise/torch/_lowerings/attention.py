@@ -12,12 +12,14 @@ from torch._inductor.graph import GraphLowering
 from torch._inductor.virtualized import V, ops
 from torch.fx import Node
 
+from lanewise.torch._context import backend_option
 from lanewise.torch._free_nests import Index, Result, Source
-from lanewise.torch._lowerings.attention_rows import Attention, Spans, operand
+from lanewise.torch._lowerings.attention_rows import MOST_ELEMENTS_TO_COPY, Attention, copied, operands
+from lanewise.torch._lowerings.spans import Spans
 from lanewise.torch._product_rule import Product, hint_of, host_features, reason_for_library
 from lanewise.torch._sizes import hint
 from lanewise.torch._statements import Traced
-from lanewise.torch._types import widened
+from lanewise.torch._types import HALVES, widened
 
 aten = torch.ops.aten
 _log = logging.getLogger("lanewise.torch")
@@ -25,6 +27,7 @@ _log = logging.getLogger("lanewise.torch")
 # Models mask with the least number of a type. Beside any greater entry, such a key has no weight.
 _MASKED = torch.finfo(torch.bfloat16).min
 _FEWEST_KEYS_TO_SKIP = 64
+_FEWEST_ROWS_TO_TRANSPOSE = 16
 
 
 def lower_attention(lower: Callable[..., Any], lowering: GraphLowering, *inputs: Any) -> Any:
@@ -53,10 +56,21 @@ def _is_ours(node: Node) -> bool:
     )
     if not fits or hint_of(value.shape[3]) != width or not query.dtype == key.dtype == value.dtype:
         return False
-    reason = reason_for_library(Product(query.dtype, queries, width, keys[2], is_packed=True), host_features())
+    product = Product(query.dtype, queries, width, keys[2], is_packed=True)
+    reason = reason_for_library(product, host_features())
+    if "grad_out" in given and not given["is_causal"]:
+        reason = reason or reason_for_library_gradients(query.dtype, host_features())
     outcome = f"stays a library call: {reason}" if reason else "is generated"
     _log.info("%s attention of %s queries and %s keys %s", query.dtype, queries, keys[2], outcome)
     return reason is None
+
+
+def reason_for_library_gradients(dtype: torch.dtype, features: frozenset[str]) -> str | None:
+    """Ours take seven products for the library's five. They win where they skip keys, or where its products are slow."""
+    is_slow = dtype in HALVES or ("avx512_bw" in features and "intel" not in features)
+    if is_slow or backend_option("products", "auto") == "generated":
+        return None
+    return "the library's gradients take fewer products"
 
 
 def _forward(
@@ -118,8 +132,11 @@ def _attention(
     mask = None if attn_mask is None else _without_repeats(attn_mask)
     key_count = sympy.sympify(key.get_size()[2])
 
+    wide = widened(query.get_dtype())
+    terms = copied(mask, wide, (2, 3, 1, 0)) if mask is not None and _pays_to_transpose(mask) else mask
+
     def add_mask(score: Traced, at: Index) -> Traced:
-        return score if mask is None else score + ops.to_dtype(mask[at], widened(query.get_dtype()))
+        return score if terms is None else score + ops.to_dtype(terms[at], wide)
 
     if is_causal:
         keys = Spans.up_to_the_diagonal(key_count)
@@ -128,7 +145,7 @@ def _attention(
         keys = Spans.where(is_kept, Spans.whole(key_count), whole_if_none=True)
     else:
         keys = Spans.whole(key_count)
-    return Attention(query.get_dtype(), operand(query), operand(key), operand(value), scale, add_mask, keys)
+    return Attention(query.get_dtype(), *operands(query, key, value), scale, add_mask, keys)
 
 
 def _without_repeats(mask: ir.TensorBox) -> Source:
@@ -145,6 +162,12 @@ def _may_skip_keys(mask: Source, query: ir.TensorBox) -> bool:
     was_boolean = isinstance(node, Node) and node.target is aten.where.self
     is_shared = hint(sympy.prod(mask.size[:3])) < hint(sympy.prod(query.get_size()[:3]))
     return hint(mask.size[3]) >= _FEWEST_KEYS_TO_SKIP and (was_boolean or is_shared)
+
+
+def _pays_to_transpose(mask: Source) -> bool:
+    """Lanes can then run across the queries, for which no key is packed."""
+    rows, count = hint(mask.size[2]), hint(sympy.prod(mask.size))
+    return rows >= _FEWEST_ROWS_TO_TRANSPOSE and hint(mask.size[3]) > 1 and count <= MOST_ELEMENTS_TO_COPY
 
 
 def _transposed(keys: Spans, query_count: sympy.Expr, key_count: sympy.Expr) -> Spans:

@@ -8,66 +8,21 @@ import sympy
 import torch
 from torch._inductor import ir, lowering
 from torch._inductor.virtualized import V, ops
-from torch.utils._sympy.functions import FloorDiv, Min
+from torch.utils._sympy.functions import CeilDiv, FloorDiv
 
 from lanewise.torch._aliases import base_of
 from lanewise.torch._free_nests import Index, Result, Source, free_nest
-from lanewise.torch._loops import Bound, Local, Loops
+from lanewise.torch._loops import Local, Loops
+from lanewise.torch._lowerings.spans import Range, Spans, intersection
+from lanewise.torch._product_rule import group_size
+from lanewise.torch._sizes import hint
 from lanewise.torch._statements import Traced
 from lanewise.torch._types import widened
 
-# For a batch, a head and a row, the range outside which all its weights are 0.
-Span = Callable[[Index], tuple[Bound, Bound]]
-
-
-@dataclass(frozen=True)
-class Spans:
-    """Those of all rows, each within `length`, and what they are read from."""
-
-    of: Span
-    sources: Sequence[Source] = ()
-
-    @staticmethod
-    def whole(length: sympy.Expr) -> "Spans":
-        return Spans(lambda _: (0, length))
-
-    @staticmethod
-    def up_to_the_diagonal(length: sympy.Expr) -> "Spans":
-        return Spans(lambda row: (0, Min(row[-1] + 1, length, evaluate=False)))
-
-    @staticmethod
-    def stored(begins: Source, ends: Source, length: sympy.Expr) -> "Spans":
-        def span(row: Index) -> tuple[Bound, Bound]:
-            return clamped(begins[row], length), clamped(ends[row], length)
-
-        return Spans(span, [begins, ends])
-
-    @staticmethod
-    def where(is_kept: Source, within: "Spans", whole_if_none: bool = False) -> "Spans":
-        """From the first element of each row that is kept to the last."""
-        *rows, length = is_kept.size
-
-        def write(loops: Loops) -> None:
-            with loops.over(b=rows[0], h=rows[1], i=rows[2]) as row:
-                limit, zero = ops.index_expr(length, torch.int32), ops.constant(0, torch.int32)
-                with loops.between("j", *within.of(row)) as j:
-                    keeps = is_kept[*row, j]
-                    begin = loops.reduce("reduce_min", ops.where(keeps, ops.index_expr(j, torch.int32), limit))
-                    end = loops.reduce("reduce_max", ops.where(keeps, ops.index_expr(j + 1, torch.int32), zero))
-                if whole_if_none:
-                    is_empty = ops.le(end, zero)
-                    begin, end = ops.where(is_empty, zero, begin), ops.where(is_empty, limit, end)
-                loops.store(0, row, begin)
-                loops.store(1, row, end)
-
-        begins, ends = free_nest(write, [is_kept, *within.sources], [Result(torch.int32, rows)] * 2)
-        return Spans.stored(Source.of(begins), Source.of(ends), length)
-
-
-def clamped(position: Traced, length: sympy.Expr) -> Traced:
-    """The compiler proves the accesses in a loop by these clamps."""
-    position = ops.maximum(ops.to_dtype(position, torch.int64), ops.constant(0, torch.int64))
-    return ops.minimum(position, ops.index_expr(length, torch.int64))
+_FEWEST_ROWS_TO_COPY = 48
+MOST_ELEMENTS_TO_COPY = 1 << 22
+_KEYS_IN_A_PART = 256
+_ENOUGH_TASKS = 16
 
 
 def operand(x: ir.TensorBox) -> Source:
@@ -75,6 +30,35 @@ def operand(x: ir.TensorBox) -> Source:
     loops = base_of(x)
     is_a_copy = isinstance(loops, ir.Pointwise) and loops.inner_fn_opcount().used_ops == {"load"}
     return Source.of(x if is_a_copy else ir.ExternKernel.realize_input(x))
+
+
+def dense_operand(x: ir.TensorBox, readers: sympy.Expr, widens: bool = True) -> Source:
+    """For an operand that many rows pass over, it pays to lay out each head densely, and to widen 16-bit floats."""
+    size, source = x.get_size(), operand(x)
+    if hint(readers) < _FEWEST_ROWS_TO_COPY or hint(x.get_numel()) > MOST_ELEMENTS_TO_COPY:
+        return source
+    dtype, strides = widened(x.get_dtype()) if widens else x.get_dtype(), x.maybe_get_stride()
+    if dtype == x.get_dtype() and strides and list(map(hint, strides[2:])) == [hint(size[3]), 1]:
+        return source
+    return copied(source, dtype)
+
+
+def copied(source: Source, dtype: torch.dtype, fill_order: Sequence[int] = (3, 2, 1, 0)) -> Source:
+    copy = ir.Pointwise.create(
+        device=torch.device("cpu"), dtype=dtype, inner_fn=lambda at: ops.to_dtype(source[at], dtype), ranges=source.size
+    )
+    copy.realize()
+    buffer = base_of(copy)
+    assert isinstance(buffer, ir.ComputedBuffer)
+    buffer.freeze_layout_with_fill_order(fill_order)
+    return Source(source.size, ir.Buffer.make_loader(buffer))
+
+
+def operands(query: ir.TensorBox, key: ir.TensorBox, value: ir.TensorBox) -> tuple[Source, Source, Source]:
+    """A block of queries is packed anyway. 16-bit keys stay as they are if the CPU multiplies them in pairs."""
+    *_, queries, width = query.get_size()
+    is_in_pairs = group_size(query.get_dtype(), width) > 1
+    return operand(query), dense_operand(key, queries, widens=not is_in_pairs), dense_operand(value, queries)
 
 
 @dataclass(frozen=True)
@@ -97,28 +81,48 @@ class Attention:
         batch, _, queries, _ = self.query.size
         _, heads, keys, width = self.value.size
 
+        def finish(loops: Loops, row: Index, top: Traced, total: Traced, mix: Callable[[sympy.Expr], Traced]) -> None:
+            total = self._replaced(total, 0, 1)
+            if loops.needs(0):
+                with loops.over(c=width) as (c,):
+                    loops.store(0, [*row, c], mix(c) * ops.reciprocal(total))
+            for result, value in enumerate(statistics(top, total), 1):
+                loops.store(result, row, value)
+
         def write(loops: Loops) -> None:
             with loops.over(b=batch, h=heads, g=self._group, i=queries) as (b, h, g, i):
                 row = [b, h * self._group + g, i]
-                span, scores = self.keys.of(row), loops.local("scores", self._wide, keys)
-                with loops.between("j", *span) as j:
-                    scores[j] = self._score(loops, row, [b, h, j])
-                with loops.between("j", *span) as j:
-                    top = loops.reduce("reduce_max", scores[j])
-                # A row that is masked whole gives zeros.
-                shift = self._replaced(top, -math.inf, 0)
-                with loops.between("j", *span) as j:
-                    scores[j] = weight = ops.exp(scores[j] - shift)
-                    total = loops.reduce("reduce_sum", weight)
-                total = self._replaced(total, 0, 1)
-                factor = ops.reciprocal(total)
-                if loops.needs(0):
-                    with loops.over(c=width) as (c,):
-                        loops.store(0, [*row, c], self._mix(loops, span, scores, self.value, [b, h], c) * factor)
-                for result, value in enumerate(statistics(top, total), 1):
-                    loops.store(result, row, value)
+                span, weights = self.keys.of(row), loops.local("scores", self._wide, keys)
+                top, total = self._exponentials(loops, row, [b, h], span, weights)
+                finish(loops, row, top, total, lambda c: self._mix(loops, span, weights, self.value, [b, h], c))
 
-        return free_nest(write, self._sources(), results)
+        def write_parts(loops: Loops) -> None:
+            with loops.over(b=batch, h=heads, part=count, g=self._group, i=queries) as (b, h, part, g, i):
+                row, first = [b, h * self._group + g, i], part * _KEYS_IN_A_PART
+                span = intersection(self.keys.of(row), (first, first + _KEYS_IN_A_PART))
+                weights = loops.local("scores", self._wide, sympy.Integer(_KEYS_IN_A_PART), first)
+                for result, value in enumerate(self._exponentials(loops, row, [b, h], span, weights)):
+                    loops.store(result, [*row, part], value)
+                with loops.over(c=width) as (c,):
+                    loops.store(2, [*row, part, c], self._mix(loops, span, weights, self.value, [b, h], c))
+
+        def join_parts(loops: Loops) -> None:
+            with loops.over(b=batch, h=self.query.size[1], i=queries) as row:
+                weights = loops.local("weights", self._wide, count)
+                with loops.over(j=count) as (j,):
+                    top = loops.reduce("reduce_max", tops[*row, j])
+                with loops.over(j=count) as (j,):
+                    weights[j] = weight = ops.exp(tops[*row, j] - self._replaced(top, -math.inf, 0))
+                    total = loops.reduce("reduce_sum", weight * totals[*row, j])
+                finish(loops, row, top, total, lambda c: self._mix(loops, (0, count), weights, mixes, row, c))
+
+        if queries != 1 or hint(batch * heads) >= _ENOUGH_TASKS or hint(keys) < 2 * _KEYS_IN_A_PART:
+            return free_nest(write, self._sources(), results)
+        # Threads share the parts of one query's keys. Each part has a softmax of its own.
+        count = CeilDiv(keys, _KEYS_IN_A_PART)
+        parts = [Result(self._wide, [*self.query.size[:3], count, *more]) for more in ([], [], [width])]
+        tops, totals, mixes = map(Source.of, free_nest(write_parts, self._sources(), parts))
+        return free_nest(join_parts, [tops, totals, mixes], results)
 
     def gradients(
         self,
@@ -139,7 +143,7 @@ class Attention:
         def weigh(
             loops: Loops,
             rows: Callable[[sympy.Expr], tuple[Index, Index]],
-            span: tuple[Bound, Bound],
+            span: Range,
             length: sympy.Expr,
         ) -> tuple[Local, Local]:
             """The weights along one query or one key, and the gradients of its scores."""
@@ -211,14 +215,24 @@ class Attention:
     def _score(self, loops: Loops, query: Index, key: Index) -> Traced:
         return self.modify(self._dot(loops, self.query, query, self.key, key) * self._scale(), [*query, key[2]])
 
+    def _exponentials(
+        self, loops: Loops, row: Index, head: Index, span: Range, weights: Local
+    ) -> tuple[Traced, Traced]:
+        """Fills `weights`, and gives the greatest score and their sum. They are zeros if the row is masked whole."""
+        with loops.between("j", *span) as j:
+            weights[j] = self._score(loops, row, [*head, j])
+        with loops.between("j", *span) as j:
+            top = loops.reduce("reduce_max", weights[j])
+        with loops.between("j", *span) as j:
+            weights[j] = weight = ops.exp(weights[j] - self._replaced(top, -math.inf, 0))
+            return top, loops.reduce("reduce_sum", weight)
+
     @staticmethod
     def _dot(loops: Loops, a: Source, row_of_a: Index, b: Source, row_of_b: Index) -> Traced:
         with loops.over(d=a.size[3]) as (d,):
             return loops.reduce("reduce_dot", a[*row_of_a, d], b[*row_of_b, d])
 
     @staticmethod
-    def _mix(
-        loops: Loops, span: tuple[Bound, Bound], weights: Local, rows: Source, head: Index, column: sympy.Expr
-    ) -> Traced:
+    def _mix(loops: Loops, span: Range, weights: Local, rows: Source, head: Index, column: sympy.Expr) -> Traced:
         with loops.between("j", *span) as j:
             return loops.reduce("reduce_dot", weights[j], rows[*head, j, column])

@@ -12,10 +12,11 @@ from torch.utils._sympy.functions import CeilDiv, FloorDiv
 
 from lanewise.torch._fallbacks import CannotInlineError
 from lanewise.torch._free_nests import Index, Result, Source, free_nest
-from lanewise.torch._loops import Bound, Loops
-from lanewise.torch._lowerings.attention_rows import Attention, Spans, clamped, operand
+from lanewise.torch._loops import Loops
+from lanewise.torch._lowerings.attention_rows import Attention, operand, operands
 from lanewise.torch._lowerings.registry import lowers
 from lanewise.torch._lowerings.scalar_graphs import ScalarGraph
+from lanewise.torch._lowerings.spans import Range, Spans, clamped
 from lanewise.torch._sizes import depends_on_data
 from lanewise.torch._statements import Traced
 from lanewise.torch._types import widened
@@ -54,7 +55,7 @@ def _flex_attention(
 
     output, *of_rows = V.graph.current_node.meta["val"]
     results = [Result.like(output, [*size[:3], value.get_size()[3]]), *(Result.like(x, size[:3]) for x in of_rows)]
-    attention = Attention(query.get_dtype(), operand(query), operand(key), operand(value), scale, modify, keys)
+    attention = Attention(query.get_dtype(), *operands(query, key, value), scale, modify, keys)
     return tuple(attention.forward(results, statistics))
 
 
@@ -81,7 +82,7 @@ def _mask(block_mask: Sequence[Any], captures: Sequence[Any], size: Index) -> tu
         is_partial, is_full = (ops.eq(state, ops.constant(each, torch.int32)) for each in (_PARTIAL, _FULL))
         return ops.logical_or(is_full, ops.logical_and(is_partial, mask_mod(*_positions(at))))
 
-    def listed(row: Index) -> tuple[Bound, Bound]:
+    def listed(row: Index) -> Range:
         at, step = [*row[:2], FloorDiv(row[2], height)], ops.constant(width, torch.int64)
         return clamped(begins[at] * step, size[3]), clamped(ends[at] * step, size[3])
 
