@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -30,6 +31,25 @@ std::string initializer_of(const Fail& fail) {
 /// The failure that a branch ends in, or null.
 const Fail* failure_of(const If& branch) {
   return branch.then_body.empty() ? nullptr : branch.then_body.back().as<Fail>();
+}
+
+/// The number of iterations, or -1 if it is not a constant.
+std::int64_t constant_trips(const For& loop) {
+  const auto& [variable, begin, end] = loop.range;
+  return is_zero(begin) && is_scalar_constant(end) ? static_cast<std::int64_t>(end->constants[0]) / loop.step : -1;
+}
+
+/// Whether a long loop inside keeps many sums in registers.
+bool holds_register_tile(const For& outer) {
+  constexpr std::int64_t kLong = 16;
+  constexpr std::ptrdiff_t kManySums = 4;
+  return std::ranges::any_of(outer.body, [](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    if (loop == nullptr) return false;
+    const auto is_sum = [](const Stmt& inner) { return inner.as<Accumulate>() != nullptr; };
+    const bool is_long = constant_trips(*loop) < 0 || constant_trips(*loop) >= kLong;
+    return (is_long && std::ranges::count_if(loop->body, is_sum) >= kManySums) || holds_register_tile(*loop);
+  });
 }
 
 class Printer {
@@ -279,6 +299,8 @@ class Printer {
   void print(const For& loop) {
     const std::size_t mark = names_.mark();
     const std::string& name = declare(loop.range.variable);
+    // Between copies of a tile's loop, a compiler would keep more sums in registers, and spill the tile's own.
+    if (constant_trips(loop) > 1 && holds_register_tile(loop)) line("#pragma GCC unroll 1");
     line(fmt::format("for (i64 {} = {}; {}; {}) {{", name, values_.plain(loop.range.begin).text,
                      infix({name}, "<", values_.plain(loop.range.end)).text,
                      loop.step == 1 ? "++" + name : fmt::format("{} += {}", name, loop.step)));

@@ -22,13 +22,6 @@ constexpr double kWindowLength = 7;
 constexpr double kSoleOuterLength = 1000;
 constexpr double kColumns = 512;
 
-bool has_hint(Expr expr) {
-  std::unordered_set<Expr> seen;
-  bool found = false;
-  ir::for_each_node(expr, seen, [&](Expr node) { found = found || node->hint > 0; });
-  return found;
-}
-
 /// The statement that holds all the block's loops, or null.
 const ir::Stmt* holder_of_loops(const ir::Block& block) {
   const auto holds_loops = [](const ir::Stmt& stmt) {
@@ -236,17 +229,30 @@ class Reader {
 
 }  // namespace
 
+bool has_hint(Expr expr) {
+  std::unordered_set<Expr> seen;
+  bool found = false;
+  ir::for_each_node(expr, seen, [&](Expr node) { found = found || node->hint > 0; });
+  return found;
+}
+
 int Contraction::first_free() const {
   int loop = first_sum - 1;
   while (loops[loop].is_alone) --loop;
   return loop;
 }
 
+double Contraction::terms() const {
+  double count = 1;
+  for (int sum = first_sum; sum <= innermost(); ++sum) count *= loops[sum].trips;
+  return count;
+}
+
 bool Contraction::is_long() const {
   constexpr double kFewTerms = 8;
-  double terms = group != nullptr ? 2 : 1;
-  for (int sum = first_sum; sum <= innermost(); ++sum) terms *= static_cast<double>(loops[sum].most_trips);
-  return terms >= kFewTerms;
+  double most = group != nullptr ? 2 : 1;
+  for (int sum = first_sum; sum <= innermost(); ++sum) most *= static_cast<double>(loops[sum].most_trips);
+  return most >= kFewTerms;
 }
 
 bool Contraction::rereads_across(int loop) const {
@@ -286,12 +292,26 @@ int group_size(ir::Facts& facts, const Contraction& nest, const Target& target) 
 
 namespace {
 
-/// Whether each load misses some loop of the nest, or one around it.
+/// Whether neighbouring results take some of the same elements, as under a filter's window.
+bool overlaps(const Contraction& nest, const Contraction::Value& load) {
+  for (int outer = 0; outer < nest.first_sum; ++outer) {
+    for (int sum = nest.first_sum; sum <= nest.innermost(); ++sum) {
+      const std::int64_t step = load.strides[outer].elements.value_or(0);
+      const std::int64_t tap = load.strides[sum].elements.value_or(0);
+      const double span = static_cast<double>(tap) * nest.loops[sum].trips;
+      if (step > 0 && tap > 0 && step % tap == 0 && static_cast<double>(step) < span) return true;
+    }
+  }
+  return false;
+}
+
+/// Whether each load overlaps itself, or misses some loop of the nest or one around it.
 bool rereads_everything(ir::Facts& facts, const Contraction& nest) {
   const LoopSet all = only(nest.innermost() + 1) - 1;
   return std::ranges::all_of(nest.values, [&](const Contraction::Value& value) {
     const auto is_missed = [&](const For& around) { return !ir::Dependence(around.variable)(value.expr); };
-    return value.buffer == nullptr || value.loops != all || std::ranges::any_of(facts.loops(), is_missed);
+    return value.buffer == nullptr || value.loops != all || overlaps(nest, value) ||
+           std::ranges::any_of(facts.loops(), is_missed);
   });
 }
 

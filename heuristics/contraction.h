@@ -61,6 +61,8 @@ struct Contraction {
   LoopSet sum_loops() const { return only(innermost() + 1) - only(first_sum); }
   /// The outer loops from this one on have nothing between them, and so can be reordered.
   int first_free() const;
+  /// The estimated number of terms in one result.
+  double terms() const;
   /// Whether the sum may have enough terms for a tile. A shorter one is better unrolled.
   bool is_long() const;
   /// Whether all iterations of an outer loop load the same elements of some operand.
@@ -68,6 +70,9 @@ struct Contraction {
   /// The estimated size of all those elements.
   double bytes_reread_across(int loop) const;
 };
+
+/// Whether a size in the expression has a hint.
+bool has_hint(ir::Expr expr);
 
 /// The contraction whose outermost loop this is. The facts are those outside it.
 std::optional<Contraction> as_contraction(ir::Facts& facts, const ir::For& outermost, const Target& target = {});

@@ -51,8 +51,8 @@ class Follower {
   struct Surroundings {
     const For* vector = nullptr;
     const For* shared = nullptr;
-    bool is_perfect = true;  ///< Each holds the next and nothing else, or else runs in order.
-    bool is_step = false;    ///< The innermost of them runs in order, so threads meet after each of its statements.
+    bool is_perfect = true;  ///< Each holds the next and nothing else, or else is a step.
+    bool is_step = false;    ///< The innermost is ordered or short, so threads meet after each of its statements.
   };
 
   template <class Action>
@@ -89,7 +89,7 @@ class Follower {
   }
 
   void assign(const ir::Block& body, const Step& step) {
-    if (step.verb == "prefetch") return prefetch(named(body, step.values("at").front()), step);
+    if (step.verb == "prefetch") return prefetch(body, step);
     const bool is_about_threads = step.verb == "parallel" || step.verb == "serial";
     for (const std::string& label : step.subjects) {
       std::vector<const For*> loops = named(body, label);
@@ -104,16 +104,46 @@ class Follower {
     }
   }
 
-  void prefetch(const std::vector<const For*>& loops, const Step& step) {
-    bool is_read = false;
+  /// The loops from `outer` down to `inner`. None unless one holds the other.
+  static std::vector<const For*> path(const For& outer, const For& inner) {
+    std::vector<const For*> loops;
+    const auto is_inner = [&](const ir::Stmt& stmt) { return stmt.as<For>() == &inner; };
+    if (!any_stmt(outer.body, is_inner)) return loops;
+    loops.push_back(&outer);
+    for_each_stmt(outer.body, [&](const ir::Stmt& stmt) {
+      const auto* loop = stmt.as<For>();
+      if (loop != nullptr && (loop == &inner || any_stmt(loop->body, is_inner))) loops.push_back(loop);
+    });
+    return loops;
+  }
+
+  /// Slows the prefetches down, so that they cover their distance just once in several passes over the same elements.
+  void spread(Prefetch& request, ir::Expr load, const std::vector<const For*>& loops, std::int64_t passes) {
     for (const For* loop : loops) {
-      const ir::Buffer* found = nullptr;
-      for_each_node(loop->body, [&](ir::Expr node) {
-        if (node->op == ir::Op::Load && ir::schedule_name(node->buffer->name) == step.subjects[0]) found = node->buffer;
-      });
-      if (found != nullptr) result_.plan.prefetches[loop].push_back({found, step.number("ahead").value_or(1)});
-      is_read = is_read || found != nullptr;
+      const ir::Polynomial stride = facts_.polynomial(load->operand(0)).split(loop->variable).first;
+      const std::int64_t step = stride.is_constant() ? std::max<std::int64_t>(stride.constant(), 0) : 0;
+      request.drift.emplace_back(loop, loop == loops[0] ? request.distance / passes : (step / passes) - step);
     }
+  }
+
+  void prefetch(const ir::Block& body, const Step& step) {
+    const auto during = step.name("during");
+    const std::vector<const For*> repeating = during ? named(body, std::string(*during)) : std::vector<const For*>{};
+    bool is_read = false;
+    for (const For* loop : named(body, step.values("at").front())) {
+      ir::Expr found = nullptr;
+      for_each_node(loop->body, [&](ir::Expr node) {
+        if (node->op == ir::Op::Load && ir::schedule_name(node->buffer->name) == step.subjects[0]) found = node;
+      });
+      if (found == nullptr) continue;
+      Prefetch request{found->buffer, step.number("ahead").value_or(1), {}};
+      for (const For* outer : repeating) spread(request, found, path(*outer, *loop), step.number("passes").value_or(1));
+      if (during && request.drift.empty()) continue;
+      result_.plan.prefetches[loop].push_back(std::move(request));
+      is_read = true;
+    }
+    if (!is_read && during)
+      throw IllegalStep(fmt::format("no such loop inside {} reads {}", *during, ir::quoted(step.subjects[0])));
     if (!is_read) throw IllegalStep("the loop reads no buffer " + ir::quoted(step.subjects[0]));
     result_.prefetches.push_back(&step);
   }
@@ -156,7 +186,8 @@ class Follower {
 
     const bool is_shared = threads != nullptr && threads->verb == "parallel";
     if (is_shared) around.shared = &loop;
-    around.is_step = loop.variable->is_ordered;
+    around.is_step =
+        loop.variable->is_ordered || (!runs_in_order(loop) && typical_trips(facts_, loop) < kFewIterations);
     if (!is_innermost) {
       const Facts::Scope scope(facts_, loop);
       visit(loop.body, around);
@@ -206,7 +237,8 @@ class Follower {
       throw IllegalStep(fmt::format("it is inside the vector loop {}", label_of(*around.vector)));
     if (around.shared != nullptr)
       throw IllegalStep(fmt::format("it is inside the parallel loop {}", label_of(*around.shared)));
-    if (!around.is_perfect) throw IllegalStep("the loops around it must hold nothing else, or run in order");
+    if (!around.is_perfect)
+      throw IllegalStep("the loops around it must hold nothing else, or be short, or run in order");
     const int depth = static_cast<int>(step.number("depth").value_or(1));
     if (const std::string obstacle = obstacle_to_threads(facts_, loop, depth, result_.plan, settings_);
         !obstacle.empty())

@@ -7,6 +7,7 @@
 
 #include "heuristics/contraction.h"
 #include "heuristics/scheduler.h"
+#include "ir/analysis/order.h"
 #include "ir/transform/rewrite.h"
 
 namespace lanewise::heuristics {
@@ -165,6 +166,28 @@ bool walks_down_columns(Facts& facts, const For& loop) {
   return is_strided;
 }
 
+/// Whether a store in the loop's inner loops moves to the next element with this one.
+bool stores_down_columns(Facts& facts, const For& loop) {
+  Dependence inner;
+  for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    if (const auto* each = stmt.as<For>()) inner.add(each->variable);
+  });
+  return any_stmt(loop.body, [&](const Stmt& stmt) {
+    const auto* store = stmt.as<Store>();
+    return store != nullptr && inner(store->offset) &&
+           facts.polynomial(store->offset).split(loop.variable).first == Polynomial(1);
+  });
+}
+
+/// A nest that only transposes what the first computes goes in blocks while it has enough columns, and else lane by
+/// lane.
+bool only_transposes(Facts& facts, const For& first, const For& second) {
+  const double columns = typical_trips(facts, second);
+  return !contains<Fold>(second.body) && !involves_order(second.body) && columns >= kLeastRows &&
+         columns < kLeastRowLength * typical_trips(facts, first) && stores_down_columns(facts, second) &&
+         !stores_down_columns(facts, first) && !buffers_passed(first.body, second.body).empty();
+}
+
 /// What joins a loop that runs in order loses its own threads, and beside `in order` its lanes too.
 bool bears_order(Scheduler& scheduler, const For& ordered, const For& other) {
   if (!runs_in_order(ordered) || other.variable->is_ordered) return true;
@@ -184,6 +207,8 @@ std::optional<Block> join(Scheduler& scheduler, const Stmt& previous, const Stmt
                           ? std::max(reuse_across(scheduler.facts, *first), reuse_across(scheduler.facts, *second))
                           : Reuse::None;
   const bool pays = is_one_range || (next.as<Fold>() == nullptr && rows_pay(scheduler, *first, *second));
+  const bool keeps_results_near = reuse != Reuse::None || !scheduler.facts.loops().empty();
+  if (keeps_results_near && only_transposes(scheduler.facts, *first, *second)) return std::nullopt;
   if (!pays && reuse == Reuse::None) return std::nullopt;
   if (node_count(first->body) + node_count(second->body) > (over_rows ? kMaxNodes : kMaxInnermostNodes))
     return std::nullopt;

@@ -1,6 +1,7 @@
 // Computes a large local's elements where they are read, if that is cheaper than storing them.
 
 #include "heuristics/choose.h"
+#include "heuristics/contraction.h"
 #include "heuristics/locals.h"
 
 namespace lanewise::heuristics {
@@ -12,6 +13,22 @@ namespace {
 constexpr std::size_t kMaxNodes = 500;
 /// Writing a byte beyond the cache, and reading it back.
 constexpr double kCostPerByte = 0.5;
+
+/// Whether a product takes the local as vectors that many rows share. The cost estimate knows nothing of tiles.
+bool is_a_panel(Facts& facts, const Block& body, const Buffer* local) {
+  constexpr double kManyRows = 8;
+  return std::ranges::any_of(body, [&](const Stmt& stmt) {
+    const auto nest = stmt.as<For>() != nullptr ? as_contraction(facts, *stmt.as<For>()) : std::nullopt;
+    if (!nest || !nest->is_long() || !nest->rereads_across(nest->first_sum - 1)) return false;
+    return std::ranges::any_of(nest->values, [&](const Contraction::Value& load) {
+      if (load.buffer != local || load.strides[nest->first_sum - 1].elements != 1) return false;
+      double rows = 1;
+      for (int loop = 0; loop < nest->first_sum; ++loop)
+        rows *= (load.loops & only(loop)) == 0 ? nest->loops[loop].trips : 1;
+      return rows >= kManyRows && (load.loops & nest->sum_loops()) != 0;
+    });
+  });
+}
 
 /// Continues a trial with what these heuristics would choose next.
 Trial look_ahead(const Scheduler& scheduler, Trial trial, std::initializer_list<std::string_view> names) {
@@ -36,7 +53,8 @@ Trial look_ahead(const Scheduler& scheduler, Trial trial, std::initializer_list<
 Block inline_locals(Scheduler& scheduler, const Block& original) {
   Block body = original;
   for (const Buffer* local : locals_of(original, kMaxNodes)) {
-    if (!is_large(scheduler, *local) || node_count(body) > kMaxNodes) continue;
+    if (!is_large(scheduler, *local) || node_count(body) > kMaxNodes || is_a_panel(scheduler.facts, body, local))
+      continue;
     auto trial = scheduler.attempt(body, {Step{"stage", {schedule_name(local->name)}}.with("per", {"read"})});
     if (!trial) continue;
     const double cost_if_stored = scheduler.cost(look_ahead(scheduler, {.result = body}, {"hoist"}).result) +

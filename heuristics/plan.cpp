@@ -133,8 +133,6 @@ class Planner {
 
   /// Gives the obstacle, if a large loop gets no threads.
   std::string share(const For& loop, double cost, double task_cost) {
-    // A few long iterations divide unevenly, so the threads meet inside each instead.
-    constexpr double kFew = 8;
     const double trips = typical_trips(facts_, loop);
     const For* inner = sole_loop(loop.body);
     if (loop.variable->is_ordered) {
@@ -156,9 +154,12 @@ class Planner {
       return share(*inner, cost / trips, task_cost);
     }
     if (given(loop).threads != nullptr) return "";
+    if (inner == nullptr && trips < kFewIterations && is_fixed_at_entry(loop.end) && !plan_.loops.contains(&loop) &&
+        share_passes(loop, cost / trips, task_cost))
+      return "";
     const auto [threads, obstacle] = plan_threads(facts_, loop, cost, task_cost, plan_, settings_);
     if (inner != nullptr && !plan_.loops.contains(&loop) && (!threads || threads->depth == 1) &&
-        loop.end->op == ir::Op::Constant && trips < kFew && cost / trips > 4 * task_cost) {
+        loop.end->op == ir::Op::Constant && trips < kFewIterations && cost / trips > 4 * task_cost) {
       const Facts::Scope scope(facts_, loop);
       const std::size_t shared = plan_.threads.size();
       share(*inner, cost / trips, task_cost);
@@ -166,6 +167,25 @@ class Planner {
     }
     if (threads) plan_.threads.emplace(&loop, *threads);
     return obstacle;
+  }
+
+  /// Has the threads share the loops of the body in turn, if that leaves little of an iteration's `cost` to one thread.
+  bool share_passes(const For& loop, double cost, double task_cost) {
+    constexpr double kLeastTasks = 16;
+    constexpr double kLeastShare = 0.9;
+    if (cost < kLeastTasks * task_cost) return false;
+    const Facts::Scope scope(facts_, loop);
+    const auto before = plan_.threads;
+    double shared_cost = 0;
+    for (const ir::Stmt& stmt : loop.body) {
+      const auto* pass = stmt.as<For>();
+      const std::size_t shared = plan_.threads.size();
+      if (pass != nullptr) share(*pass, costs_.at(pass), task_cost);
+      if (plan_.threads.size() > shared) shared_cost += costs_.at(pass);
+    }
+    if (shared_cost >= kLeastShare * cost) return true;
+    plan_.threads = before;
+    return false;
   }
 
   /// In each iteration of an ordered loop, threads share the loops of its body.

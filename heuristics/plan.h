@@ -51,6 +51,8 @@ struct SerialLoop {
 struct Prefetch {
   const ir::Buffer* buffer;
   std::int64_t distance;  ///< In elements, ahead of the buffer's accesses in the loop.
+  /// What each iteration of these loops adds to the distance.
+  std::vector<std::pair<const ir::For*, std::int64_t>> drift;
 };
 
 /// Every decision about one kernel, which it points into.

@@ -24,6 +24,7 @@ const std::string& label_at(const Contraction& nest, int loop) { return label_of
 std::optional<Proposal> follow_panels(const Contraction& nest) {
   constexpr std::int64_t kNarrowestPanel = 8;
   for (int loop = nest.first_free(); loop < nest.first_sum; ++loop) {
+    if (nest.loops[loop].stores_apart) continue;
     for (const Contraction::Value& value : nest.values) {
       const std::int64_t width = value.strides.empty() ? 0 : value.strides[loop].block;
       if (width < kNarrowestPanel || nest.loops[loop].most_trips <= width || (value.loops & nest.sum_loops()) == 0)
@@ -72,6 +73,34 @@ double cycles_of(Scheduler& scheduler, const ir::For& loop, bool in_groups) {
   return shapes.empty() ? HUGE_VAL : shapes[0].cycles;
 }
 
+/// Whether the loop and the one around it both count the rows of a product, as the pixels of a convolution do.
+bool continues_rows(const Contraction& nest, int loop) {
+  constexpr double kTermsToHideDivisions = 32;
+  const LoopSet both = only(loop - 1) | only(loop);
+  const auto takes_both_alike = [&](const Contraction::Value& value) {
+    return !value.is_guarded() && ((value.loops & both) == 0 || (value.loops & both) == both);
+  };
+  return nest.loops[loop - 1].is_known && nest.loops[loop].is_known && nest.loops[loop].stores_apart &&
+         nest.rereads_across(loop) && nest.rereads_across(nest.first_sum - 1) &&
+         nest.terms() >= kTermsToHideDivisions && std::ranges::all_of(nest.values, takes_both_alike);
+}
+
+/// Tiles that run on from one row of an image into the next leave only one rest, and so one pass over each panel.
+std::optional<Trial> collapse_rows(Scheduler& scheduler, const Contraction& nest, const Block& source) {
+  constexpr double kMostLoss = 1.02;
+  for (int loop = nest.first_sum - 2; loop > nest.first_free(); --loop) {
+    if (!continues_rows(nest, loop)) continue;
+    Step step{"collapse", {label_at(nest, loop - 1), label_at(nest, loop)}};
+    auto trial = scheduler.attempt(source, {step});
+    if (!trial) trial = scheduler.attempt(source, {step.with("using", {"division"})});
+    const ir::For* collapsed = trial ? sole_loop(trial->result) : nullptr;
+    if (collapsed != nullptr &&
+        cycles_of(scheduler, *collapsed, false) < kMostLoss * cycles_of(scheduler, *nest.loops[0].source, false))
+      return trial;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Block> prepare_contraction(Scheduler& scheduler, const Contraction& nest, const ir::Place& place) {
@@ -81,6 +110,8 @@ std::optional<Block> prepare_contraction(Scheduler& scheduler, const Contraction
     if (auto trial = proposal ? scheduler.attempt(source, proposal->steps) : std::nullopt)
       return scheduler.accept(std::move(*trial), place, proposal->reason);
   }
+  if (auto trial = collapse_rows(scheduler, nest, source))
+    return scheduler.accept(std::move(*trial), place, "a tile's rows may span both loops");
   const int group = group_size(scheduler.facts, nest, scheduler.target);
   if (group == 1) return std::nullopt;
   auto trial = scheduler.attempt(source, {Step{"split", {label_at(nest, nest.innermost())}}.with("by", group)});

@@ -10,12 +10,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <unordered_set>
 
 #include "heuristics/nests.h"
 #include "heuristics/prepare_contraction.h"
 #include "heuristics/scheduler.h"
+#include "heuristics/threads.h"
 #include "heuristics/tile_shapes.h"
 #include "ir/analysis/trips.h"
 #include "ir/transform/rewrite.h"
@@ -27,23 +29,66 @@ using ir::Block;
 using ir::For;
 using ir::Step;
 
-/// Whether the operand is stored in panels, and the rows that each panel passes over would not stay in the caches.
+/// Whether the operand is stored in panels, which a loop of its own counts.
+bool has_panels(const Contraction& nest, const TileShape& shape, int rows) {
+  for (int loop = nest.first_free(); loop < nest.first_sum; ++loop) {
+    if (loop != rows && loop != shape.vectors.loop && nest.rereads_across(loop)) return true;
+  }
+  return false;
+}
+
+/// Whether the rows that each stored panel passes over would not stay in the caches.
 bool is_tall(const Contraction& nest, const TileShape& shape, int rows) {
   constexpr double kCachedElements = 1 << 20;
-  double elements = nest.loops[rows].trips;
-  for (int sum = nest.first_sum; sum <= nest.innermost(); ++sum) elements *= nest.loops[sum].trips;
-  bool has_panels = false;
-  for (int loop = nest.first_free(); loop < nest.first_sum; ++loop)
-    has_panels = has_panels || (loop != rows && loop != shape.vectors.loop && nest.rereads_across(loop));
-  return has_panels && nest.loops[rows].trips > kRowsPerPanel && elements > kCachedElements;
+  return has_panels(nest, shape, rows) && nest.loops[rows].trips > kRowsPerPanel &&
+         nest.loops[rows].trips * nest.terms() > kCachedElements;
+}
+
+/// Whether all stored panels stay in L2, and are smaller than the rows. These and their results then pass just once.
+bool keeps_all_panels(const Contraction& nest, const TileShape& shape, int rows, const Target& target) {
+  if (shape.packs || !has_panels(nest, shape, rows) || rows != nest.first_free()) return false;
+  const double bytes = nest.bytes_reread_across(rows);
+  return bytes <= static_cast<double>(target.l2_bytes) &&
+         bytes < nest.loops[rows].trips * nest.terms() * size_of(nest.reductions[0]->results[0]->type);
+}
+
+/// The elements in one panel of an operand that is larger than L2, if the loops read it straight through. Otherwise 0.
+std::int64_t streamed_panel_length(const Contraction& nest, const Contraction::Value& load, const Target& target) {
+  const auto cache = static_cast<double>(target.l2_bytes) / size_of(load.expr->type);
+  double length = 1;
+  const auto follows_on = [&](int loop) {
+    const bool is_dense = static_cast<double>(load.strides[loop].elements.value_or(0)) == length;
+    length *= nest.loops[loop].trips;
+    return is_dense && nest.loops[loop].is_constant;
+  };
+  if (!follows_on(nest.first_sum - 1)) return 0;
+  for (int sum = nest.innermost(); sum >= nest.first_sum; --sum) {
+    if (!follows_on(sum)) return 0;
+  }
+  const double panel = length;
+  for (int outer = nest.first_sum - 2; outer >= 0; --outer) {
+    if ((load.loops & only(outer)) != 0 && !follows_on(outer)) return 0;
+  }
+  return length > cache && length > panel && panel <= cache ? static_cast<std::int64_t>(panel) : 0;
+}
+
+/// Whether threads can take the nest's outer loops, and not only a loop around it or around its other work.
+bool is_shared_by_threads(ir::Facts& facts, const Contraction& nest) {
+  return nest.first_free() == 0 && std::ranges::all_of(facts.loops(), [&](const For& outer) {
+           return outer.variable->is_ordered || typical_trips(facts, outer) < kFewIterations;
+         });
 }
 
 /// How many rows run over one panel. Fewer give more threads a task, but each block makes its own copy.
-double rows_per_block(const Contraction& nest, const TileShape& shape, int rows) {
+double rows_per_block(const Scheduler& scheduler, const Contraction& nest, const TileShape& shape, int rows) {
+  constexpr double kRowsOverAllPanels = 48;
   const double tasks = shape.packs ? 32 : 128;
   const double least = shape.packs ? 256 : 24;
   if (!nest.loops[rows].is_known) return kRowsPerPanel;
+  if (keeps_all_panels(nest, shape, rows, scheduler.target))
+    return is_shared_by_threads(scheduler.facts, nest) ? kRowsOverAllPanels : 3 * kRowsOverAllPanels;
   if (is_tall(nest, shape, rows)) return kRowsPerPanel / 2;
+  if (!is_shared_by_threads(scheduler.facts, nest)) return kRowsPerPanel;
   double results = 1;
   for (int loop = nest.first_free(); loop < nest.first_sum; ++loop) results *= nest.loops[loop].trips;
   return std::clamp(results / shape.lanes / shape.vectors.copies / tasks, least, 2 * kRowsPerPanel);
@@ -76,7 +121,7 @@ class Tiler {
     if (!shape_.jammed.empty() && !ends_within_panel_) jam_rows(shape_.jammed.back());
     if (across_ < nest_.first_sum) {
       share_panel();
-      if (ends_within_panel_) jam(shape_.jammed[0]);
+      if (ends_within_panel_) jam_with_rest(shape_.jammed[0]);
     } else if (shape_.jammed.size() > 1) {
       keep_rows_in_cache(shape_.jammed[1].loop, shape_.jammed[0].loop);
     }
@@ -88,10 +133,41 @@ class Tiler {
              .with("unroll", shape_.vectors.copies));
     if (across_ >= nest_.first_sum && nest_.first_sum > 0)
       prefetch_next_rows(shape_.jammed.empty() ? TileShape::Side{nest_.first_sum - 1, 2} : shape_.jammed[0], vectors);
+    if (across_ == nest_.first_sum - 1 && !shape_.jammed.empty()) prefetch_next_panel();
     return std::move(trial_);
   }
 
  private:
+  /// The first of a few tiles would wait for a stored panel's memory, and the others leave that idle. So each of them
+  /// fetches a part of the next panel.
+  void prefetch_next_panel() {
+    constexpr double kMostTiles = 24;
+    constexpr std::int64_t kLeastSteps = 16;
+    constexpr std::int64_t kBytesAhead = 2048;
+    const TileShape::Side& rows = shape_.jammed[0];
+    const double tiles = std::floor(nest_.loops[rows.loop].trips / rows.copies);
+    if (!trial_ || shape_.packs || nest_.group != nullptr || !nest_.loops[rows.loop].is_known || tiles > kMostTiles ||
+        nest_.loops.back().most_trips < kLeastSteps || loops_sharing_panel(nest_, shape_).size() != 1)
+      return;
+    if (nest_.loops[across_].trips > shape_.lanes * shape_.vectors.copies) return;
+    for (const Contraction::Value* load : panel_of(nest_, shape_)) {
+      const auto rereads = [&](const For& outer) { return !ir::Dependence(outer.variable)(load->expr); };
+      if (std::ranges::any_of(scheduler_.facts.loops(), rereads)) continue;
+      const std::int64_t length = streamed_panel_length(nest_, *load, scheduler_.target);
+      if (length == 0 || !packed_.insert(load->buffer).second) continue;
+      Step step = Step{"prefetch", {ir::schedule_name(load->buffer->name)}}.with("at", {label(nest_.innermost())});
+      const std::vector<const For*> passes = copies_of(rows.loop);
+      const double most =
+          tiles < 2 || passes.empty() ? 1 : std::min(tiles, typical_trips(scheduler_.facts, *passes[0]));
+      if (most < 2) {
+        take(step.with("ahead", kBytesAhead / size_of(load->expr->type)));
+      } else {
+        const auto count = static_cast<std::int64_t>(std::bit_floor(static_cast<unsigned>(most)));
+        take(step.with("ahead", length).with("during", {label_of(*passes[0])}).with("passes", count));
+      }
+    }
+  }
+
   /// Rows that are read once come from far caches, and each is too short for the CPU's prefetcher to get ahead.
   void prefetch_next_rows(const TileShape::Side& rows, const std::string& sum) {
     const bool is_one_pass =
@@ -104,6 +180,9 @@ class Tiler {
           std::clamp<std::int64_t>(load.strides[rows.loop].elements.value_or(0), 0, 1 << 20) * group;
       const auto row_bytes = static_cast<double>(stride * size_of(load.expr->type));
       const auto cache = static_cast<double>(scheduler_.target.l2_bytes);
+      // The CPU does get ahead within a page, unless decoding slows the loads down.
+      constexpr double kPageBytes = 4096;
+      if (row_bytes >= kPageBytes && size_of(load.expr->type) >= 4) continue;
       if (row_bytes * nest_.loops[rows.loop].trips < 2 * cache || row_bytes * rows.copies > cache / 4 ||
           !packed_.insert(load.buffer).second)
         continue;
@@ -142,6 +221,15 @@ class Tiler {
   }
 
   std::string jam(const TileShape::Side& side) { return take(Step{"jam", {label(side.loop)}}.with("by", side.copies)); }
+
+  /// The blocks hold whole tiles, so only the last has a rest. If its length is known, it is one smaller tile.
+  void jam_with_rest(const TileShape::Side& rows) {
+    const Contraction::Loop& loop = nest_.loops[rows.loop];
+    const bool is_in_blocks = trial_ && !copies_of(rows.loop).empty() && !as_integer(copies_of(rows.loop)[0]->end);
+    const std::string rest = jam(rows);
+    const std::int64_t left = loop.is_constant ? loop.most_trips % rows.copies : 0;
+    if (is_in_blocks && left > 1 && !rest.empty()) take(Step{"jam", {rest}}.with("by", left));
+  }
 
   /// Cuts the loop into blocks of `size`, unless it is no longer, and gives the loop over them.
   std::string split(int loop, std::int64_t size) {
@@ -210,9 +298,11 @@ class Tiler {
       }
       const double rows = rows_in(sharing[0]) * (sharing.size() > 1 ? nest_.loops[sharing[1]].trips : 1);
       blocks = order.emplace_back(
-          split(sharing[0], block_size(sharing[0], std::max(rows_per_block(nest_, shape_, sharing[0]) / rows, 2.0),
-                                       ends_within_panel_ ? shape_.jammed[0].copies : 1)));
-      if (is_tall(nest_, shape_, sharing[0])) std::ranges::rotate(order, order.end() - 1);
+          split(sharing[0],
+                block_size(sharing[0], std::max(rows_per_block(scheduler_, nest_, shape_, sharing[0]) / rows, 2.0),
+                           ends_within_panel_ ? shape_.jammed[0].copies : 1)));
+      if (is_tall(nest_, shape_, sharing[0]) || keeps_all_panels(nest_, shape_, sharing[0], scheduler_.target))
+        std::ranges::rotate(order, order.end() - 1);
       panels = order.emplace_back(split(across_, width));
       for (const int loop : sharing) users.push_back(label(loop));
       order.insert(order.end(), users.begin(), users.end());

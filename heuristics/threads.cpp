@@ -109,9 +109,9 @@ struct Scale {
 std::vector<Scale> scales_of(ir::Facts& facts, const For& last) {
   ir::Algebra& algebra = facts.algebra();
   // With few iterations at any sizes, as over the parts of a reduction, larger sizes make each iteration longer.
-  constexpr std::int64_t kFewIterations = 256;
+  constexpr std::int64_t kMostParts = 256;
   const bool has_few = has_fixed_bounds(last) && !has_constant_bounds(last) && as_integer(last.begin) == 0 &&
-                       facts.range(last.end).high <= kFewIterations;
+                       facts.range(last.end).high <= kMostParts;
   const For* part = has_few ? loop_bounded_by(last.body, last.variable) : nullptr;
   std::vector<Scale> scales;
   for (const For* inner : sized_loops(part != nullptr ? part->body : last.body))

@@ -7,6 +7,9 @@
 
 namespace lanewise::heuristics {
 
+/// Fewer long iterations would divide unevenly, so the threads meet inside each instead.
+constexpr double kFewIterations = 8;
+
 struct Sharing {
   std::optional<ThreadPlan> threads;
   std::string obstacle;  ///< Why there are none; empty if the loop is just small.

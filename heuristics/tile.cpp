@@ -37,6 +37,7 @@ std::vector<Expr> transposed_loads(Facts& facts, const For& rows, const For& col
   return loads;
 }
 
+/// The steps end with the one that makes the copy.
 std::vector<Step> tiling(const std::vector<const For*>& nest, const std::vector<Expr>& loads) {
   const std::string& rows = label_of(*nest.front());
   const std::string& columns = label_of(*nest.back());
@@ -57,6 +58,13 @@ std::vector<Step> tiling(const std::vector<const For*>& nest, const std::vector<
           copy};
 }
 
+/// Such a nest needs no copy of its own: a block of its results is as close together as one.
+bool copies_to_short_rows(Facts& facts, const For& rows) {
+  const auto copy = as_transposing_copy(facts, rows);
+  return copy && copy->target_stride.is_constant() &&
+         copy->target_stride.constant() <= kBlockBytes / kBlockRows / size_of(copy->load->type);
+}
+
 }  // namespace
 
 Block tile_transposes(Scheduler& scheduler, const Block& body) {
@@ -69,7 +77,9 @@ Block tile_transposes(Scheduler& scheduler, const Block& body) {
         const std::vector<Expr> loads = transposed_loads(facts, rows, columns);
         if (loads.empty() || loads.size() > kMaxLoads || as_integer(columns.begin) != 0) return std::nullopt;
         if (!can_be_blocked(facts, rows) || !can_be_blocked(facts, columns)) return std::nullopt;
-        auto trial = scheduler.attempt(Block{{rows, place}}, tiling(nest, loads));
+        std::vector<Step> steps = tiling(nest, loads);
+        if (copies_to_short_rows(facts, rows)) steps.pop_back();
+        auto trial = scheduler.attempt(Block{{rows, place}}, std::move(steps));
         if (!trial) return std::nullopt;
         return scheduler.accept(
             std::move(*trial), place,

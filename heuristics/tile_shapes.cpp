@@ -18,7 +18,6 @@ using Side = TileShape::Side;
 /// Each row takes a general register for its address.
 constexpr int kMaxRows = 8;
 constexpr int kMaxVectors = 8;
-constexpr double kFewRows = 64;
 /// Instructions in a tile, which bounds the time to compile.
 constexpr double kMaxOperations = 160;
 constexpr std::int64_t kShortLoop = 8;
@@ -31,6 +30,7 @@ constexpr double kSingleRow = 1.3;
 
 /// In plain loads.
 constexpr double kGuardedLoad = 4;
+constexpr double kLoadFromFarCache = 3;
 
 // In cycles.
 /// A little over the real 4, since accumulators that only just cover the latency stall on every late load.
@@ -143,11 +143,21 @@ class Pricer {
     return copies;
   }
 
+  /// Whether each row of the tile takes a panel of its own, and these are too large to stay in L1 for the next tile.
+  bool is_reread_from_afar(const Value& load) const {
+    if (across_ >= nest_.first_sum || shape_.jammed.empty() || (load.loops & only(shape_.jammed[0].loop)) == 0 ||
+        load.loops == only(nest_.innermost() + 1) - 1)
+      return false;
+    const double row_bytes = nest_.terms() * shape_.lanes * shape_.vectors.copies * size_of(load.expr->type);
+    return row_bytes * shape_.jammed[0].copies > static_cast<double>(target_.l1_bytes) / 2;
+  }
+
   double loads_of(const Value& load) const {
     if (is_packed(load)) return 1;
     if (load.strides[across_].repeats) return 2;
     if (load.is_guarded()) return kGuardedLoad;
     if (!is_vector(load)) return 1;
+    if (is_reread_from_afar(load)) return kLoadFromFarCache;
     const std::int64_t stride = load.strides[across_].elements.value_or(1);
     // A filter's window slides by single elements, so its vectors often cross cache lines.
     const bool slides = across_ < nest_.first_sum && load.strides.back().elements == 1;
@@ -239,8 +249,7 @@ class Pricer {
     double cycles = (loop.trips - left) / unit / copies * whole;
     if (left == 0) return cycles;
     // A known number of rows is jammed too, and all else goes singly.
-    // Among many rows they end the last of several blocks, and mostly go singly.
-    const bool is_jammed = loop.is_constant && is_rows && (across_ >= nest_.first_sum || loop.trips <= kFewRows);
+    const bool is_jammed = loop.is_constant && is_rows;
     tile[side].copies = is_jammed ? static_cast<int>(left) : 1;
     const double singles = loop.is_constant ? std::ceil(left / unit) : (is_rows ? kSingleRow : 1) * left / unit;
     cycles += (is_jammed ? 1 : singles) * cover(tile, side + 1);
@@ -298,6 +307,16 @@ std::vector<std::vector<Side>> jams(const Contraction& nest, int across, std::si
 bool streams_bytes(const Contraction& nest) {
   return nest.group == nullptr && std::ranges::any_of(nest.values, [&](const Value& value) {
            return is_load(value) && size_of(value.expr->type) == 1 && value.loops == only(nest.innermost() + 1) - 1;
+         });
+}
+
+/// Whether it reads a matrix just once, and that is larger than L2.
+bool streams_matrix(const Contraction& nest, const Target& target) {
+  double elements = 1;
+  for (const Contraction::Loop& loop : nest.loops) elements *= loop.trips;
+  return nest.group == nullptr && std::ranges::any_of(nest.values, [&](const Value& value) {
+           return is_load(value) && value.loops == only(nest.innermost() + 1) - 1 &&
+                  elements * size_of(value.expr->type) > 2 * static_cast<double>(target.l2_bytes);
          });
 }
 
@@ -371,9 +390,10 @@ std::vector<TileShape> tile_shapes(const Contraction& nest, int lanes, const Tar
       const int most_vectors = (is_outer || jammed.empty()) && is_enabled(settings, technique::kUnrolling)
                                    ? std::min(kMaxVectors, kMaxLanes / lanes)
                                    : 1;
-      // One vector of bytes is a small part of a cache line, and each step of each row prefetches.
-      if (!is_outer && jammed.size() == 1 && streams_bytes(nest) && trips >= 8 * lanes &&
-          is_enabled(settings, technique::kUnrolling)) {
+      // One vector may be a small part of a cache line, and each step of each row prefetches. More than four streams
+      // and their prefetches would also evict each other from L1.
+      if (!is_outer && jammed.size() == 1 && (streams_bytes(nest) || streams_matrix(nest, target)) &&
+          trips >= 8 * lanes && is_enabled(settings, technique::kUnrolling)) {
         if (jammed[0].copies <= 4) consider({{across, 2}, lanes, jammed, false});
         continue;
       }

@@ -9,6 +9,7 @@
 
 #include "heuristics/contraction.h"
 #include "heuristics/locals.h"
+#include "ir/analysis/transposition.h"
 #include "ir/analysis/trips.h"
 #include "ir/transform/footprint.h"
 #include "ir/transform/rewrite.h"
@@ -58,6 +59,16 @@ bool repeats_work_in_each_row(const For& producer) {
   return repeats;
 }
 
+/// Whether the loop runs along the rows of what its inner loop reads, so that `tile` would transpose that in blocks.
+bool transposes(Facts& facts, const For& producer) {
+  const For* columns = sole_loop(producer.body);
+  bool found = false;
+  if (columns != nullptr && !contains<For>(columns->body))
+    for_each_node(columns->body,
+                  [&](Expr node) { found = found || transposed_stride(facts, node, producer, *columns); });
+  return found;
+}
+
 class WindowChooser {
  public:
   explicit WindowChooser(Scheduler& scheduler) : scheduler_(scheduler), facts_(scheduler.facts) {}
@@ -78,9 +89,22 @@ class WindowChooser {
   }
 
  private:
+  /// Whether each row of a contraction would fetch an operand anew from beyond L2, for just a few tiles.
+  bool rereads_too_much(const For& rows) {
+    constexpr double kEnoughUses = 48;
+    const auto nest = as_contraction(facts_, rows);
+    if (!nest || !nest->is_long()) return false;
+    double terms = 1;
+    for (const Contraction::Loop& loop : nest->loops | std::views::drop(1)) terms *= loop.trips;
+    const double bytes = nest->bytes_reread_across(0);
+    return bytes > static_cast<double>(scheduler_.target.l2_bytes) &&
+           terms * size_of(nest->reductions[0]->results[0]->type) < kEnoughUses * bytes;
+  }
+
   bool pays(const Footprint& footprint, const For& reader) {
     const For& producer = *footprint.producer->as<For>();
     if (reuse_across(facts_, producer) == Reuse::Sole || reuse_across(facts_, reader) == Reuse::Sole) return false;
+    if (rereads_too_much(producer) || rereads_too_much(reader) || transposes(facts_, producer)) return false;
     const bool advances = !footprint.anchor.partition(Dependence(reader.variable)).first.is_zero();
     const auto is_wide = [&](const Footprint::Rows& rows) {
       return typical_value(facts_, facts_.algebra().expr(rows.width)) >= kLeastWidth;
@@ -118,7 +142,7 @@ class WindowChooser {
     constexpr std::int64_t kLeastStrips = 4;
     const std::int64_t length = std::min(kStripPerSharedRow * std::max<std::int64_t>(shared, 2), kLongestStrip);
     const auto trips = static_cast<std::int64_t>(typical_trips(facts_, reader));
-    if (reader.end->op != Op::Constant) return length;
+    if (reader.end->op != Op::Constant && !has_hint(reader.end)) return length;
     return std::max<std::int64_t>(ceil_div(trips, std::max(ceil_div(trips, length), kLeastStrips)), 2);
   }
 

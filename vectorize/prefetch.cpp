@@ -5,6 +5,7 @@
 //                                                     }
 
 #include <set>
+#include <unordered_map>
 #include <utility>
 
 #include "vectorize/builder.h"
@@ -27,10 +28,14 @@ std::pair<Value, std::int64_t> split_constant(Value offset) {
   return {offset->operands[0], static_cast<std::int64_t>(offset->scalar_op == ir::Op::Add ? bits : -bits)};
 }
 
+/// The variable of each loop around a statement.
+using Counters = std::unordered_map<const ir::For*, Value>;
+
 /// Serves one request in one loop.
 class Prefetcher {
  public:
-  Prefetcher(Builder& make, const heuristics::Prefetch& request) : make_(make), request_(request) {}
+  Prefetcher(Builder& make, const heuristics::Prefetch& request, const Counters& counters)
+      : make_(make), request_(request), counters_(counters) {}
 
   void insert_into(Block& block) {
     const auto outer_lines = lines_;
@@ -79,26 +84,32 @@ class Prefetcher {
   }
 
   void add(const Buffer* buffer, Value base, std::int64_t constant) {
+    for (const auto& [loop, elements] : request_.drift) {
+      if (const auto counter = counters_.find(loop); counter != counters_.end())
+        base = make_.offset(base, make_.apply(ir::Op::Mul, {counter->second, make_.index(elements)}));
+    }
     pending_.push_back({buffer, make_.offset(base, make_.index(wrapping_sum(constant, request_.distance)))});
   }
 
   Builder& make_;
   const heuristics::Prefetch& request_;
+  const Counters& counters_;
   std::vector<Prefetch> pending_;
   std::set<std::pair<std::uint32_t, std::int64_t>> lines_;  ///< Those covered: a base's id, and a line from there.
 };
 
-void insert_in_loops(Builder& make, Block& block, const heuristics::Plan& plan) {
+void insert_in_loops(Builder& make, Block& block, const heuristics::Plan& plan, Counters& counters) {
   for (Stmt& stmt : block) {
     const ir::For* source = nullptr;
-    if (const auto* loop = stmt.as<For>()) source = loop->source;
-    if (const auto* nest = stmt.as<CollapsedFor>()) source = nest->source;
+    if (const auto* loop = stmt.as<For>()) counters[source = loop->source] = loop->range.variable;
+    if (const auto* nest = stmt.as<CollapsedFor>()) counters[source = nest->source] = nest->ranges.back().variable;
     for (Block* inner : blocks_of(stmt)) {
-      insert_in_loops(make, *inner, plan);
+      insert_in_loops(make, *inner, plan, counters);
       if (!plan.prefetches.contains(source)) continue;
       for (const heuristics::Prefetch& request : plan.prefetches.at(source))
-        Prefetcher(make, request).insert_into(*inner);
+        Prefetcher(make, request, counters).insert_into(*inner);
     }
+    counters.erase(source);
   }
 }
 
@@ -106,7 +117,8 @@ void insert_in_loops(Builder& make, Block& block, const heuristics::Plan& plan) 
 
 void insert_prefetches(Function& function, const heuristics::Plan& plan) {
   Builder make(function);
-  if (!plan.prefetches.empty()) insert_in_loops(make, function.body, plan);
+  Counters counters;
+  if (!plan.prefetches.empty()) insert_in_loops(make, function.body, plan, counters);
 }
 
 }  // namespace lanewise::vectorize

@@ -76,7 +76,11 @@ std::span<const Verb* const> all_verbs() {
       new Verb{"serial", "serial i", {{"", Argument::Loop, 1, 200}}},
       new Verb{"prefetch",
                "prefetch x at j ahead 256",
-               {{"", Argument::Buffer}, {"at"}, {"ahead", Argument::Number, 1, 1, 1, 1 << 20}}},
+               {{"", Argument::Buffer},
+                {"at"},
+                {"ahead", Argument::Number, 1, 1, 1, 1 << 20},
+                {"during", Argument::Loop, 0},
+                {"passes", Argument::Number, 0, 1, 1, 64}}},
   };
   return verbs;
 }

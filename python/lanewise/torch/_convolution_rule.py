@@ -25,6 +25,7 @@ _MOST_PHASES = 16
 _MULTIPLY_ADD = 0.5
 _UNALIGNED_LOAD = 1.0
 _TRANSPOSED_ELEMENT = 0.35
+_PACKED_ELEMENT = 0.25
 _TRANSFORMED_VECTOR = 5.0
 _BYTES_FROM_MEMORY = 7
 
@@ -182,6 +183,8 @@ def cycles(convolution: Convolution, method: Method) -> float:
     if method is Method.PLANAR:
         image = convolution.source if convolution.is_transposed else convolution.result
         vectors = with_idle_lanes(math.prod(image) if convolution.is_pointwise else image[-1])
+        if convolution.is_pointwise and not convolution.is_depthwise:
+            return vectors * _MULTIPLY_ADD + convolution.source_elements * _PACKED_ELEMENT
         # The output channels share each load of pixels, and the phases of a row are interleaved lane by lane.
         share = _MULTIPLY_ADD + _UNALIGNED_LOAD / min(convolution.outputs, 16)
         interleaves = convolution.is_transposed and convolution.stride[-1] > 1

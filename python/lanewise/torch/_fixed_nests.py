@@ -43,6 +43,7 @@ class _Stores(ir.Pointwise):
 
 class FixedNest(ir.ComputedBuffer):
     group: "NestGroup"
+    keeps_rows: bool
 
     @staticmethod
     def _apply_loop_reordering(index_vars: Any, support_vars: Any, sizes: Any, *_: Any, **__: Any) -> Any:
@@ -53,7 +54,7 @@ class FixedNest(ir.ComputedBuffer):
         return ir.Buffer.make_loader(self)
 
     def simplify_and_reorder(self, *arguments: Any, **keywords: Any) -> Any:
-        if not self.group.keeps_rows:
+        if not self.keeps_rows:
             return super().simplify_and_reorder(*arguments, **keywords)
         sizes, body, _ = self.get_default_sizes_body()
         variables, ranges = dependencies.index_vars_no_squeeze(*sizes, prefix="p")
@@ -69,8 +70,11 @@ class NestGroup:
     # Otherwise the nests join the kernel before them.
     opens_kernel: bool = True
 
-    def pointwise(self, dtype: torch.dtype, ranges: Index, element: Callable[[Index], Any]) -> ir.TensorBox:
-        return self._add(ir.Pointwise(device=_CPU, dtype=dtype, inner_fn=element, ranges=_exprs(ranges)), ranges)
+    def pointwise(
+        self, dtype: torch.dtype, ranges: Index, element: Callable[[Index], Any], keeps_rows: bool = False
+    ) -> ir.TensorBox:
+        loops = ir.Pointwise(device=_CPU, dtype=dtype, inner_fn=element, ranges=_exprs(ranges))
+        return self._add(loops, ranges, keeps_rows)
 
     def dot(
         self, dtype: torch.dtype, ranges: Index, terms: Index, factors: Callable[[Index, Index], Any]
@@ -84,9 +88,9 @@ class NestGroup:
         loops = _Stores(device=_CPU, dtype=dtype, inner_fn=lambda at: list(elements(at)), ranges=_exprs(ranges))
         return self._add(loops, size)
 
-    def _add(self, loops: ir.Loops, size: Index) -> ir.TensorBox:
+    def _add(self, loops: ir.Loops, size: Index, keeps_rows: bool = False) -> ir.TensorBox:
         nest = FixedNest(name=None, layout=ir.FixedLayout(_CPU, loops.dtype, _exprs(size)), data=loops)
-        nest.group = self
+        nest.group, nest.keeps_rows = self, keeps_rows or self.keeps_rows
         nest.name = V.graph.register_buffer(nest)
         V.graph.register_operation(nest)
         box = ir.TensorBox.create(nest)

@@ -14,10 +14,13 @@ from torch._inductor.virtualized import V, ops
 from torch.utils._sympy.functions import FloorDiv, ModularIndexing
 
 from lanewise.torch._fixed_nests import Index, NestGroup
+from lanewise.torch._sizes import hint
 
 Loader = Callable[[Index], Any]
 # The zeros ahead of an axis and after it. A negative number cuts pixels off.
 Border = tuple[int, int]
+# A shorter row of a plane uses too little of its cache lines to be transposed on its own.
+_LEAST_WIDTH_BY_ROWS = 32
 
 
 def sum_type(x: ir.IRNode) -> torch.dtype:
@@ -66,7 +69,8 @@ def padded(nests: NestGroup, x: Any, borders: Sequence[Border], channels_last: b
     is_across = is_planar(x) if channels_last else 1 in contiguous_axes(x)
     if is_across:
         # Only a copy without a border is transposed in blocks.
-        x = as_image(_copy(nests, widened(x), sum_type(x), size, channels_last), size, channels_last)
+        by_rows = channels_last and hint(size[-1]) >= _LEAST_WIDTH_BY_ROWS and any(max(each) > 0 for each in borders)
+        x = as_image(_copy(nests, widened(x), sum_type(x), size, channels_last, by_rows), size, channels_last)
     if all(width <= 0 for border in borders for width in border) and phases == 1 and x.get_dtype() is sum_type(x):
         load = widened(x if is_across else _in_memory(x, channels_last))
         return lambda at: load([*at[:2], *(pixel - before for pixel, (before, _) in zip(at[2:], borders, strict=True))])
@@ -121,10 +125,12 @@ def _in_memory(x: Any, channels_last: bool) -> Any:
     return ir.ExternKernel.require_stride_order(x, _first(order) if channels_last else order)
 
 
-def _copy(nests: NestGroup, load: Loader, dtype: torch.dtype, size: Index, channels_last: bool) -> ir.TensorBox:
+def _copy(
+    nests: NestGroup, load: Loader, dtype: torch.dtype, size: Index, channels_last: bool, keeps_rows: bool = False
+) -> ir.TensorBox:
     if channels_last:
-        return nests.pointwise(dtype, _last(size), lambda at: load(_first(at)))
-    return nests.pointwise(dtype, size, load)
+        return nests.pointwise(dtype, _last(size), lambda at: load(_first(at)), keeps_rows)
+    return nests.pointwise(dtype, size, load, keeps_rows)
 
 
 def _last(index: Sequence[Any]) -> list[Any]:
