@@ -6,8 +6,9 @@ import hashlib
 import os
 import pathlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
+from typing import Any
 
 import torch
 from torch._inductor import config
@@ -15,6 +16,13 @@ from torch._inductor import config
 from lanewise import __version__
 
 _options: ContextVar[Mapping[str, object] | None] = ContextVar("lanewise_options", default=None)
+# Set during an export. It takes the lines of the graph's wrapper, which is then left empty.
+taker_of_lines: ContextVar[Callable[[list[Any]], None] | None] = ContextVar("lanewise_taker_of_lines", default=None)
+
+
+def is_exporting() -> bool:
+    """An exported graph has no library to call, however much faster that would be."""
+    return taker_of_lines.get() is not None
 
 
 def is_active() -> bool:

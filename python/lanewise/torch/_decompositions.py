@@ -12,17 +12,28 @@ from torch import Tensor
 from torch._inductor.decomposition import select_decomp_table
 from torch._prims_common import is_integer_dtype
 
+from lanewise.torch._adaptive_pools import adaptive_max, adaptive_mean, has_large_uneven_windows
 from lanewise.torch._bag_gradients import table_gradient, weights_gradient
+from lanewise.torch._context import is_exporting
 from lanewise.torch._types import HALVES
 
 aten = torch.ops.aten
 
 Decomposition = Callable[..., Any]
 _MENDED: dict[torch._ops.OpOverload, Decomposition] = {}
+_POOLS: dict[Any, Decomposition] = {
+    aten._adaptive_avg_pool2d.default: adaptive_mean,
+    aten.adaptive_max_pool2d.default: adaptive_max,
+}
 
 
 def decompositions() -> dict[Any, Decomposition]:
     table = select_decomp_table()
+    if is_exporting():
+        table = table | {
+            operator: functools.partial(_pool, ours, table.get(operator, _leave_whole))
+            for operator, ours in _POOLS.items()
+        }
     return table | {
         operator: functools.partial(_on_cpu, ours, table.get(operator, _leave_whole))
         for operator, ours in _MENDED.items()
@@ -41,6 +52,10 @@ def is_mended(operator: object) -> bool:
 def _on_cpu(ours: Decomposition, theirs: Decomposition, /, *arguments: Any, **keywords: Any) -> Any:
     is_cpu = all(x.device.type == "cpu" for x in arguments if isinstance(x, Tensor))
     return ours(theirs, *arguments, **keywords) if is_cpu else theirs(*arguments, **keywords)
+
+
+def _pool(ours: Decomposition, theirs: Decomposition, x: Tensor, size: list[int]) -> Any:
+    return ours(x, size) if has_large_uneven_windows(x, size) else theirs(x, size)
 
 
 def _leave_whole(*_: Any, **__: Any) -> Any:

@@ -1,30 +1,30 @@
 """`lanewise.torch.export`: traces a module with its weights as constants, and saves the graph as a program."""
 
+import contextlib
 import copy
 import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import sympy
 import torch
-from torch._dynamo.source import ConstantSource
+from torch._dynamo.exc import UserError
 from torch._guards import TracingContext, tracing
 from torch._inductor.exc import InductorError
 from torch._inductor.virtualized import V
 from torch._subclasses import FakeTensorMode
 from torch.export import ExportedProgram
 from torch.fx.experimental import _config as shape_config
-from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
 from torch.utils import _pytree as pytree
 
 from lanewise import _native
 from lanewise._errors import UsageError
 from lanewise._options import native_options
-from lanewise.torch._exported_text import ExportedText, Input
+from lanewise.torch._context import taker_of_lines
+from lanewise.torch._export_sizes import Sizes
+from lanewise.torch._exported_text import ExportedText
 from lanewise.torch._inductor import compile_graph
 from lanewise.torch._settings import split_options
-from lanewise.torch._wrapper import taker_of_lines
 
 _SETTINGS = {
     "products": "generated",
@@ -50,10 +50,19 @@ def export(
         raise UsageError(f"the name must be a C identifier that starts with a letter, not {name!r}")
     native = native_options({"target": target})
     _native.require_destination(folder)
-    # Otherwise PyTorch takes every dynamic size to be 2 or more.
-    with torch.inference_mode(False), torch.no_grad(), shape_config.patch(backed_size_oblivious=True):
-        program = _lower(_exported(module, arguments, dynamic_shapes), target, name)
-    _native.save_program(program.text, dict(program.constants), folder, native)
+    with torch.inference_mode(False), torch.no_grad():
+        exported = _exported(module, arguments, dynamic_shapes)
+        graph, placeholders = _flattened(exported)
+        with _size_oblivious():
+            sizes = Sizes(exported, placeholders)
+            program = _lower(graph, sizes, target, name)
+        text = program.text(not_one=sizes.not_one(None if isinstance(module, ExportedProgram) else module))
+    _native.save_program(text, dict(program.constants), folder, native)
+
+
+def _size_oblivious() -> Any:
+    """In this context, PyTorch does not take dynamic sizes to be 2 or more."""
+    return shape_config.patch(backed_size_oblivious=True)  # type: ignore[attr-defined]
 
 
 def _exported(module: object, arguments: object, dynamic_shapes: Any) -> ExportedProgram:
@@ -64,7 +73,13 @@ def _exported(module: object, arguments: object, dynamic_shapes: Any) -> Exporte
     if isinstance(module, torch.nn.Module):
         # One tensor in two places would be traced as one input.
         example = pytree.tree_map_only(torch.Tensor, lambda x: x.detach().clone(), example)
-        return torch.export.export(module, *example, dynamic_shapes=dynamic_shapes)
+        try:
+            return torch.export.export(module, *example, dynamic_shapes=dynamic_shapes)
+        except (UserError, ValueError):
+            # A dynamic size may be 1 in the example.
+            with contextlib.suppress(UserError, ValueError), _size_oblivious():
+                return torch.export.export(module, *example, dynamic_shapes=dynamic_shapes)
+            raise
     if not isinstance(module, ExportedProgram):
         raise UsageError(f"lanewise exports a torch.nn.Module or an ExportedProgram, not {type(module).__name__}")
     if dynamic_shapes is not None:
@@ -77,11 +92,8 @@ def _exported(module: object, arguments: object, dynamic_shapes: Any) -> Exporte
     return module
 
 
-def _lower(exported: ExportedProgram, target: str, name: str) -> ExportedText:
-    graph, placeholders = _flattened(exported)
-    sizes = _Sizes(exported)
-    examples = [x for x in pytree.tree_leaves(exported.example_inputs) if isinstance(x, torch.Tensor)]
-    inputs = [sizes.input_of(node, example) for node, example in zip(placeholders, examples, strict=True)]
+def _lower(graph: torch.fx.GraphModule, sizes: Sizes, target: str, name: str) -> ExportedText:
+    inputs = sizes.inputs
     mode = FakeTensorMode(shape_env=sizes.environment, allow_non_fake_inputs=True)
     with mode:
         fakes = [torch.empty([sizes.symbolic(extent) for extent in x.shape], dtype=x.dtype) for x in inputs]
@@ -126,6 +138,8 @@ def _flattened(exported: ExportedProgram) -> tuple[torch.fx.GraphModule, list[to
     # Lowering would drop these assertions, whereas a check leaves a guard.
     for node in graph.find_nodes(op="call_function", target=torch.ops.aten._assert_scalar.default):
         node.target, node.args = _require, node.args[:1]
+    for node in graph.find_nodes(op="call_function", target=torch.ops.aten.lstm.input):
+        node.target = _lstm
     dense = {"memory_format": torch.contiguous_format}
     graph.output(tuple(graph.call_function(torch.ops.aten.clone.default, (x,), dense) for x in results))
     return torch.fx.GraphModule(module, graph), [node for node in placeholders if node not in fixed]
@@ -134,6 +148,12 @@ def _flattened(exported: ExportedProgram) -> tuple[torch.fx.GraphModule, list[to
 @torch.fx.node.has_side_effect
 def _require(condition: bool) -> None:
     torch._check(condition)
+
+
+def _lstm(*arguments: Any, **keywords: Any) -> Any:
+    """Without oneDNN, it is traced as products."""
+    with torch.backends.mkldnn.flags(enabled=False, deterministic=None, allow_tf32=None, fp32_precision=None):  # type: ignore[no-untyped-call]
+        return torch.ops.aten.lstm.input(*arguments, **keywords)
 
 
 def _refuse_other_effects(graph: torch.fx.GraphModule, input_count: int) -> None:
@@ -148,40 +168,3 @@ def _refuse_other_effects(graph: torch.fx.GraphModule, input_count: int) -> None
         )
     if len(V.graph.graph_outputs) != len(graph.graph.output_node().all_input_nodes):
         raise UsageError("lanewise cannot export a graph that changes the shape or strides of an input")
-
-
-class _Sizes:
-    """New symbols for an exported graph's, so that all that is assumed of them is on record, and nothing else."""
-
-    def __init__(self, exported: ExportedProgram) -> None:
-        self.environment = ShapeEnv(specialize_zero_one=False, duck_shape=False)
-        self.names: dict[sympy.Symbol, str] = {}
-        self._ranges = exported.range_constraints
-        self._symbols: dict[sympy.Symbol, sympy.Symbol] = {}
-        self._hints: dict[sympy.Symbol, int] = {}
-
-    def input_of(self, placeholder: torch.fx.Node, example: torch.Tensor) -> Input:
-        value = placeholder.meta["val"]
-        if value.device.type != "cpu" or value.layout is not torch.strided:
-            raise UsageError(f"the input '{placeholder.name}' is not a dense tensor on the CPU")
-        shape = [self._extent(extent, f"{placeholder.name}_axis{axis}") for axis, extent in enumerate(value.shape)]
-        is_index = value.dtype in (torch.int32, torch.int64) and type(example) is torch.Tensor and example.numel() > 0
-        bounds = (int(example.min()), int(example.max())) if is_index else None
-        return Input(placeholder.name, value.dtype, shape, bounds)
-
-    def symbolic(self, extent: sympy.Expr) -> Any:
-        return self.environment.create_symintnode(extent, hint=int(sympy.sympify(extent.xreplace(self._hints))))
-
-    def _extent(self, extent: int | torch.SymInt, place: str) -> sympy.Expr:
-        if isinstance(extent, int):
-            return sympy.Integer(extent)
-        theirs = extent.node.shape_env
-        for symbol in sorted(extent.node.expr.free_symbols - self._symbols.keys(), key=str):
-            hint, bounds = theirs.optimization_hint(symbol), self._ranges.get(symbol) or theirs.var_to_range[symbol]
-            sources = [theirs.source_name_to_debug_name.get(x.name) for x in theirs.var_to_sources.get(symbol, ())]
-            name = next((x for x in sources if x and x.isidentifier()), place)
-            source = ConstantSource(f"{name}_{len(self._symbols)}")
-            ours = self.environment.create_symbol(hint, source, DimDynamic.DYNAMIC, do_not_specialize_zero_one=True)
-            self.environment.constrain_symbol_range(ours, max(bounds.lower, 1), bounds.upper)
-            self._symbols[symbol], self._hints[ours], self.names[ours] = ours, hint, name
-        return extent.node.expr.xreplace(self._symbols)

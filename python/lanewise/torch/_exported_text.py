@@ -1,7 +1,7 @@
 """Writes a whole lowered graph as a program that stands alone."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,7 +47,7 @@ class Input:
 
 
 class ExportedText:
-    """`text` is the program, and `constants` are its tensors by name."""
+    """Its `constants` are the tensors that the text declares, by name."""
 
     def __init__(self, name: str, inputs: Sequence[Input], sizes: Mapping[sympy.Symbol, str], lines: Sequence[Any]):
         _refuse_library_calls()
@@ -74,21 +74,23 @@ class ExportedText:
             if x.bounds:
                 comments.append(f"input {self._buffers[root]} in {x.bounds[0]} {x.bounds[1]}")
         parameters += self._outputs()
-        calls = [self._call(line.kernel_name, line) for line in self._run.calls]
+        calls = [self._call(line.kernel_name, line) for line in self._run.kernel_calls]
         calls += [f"{kernel}({self._buffer(root)}, {rest})" for kernel, root, rest in self._copies]
 
         hints = [f"hint {size} near {hint(symbol)}" for symbol, size in self._sizes.items()]
-        body = ("bounds trusted", *hints, *dict.fromkeys(self._checks()), *self._declarations, *calls)
-        self.text = "\n".join(
-            [
-                "version 1\n",
-                *self._kernels.values(),
-                *(f"# {comment}" for comment in comments),
-                f"program {name}({', '.join(parameters)}) {{",
-                *(f"  {statement}" for statement in body),
-                "}\n",
-            ]
-        )
+        self._opening = [
+            "version 1\n",
+            *self._kernels.values(),
+            *(f"# {comment}" for comment in comments),
+            f"program {name}({', '.join(parameters)}) {{",
+        ]
+        self._body = [*hints, *dict.fromkeys(self._checks()), *self._declarations, *calls]
+
+    def text(self, not_one: Collection[sympy.Symbol]) -> str:
+        refused = (name for symbol, name in self._sizes.items() if symbol in not_one)
+        checks = (f'check {name} != 1, "the module differs from its trace where {name} is 1"' for name in refused)
+        body = (f"  {statement}" for statement in ("bounds trusted", *checks, *self._body))
+        return "\n".join([*self._opening, *body, "}\n"])
 
     def _new_name(self, wanted: str) -> str:
         name = re.sub(r"\W", "_", wanted, flags=re.ASCII)

@@ -12,6 +12,7 @@ from torch._inductor.codegen import wrapper
 from torch._inductor.utils import LineContext
 from torch._inductor.virtualized import V
 
+from lanewise.torch._library_products import LibraryProduct
 from lanewise.torch._opaque import storage_type, word_count
 from lanewise.torch._sizes import simplify
 
@@ -48,11 +49,11 @@ class KernelCall:
 
 
 class Run:
-    """Consecutive lines that only call kernels, and allocate, rename and free their buffers."""
+    """Consecutive lines that only call kernels and products, and allocate, rename and free their buffers."""
 
     def __init__(self) -> None:
         self.lines: list[Any] = []
-        self.calls: list[wrapper.KernelCallLine] = []
+        self.calls: list[wrapper.KernelCallLine | LibraryProduct] = []
         self.allocated: dict[str, ir.Buffer] = {}
         self._roots: dict[str, str] = {}
         self._owners: dict[str, str] = {}
@@ -79,6 +80,18 @@ class Run:
         elif isinstance(line, FREES):
             self._live.discard(_subject(line))
         return True
+
+    def add_product(self, line: Any, product: LibraryProduct) -> bool:
+        """Takes it, unless it writes a buffer that it also reads."""
+        if self.root(product.result.storage) in {self.root(operand.storage) for operand in product.operands}:
+            return False
+        self.lines.append(line)
+        self.calls.append(product)
+        return True
+
+    @property
+    def kernel_calls(self) -> list[wrapper.KernelCallLine]:
+        return [call for call in self.calls if isinstance(call, wrapper.KernelCallLine)]
 
     @functools.cached_property
     def _outputs(self) -> set[str]:

@@ -9,6 +9,7 @@ import lanewise
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from lanewise.torch import export
 from torch import nn
 from torch.export import Dim
@@ -172,6 +173,38 @@ def test_results_that_are_views_inputs_or_twins_get_arrays_of_their_own(tmp_path
     assert_same(results, function(x, theirs))
     assert ours == 2
     assert not np.shares_memory(results[0], results[1])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda x: x + 1 if x.shape[0] == 1 else x * 2, lambda x: x.squeeze(0).sum(0)],
+    ids=["branch", "squeeze"],
+)
+def test_a_size_of_one_is_refused_where_the_trace_does_not_hold(function, tmp_path):
+    x = torch.randn(3, 4)
+    export(Function(function), (x,), tmp_path, ({0: Dim("batch")},))
+    program = lanewise.load(tmp_path)
+    assert_same(program(x[:2]), function(x[:2]))
+    with pytest.raises(lanewise.UsageError, match="where batch is 1"):
+        program(x[:1])
+
+
+def test_an_example_may_have_a_size_of_one(tmp_path):
+    export(nn.Softmax(1), (torch.randn(1, 4),), tmp_path, ({0: Dim("batch")},))
+    x = torch.randn(5, 4)
+    assert_same(lanewise.load(tmp_path)(x), x.softmax(1))
+
+
+def test_what_torch_compile_leaves_to_the_library_is_generated(tmp_path):
+    def function(x):
+        pools = F.adaptive_avg_pool2d(x, (3, 2)), *F.adaptive_max_pool2d(x, (3, 2), return_indices=True)
+        return *pools, x.flatten(1).topk(50).values, module.lstm(x[:, 0, :2])[0]
+
+    module = Function(function)
+    module.lstm = nn.LSTM(17, 4, batch_first=True).requires_grad_(False)
+    export(module, (torch.randn(2, 1, 20, 17),), tmp_path, ({0: Dim("batch")},))
+    for x in (torch.randn(1, 1, 20, 17), torch.randn(3, 1, 20, 17)):
+        assert_same(lanewise.load(tmp_path)(x), function(x))
 
 
 def test_an_exported_program_keeps_its_guards(tmp_path):

@@ -75,3 +75,14 @@ def test_pretrained_resnet():
     images = torch.randn(2, 3, 224, 224)
     logits = torch.compile(model, backend="lanewise")(images).logits
     torch.testing.assert_close(logits, model(images).logits, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.pretrained
+@torch.no_grad()
+def test_pretrained_whisper():
+    from transformers import WhisperForConditionalGeneration
+
+    model = WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny").eval()
+    inputs = {"input_features": torch.randn(1, 80, 3000) / 2, "decoder_input_ids": torch.randint(50000, (1, 12))}
+    logits = torch.compile(model, backend="lanewise")(**inputs, use_cache=False).logits
+    torch.testing.assert_close(logits, model(**inputs, use_cache=False).logits, rtol=1e-3, atol=1e-3)

@@ -22,7 +22,8 @@ def generated(check):
         with torch.profiler.profile() as profile:
             compiled(*arguments)
         words = ("cum", "sort", "topk", "median", "kthvalue", "bucketize", "embedding_bag", "segment", "aten::item")
-        assert not [event.name for event in profile.events() if any(word in event.name for word in words)]
+        operators = [event.name for event in profile.events() if "::" in event.name]
+        assert not [name for name in operators if any(word in name for word in words)]
         return compiled
 
     return generated

@@ -211,7 +211,7 @@ def test_the_border_of_a_convolution_is_cleared_in_place(check, dumped):
         y[..., -1] = 0
         return y
 
-    check(function, torch.randn(1, 3, 500), torch.randn(4, 3, 1))
+    check(function, torch.randn(1, 3, 500), torch.randn(4, 3, 1), options={"products": "library"})
     assert max(loop_lengths("".join(dumped()))) == 4
 
 

@@ -9,6 +9,7 @@ from torch._inductor.virtualized import V
 from torch._prims_common import is_integer_dtype
 from torch.utils._sympy.functions import FloorDiv
 
+from lanewise.torch._context import is_exporting
 from lanewise.torch._lowerings.registry import has_elements, lowers
 from lanewise.torch._row_nodes import Selection, sort_rows
 from lanewise.torch._sizes import depends_on_data, hint
@@ -88,7 +89,7 @@ def _is_a_rank(k: Any, x: ir.TensorBox, dim: int) -> bool:
 
 
 def _holds(condition: sympy.Basic) -> bool:
-    return bool(V.graph.sizevars.guard_or_false(condition))
+    return bool(V.graph.sizevars.evaluate_expr(condition, fallback_value=False))
 
 
 def _select(x: ir.TensorBox, dim: int, selection: Selection) -> Any:
@@ -98,7 +99,7 @@ def _select(x: ir.TensorBox, dim: int, selection: Selection) -> Any:
 def _library_wins(x: ir.TensorBox, dim: int, selection: Selection) -> bool:
     """With many rows, each lane has one. A long row alone is filtered if few are kept, and else sorted by radix."""
     length, kept = hint(x.get_size()[dim]), hint(selection.first + selection.count)
-    if hint(x.get_numel()) >= _ROWS_FOR_LANES * length or length <= _SHORT_ROW:
+    if is_exporting() or hint(x.get_numel()) >= _ROWS_FOR_LANES * length or length <= _SHORT_ROW:
         return False
     if kept < length:
         # The library selects in linear time.
