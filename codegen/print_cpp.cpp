@@ -35,8 +35,8 @@ const Fail* failure_of(const If& branch) {
 
 /// The number of iterations, or -1 if it is not a constant.
 std::int64_t constant_trips(const For& loop) {
-  const auto& [variable, begin, end] = loop.range;
-  return is_zero(begin) && is_scalar_constant(end) ? static_cast<std::int64_t>(end->constants[0]) / loop.step : -1;
+  if (!is_zero(loop.range.begin) || !is_scalar_constant(loop.range.end)) return -1;
+  return static_cast<std::int64_t>(loop.range.end->constants[0]) / loop.step;
 }
 
 /// Whether a long loop inside keeps many sums in registers.

@@ -31,7 +31,13 @@ bool widens(const Contraction& nest) {
     if (!nest.rereads_across(loop)) break;
     columns *= nest.loops[loop].trips;
   }
-  return 2 * columns >= nest.loops.back().trips;
+  // A block of rows packs nothing, so a long walk down an operand's columns is slower than from panels.
+  constexpr double kLongColumn = 128;
+  const double terms = nest.loops.back().trips;
+  const bool walks_down_columns = std::ranges::any_of(nest.values, [](const Contraction::Value& value) {
+    return value.buffer != nullptr && value.strides.back().elements != 1 && value.strides.back().elements != 0;
+  });
+  return walks_down_columns ? columns > terms && terms <= kLongColumn : 2 * columns >= terms;
 }
 
 /// Past the last statement of the chain that starts at `first`, or `first` if none does.

@@ -236,8 +236,8 @@ void BlockParser::take_kernel_call() {
 /// A length that wraps is the kernel's to refuse, at its entry.
 void BlockParser::require_length(const Token& name, const NamedBuffer& buffer, const ir::Buffer& declared,
                                  const std::unordered_map<Expr, Expr>& sizes) {
-  std::vector<Expr> extents;
-  for (const Expr extent : declared.extents) extents.push_back(with_arguments(draft_.context(), extent, sizes));
+  std::vector<Expr> extents = declared.extents;
+  for (Expr& extent : extents) extent = with_arguments(draft_.context(), extent, sizes);
   const Expr needed = length_of(extents);
   const Expr fits = make(Op::Le, {needed, buffer.length});
   const std::string complaint =

@@ -17,7 +17,7 @@ namespace {
 
 using ir::text::TokenKind;
 
-const std::string& checked_name(const std::string& name) {
+std::string checked_name(const std::string& name) {
   api::with_public_errors([&] {
     ir::text::Tokens tokens(name, "<name>");
     if (tokens.expect_name().text != name) tokens.fail_expecting("only a name");
@@ -26,7 +26,7 @@ const std::string& checked_name(const std::string& name) {
 }
 
 /// Refuses text that would reach beyond its place in a statement.
-const std::string& checked_expression(const std::string& text) {
+std::string checked_expression(const std::string& text) {
   api::with_public_errors([&] {
     ir::text::Tokens tokens(text, "<expression>");
     if (!tokens.comments().empty()) tokens.fail(tokens.comments().front(), "an expression holds no comment");

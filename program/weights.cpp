@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <utility>
 #include <numeric>
+#include <utility>
 
 #include "api/shapes.h"
 #include "api/stored_json.h"
@@ -60,8 +60,8 @@ WeightsLayout layout_of(const Program& program) {
                        .offsets = std::vector<std::int64_t>(constants.size())};
   // The format allows no gaps, so the tensors that keep the alignment come first.
   std::iota(layout.order.begin(), layout.order.end(), 0);
-  std::ranges::stable_sort(layout.order, std::greater(), [&](std::size_t at) {
-    return std::countr_zero(static_cast<std::uint64_t>(constants[at].bytes | kAlignment));
+  std::ranges::sort(layout.order, {}, [&](std::size_t at) {
+    return std::pair(-std::countr_zero(static_cast<std::uint64_t>(constants[at].bytes | kAlignment)), at);
   });
 
   api::Json header = {{kMetadata,

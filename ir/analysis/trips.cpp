@@ -18,6 +18,10 @@ Bits typical_bits(const Facts& facts, Expr expr, std::unordered_map<Expr, Bits>&
   if (const auto found = known.find(expr); found != known.end()) return found->second;
   Bits value = expr->type == Type::I64 ? kTypicalSize : 0;
   if (const auto loop = std::ranges::find(facts.loops(), expr, &For::variable); loop != facts.loops().end()) {
+    // From the outermost inward, or a chain of loops that begin at each other would overflow the stack.
+    if (!is_fixed_at_entry(loop->begin) || !is_fixed_at_entry(loop->end)) {
+      for (auto outer = facts.loops().begin(); outer != loop; ++outer) typical_bits(facts, outer->variable, known);
+    }
     value = static_cast<Bits>(std::midpoint(static_cast<std::int64_t>(typical_bits(facts, loop->begin, known)),
                                             static_cast<std::int64_t>(typical_bits(facts, loop->end, known) - 1)));
   } else if (expr->arity > 0 && expr->op != Op::Load) {

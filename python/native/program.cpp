@@ -110,9 +110,9 @@ class LoadedProgram {
   nb::object call(const nb::tuple& positional, const nb::dict& named) {
     Call call = borrow(positional, named);
     std::shared_ptr<Checked> checked = last_;
-    if (!checked || named.size() > 0 || !is_like(call, *checked)) {
+    if (!checked || !named.empty() || !is_like(call, *checked)) {
       program::as_program([&] { checked = check(call); });
-      if (named.size() == 0) last_ = checked;
+      if (named.empty()) last_ = checked;
     }
 
     std::vector<void*> pointers(parameters().size());

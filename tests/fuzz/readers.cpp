@@ -14,6 +14,7 @@
 #include "ir/parser.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
+#include "program/weights.h"
 
 namespace lanewise::testing {
 namespace {
@@ -83,11 +84,32 @@ bool read_json(std::string_view input) {
   return read_baseline(input) || is_record;
 }
 
+bool read_program(std::string_view input) {
+  const auto read = unless_refused<SourceError>([&] { return parse_program(input, "fuzz.lw"); });
+  if (read) require_same(read->state().fingerprint, parse_program(read->text(), "saved.lw").state().fingerprint);
+  return read.has_value();
+}
+
+bool read_weights(std::string_view input) {
+  static const Program owner = parse_program(R"(version 1
+    program owner(out y: f32[2]) {
+      constant w: f32[2, 3]
+      constant codes: u8[5]
+    })");
+  constexpr std::size_t kBytes = 29;
+  std::istringstream stream{std::string(input)};
+  const auto weights = unless_refused<UsageError>([&] { return program::read_weights(stream, "fuzz", owner); });
+  if (weights && input.size() < kBytes) throw std::logic_error("the file cannot hold the constants");
+  return weights.has_value();
+}
+
 constexpr auto kReaders = std::to_array<Reader>({
     {"loop", "loop", read_loop},
     {"passes", "loop", read_and_optimize},
     {"npy", "npy", read_npy},
     {"json", "json", read_json},
+    {"program", "program", read_program},
+    {"weights", "weights", read_weights},
 });
 
 }  // namespace

@@ -63,8 +63,8 @@ TEST(Panels, AreFetchedWhileAFewTilesPassOverTheOneBefore) {
   EXPECT_THAT(schedule_of(source), HasSubstr("prefetch b at p ahead 2048 during i passes 4"));
   EXPECT_THAT(schedule_of(by_panels(24, 8, 128)), Not(HasSubstr("prefetch")));
   // A step loads 16 elements, and fetches 4. A pass fetches a quarter of the panel.
-  EXPECT_THAT(text_of(source, Format::Vector, {.target = Target::Avx2}),
-              ContainsRegex("prefetch.b, .*i \\* 512.*p \\* -12"));
+  EXPECT_THAT(text_of(source, Format::Cpp, {.target = Target::Avx2}),
+              ContainsRegex("prefetch.b .*i \\* 512.*p \\* -12"));
   const std::string small = by_panels(4, 2, 9);
   EXPECT_TRUE(runs_right(small + "\nschedule { prefetch b at p ahead 9000 during i passes 3 }"));
   EXPECT_THROW(schedule_of(small + "\nschedule { prefetch b at i ahead 9 during p }"), Error);

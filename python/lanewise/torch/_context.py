@@ -46,9 +46,7 @@ def kernel_options() -> dict[str, object]:
 
 
 def calls_programs() -> bool:
-    """Whether a run of kernels becomes one call. Tuning and dumping need each kernel's tensors, so they keep them apart."""
-    if not os.environ.get("LANEWISE_PROGRAMS"):
-        return False
+    """Whether a run of kernels becomes one call. Tuning and dumping need each kernel's own tensors."""
     return not (backend_option("max_autotune", False) or os.environ.get("LANEWISE_DUMP_DIR"))
 
 

@@ -269,13 +269,12 @@ def _ends(starts: Iterable[Node], layers: Collection[Node], upward: bool) -> set
         if upward and node in layers:
             continue
         is_end = node.op == "placeholder" if upward else any(user.op == "output" for user in node.users)
-        is_image = isinstance(image, torch.Tensor) and image.dim() > 2 and image.layout is torch.strided
-        if is_end and is_image and 1 not in (hint_of(image.shape[1]), hint_of(image.shape[-1])):
-            ends.add(hint_of(image.stride(1)) == 1)
-        if is_image or not isinstance(image, torch.Tensor):
-            following = [
-                x for x in (node.all_input_nodes if upward else node.users) if x not in seen and x not in layers
-            ]
-            seen.update(following)
-            pending += following
+        if isinstance(image, torch.Tensor):
+            if image.dim() <= 2 or image.layout is not torch.strided:
+                continue
+            if is_end and 1 not in (hint_of(image.shape[1]), hint_of(image.shape[-1])):
+                ends.add(hint_of(image.stride(1)) == 1)
+        following = [x for x in (node.all_input_nodes if upward else node.users) if x not in seen and x not in layers]
+        seen.update(following)
+        pending += following
     return ends

@@ -69,7 +69,7 @@ def _exported(module: object, arguments: object, dynamic_shapes: Any) -> Exporte
     is_exported = isinstance(module, ExportedProgram)
     if not isinstance(arguments, tuple | list | Mapping) and not (is_exported and arguments is None):
         raise UsageError(f"the arguments must be a tuple, or a dict by name, not {type(arguments).__name__}")
-    example = ((), dict(arguments)) if isinstance(arguments, Mapping) else (tuple(arguments or ()), {})  # type: ignore[arg-type]
+    example = ((), dict(arguments)) if isinstance(arguments, Mapping) else (tuple(arguments or ()), {})
     if isinstance(module, torch.nn.Module):
         # One tensor in two places would be traced as one input.
         example = pytree.tree_map_only(torch.Tensor, lambda x: x.detach().clone(), example)
@@ -140,7 +140,7 @@ def _flattened(exported: ExportedProgram) -> tuple[torch.fx.GraphModule, list[to
         node.target, node.args = _require, node.args[:1]
     for node in graph.find_nodes(op="call_function", target=torch.ops.aten.lstm.input):
         node.target = _lstm
-    dense = {"memory_format": torch.contiguous_format}
+    dense: dict[str, Any] = {"memory_format": torch.contiguous_format}
     graph.output(tuple(graph.call_function(torch.ops.aten.clone.default, (x,), dense) for x in results))
     return torch.fx.GraphModule(module, graph), [node for node in placeholders if node not in fixed]
 
@@ -152,7 +152,7 @@ def _require(condition: bool) -> None:
 
 def _lstm(*arguments: Any, **keywords: Any) -> Any:
     """Without oneDNN, it is traced as products."""
-    with torch.backends.mkldnn.flags(enabled=False, deterministic=None, allow_tf32=None, fp32_precision=None):  # type: ignore[no-untyped-call]
+    with torch.backends.mkldnn.flags(enabled=False, deterministic=None, allow_tf32=None, fp32_precision=None):
         return torch.ops.aten.lstm.input(*arguments, **keywords)
 
 

@@ -106,7 +106,7 @@ class Sizes:
             self._add(symbol, extent.node.shape_env, place)
         return extent.node.expr.xreplace(self._symbols)
 
-    def _add(self, symbol: sympy.Symbol, theirs: ShapeEnv, place: str) -> None:
+    def _add(self, symbol: sympy.Symbol, theirs: Any, place: str) -> None:
         given = (theirs.source_name_to_debug_name.get(source.name) for source in theirs.var_to_sources.get(symbol, ()))
         name = next((x for x in given if x and x.isidentifier()), None)
         bounds = self._exported.range_constraints.get(symbol) or theirs.var_to_range[symbol]

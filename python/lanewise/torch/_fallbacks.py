@@ -49,7 +49,7 @@ def differentiates_flex_attention(module: torch.fx.GraphModule) -> bool:
 def reason_for_eager(error: BaseException | None) -> str | None:
     """Why a graph must run uncompiled, if that is what Inductor has wrapped in this error."""
     if error is None or isinstance(error, CannotInlineError):
-        return error and str(error)
+        return None if error is None else str(error)
     return reason_for_eager(error.__context__)
 
 

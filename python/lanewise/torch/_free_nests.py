@@ -89,7 +89,8 @@ def free_nest(
     write: Callable[[Loops], None], sources: Sequence[Source], results: Sequence[Result]
 ) -> list[ir.TensorBox]:
     """A result that nothing uses is not stored."""
-    nest = FreeNest(write, [extent for array in (*sources, *results) for extent in array.size])
+    arrays: list[Source | Result] = [*sources, *results]
+    nest = FreeNest(write, [extent for array in arrays for extent in array.size])
     names = sorted({name for source in sources for name in source.read_names()})
 
     def declare_reads(_: Index, at: Index) -> Traced:

@@ -9,7 +9,7 @@ import sympy
 import torch
 from torch._inductor import ir
 from torch._inductor.codegen import wrapper
-from torch._inductor.utils import LineContext
+from torch._inductor.utils import LineContext  # type: ignore[attr-defined]
 from torch._inductor.virtualized import V
 
 from lanewise.torch._library_products import LibraryProduct

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import sympy
 import torch
@@ -16,7 +17,7 @@ from lanewise.torch._nests import loop_variable
 from lanewise.torch._statements import Names, Traced
 from lanewise.torch._types import arithmetic_type, type_of
 
-Bound = sympy.Expr | int | OpsValue
+Bound: TypeAlias = sympy.Expr | int | OpsValue
 
 
 @dataclass(frozen=True)

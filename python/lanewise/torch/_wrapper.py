@@ -23,8 +23,8 @@ _CALLS = (wrapper.KernelCallLine, wrapper.ExternKernelOutLine)
 
 class Wrapper(wrapper.PythonWrapperCodegen):
     @staticmethod
-    def create(is_subgraph: bool, *rest: Any, **more: Any) -> Any:  # type: ignore[override]
-        return wrapper.PythonWrapperCodegen.create(is_subgraph, *rest, **more) if is_subgraph else Wrapper()
+    def create(is_subgraph: bool, *rest: Any, **more: Any) -> Any:
+        return wrapper.PythonWrapperCodegen.create(is_subgraph, *rest, **more) if is_subgraph else Wrapper()  # type: ignore[no-untyped-call]
 
     def run_wrapper_ir_passes(self, is_inference: bool) -> None:
         if take := taker_of_lines.get():

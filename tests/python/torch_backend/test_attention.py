@@ -9,6 +9,7 @@ import lanewise
 import pytest
 import torch
 from lanewise.torch import counters
+from lanewise.torch._lowerings.attention import reason_for_library_gradients
 from torch.nn.attention.flex_attention import AuxRequest, BlockMask, create_block_mask, flex_attention
 from torch.nn.functional import scaled_dot_product_attention as attention
 from torch.testing._internal.common_methods_invocations import op_db
@@ -168,3 +169,16 @@ def test_pytorchs_samples_of_modules(kind):
         module = kind(*sample.constructor_input.args, **sample.constructor_input.kwargs).eval()
         given = sample.forward_input
         assert_matches_eager(lambda m=module, x=given: m(*x.args, **x.kwargs), list(module.parameters()))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "features", "is_generated"),
+    [
+        (torch.float32, {"avx2"}, False),
+        (torch.float32, {"avx512_bw", "intel"}, False),
+        (torch.float32, {"avx512_bw"}, True),
+        (torch.bfloat16, {"avx2"}, True),
+    ],
+)
+def test_unmasked_gradients_are_generated_where_the_librarys_products_are_slow(dtype, features, is_generated):
+    assert (reason_for_library_gradients(dtype, frozenset(features)) is None) == is_generated

@@ -66,7 +66,7 @@ def _is_ours(node: Node) -> bool:
 
 
 def reason_for_library_gradients(dtype: torch.dtype, features: frozenset[str]) -> str | None:
-    """Ours take seven products for the library's five. They win where they skip keys, or where its products are slow."""
+    """Ours take seven products for the library's five. They win where they skip keys, or its products are slow."""
     is_slow = dtype in HALVES or ("avx512_bw" in features and "intel" not in features)
     if is_slow or backend_option("products", "auto") == "generated":
         return None

@@ -45,7 +45,9 @@ def _share_rows(first: Convolution, second: Convolution, method: Method) -> bool
 
 def _sole_reader(node: Node) -> Node | None:
     """The one operator that the result reaches, past element-wise ones and pads."""
-    readers, between, pending = set(), set(), [node]
+    readers: set[Node] = set()
+    between: set[Node] = set()
+    pending = [node]
     while pending and len(between) <= _MOST_STEPS_BETWEEN:
         for user in pending.pop().users:
             is_pointwise = isinstance(user.target, torch._ops.OpOverload) and torch.Tag.pointwise in user.target.tags

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch._inductor import ir, lowering
 from torch._inductor.graph import GraphLowering
+from torch._inductor.utils import convert_shape_to_inductor
 from torch._inductor.virtualized import V
 from torch.fx import Node
 
@@ -126,7 +127,7 @@ def _has_fixed_sizes(weights: ir.TensorBox, may_guard: bool) -> bool:
 
 
 def _size_of(node: Node) -> Index:
-    return [simplify(size) for size in ir.convert_shape_to_inductor(node.meta["val"].shape)]
+    return [simplify(size) for size in convert_shape_to_inductor(node.meta["val"].shape)]
 
 
 def _method(layer: Convolution) -> Method:
@@ -141,8 +142,8 @@ def _convolve(layer: Convolution, x: ir.TensorBox, weights: ir.TensorBox, size: 
     nests, method = _nests(), _method(layer)
     log_method(layer, method)
     if method is Method.PLANAR:
-        weights = ir.ExternKernel.realize_input(lowering.to_dtype(weights, sum_type(weights)))
-        return convolve(nests, layer, x, Weights(_by_panels(layer, weights, layer.outputs), layer.outputs), size, False)
+        wide = ir.ExternKernel.realize_input(lowering.to_dtype(weights, sum_type(weights)))
+        return convolve(nests, layer, x, Weights(_by_panels(layer, wide, layer.outputs), layer.outputs), size, False)
     return convolve(nests, layer, x, _packed(nests, layer, weights), size, True)
 
 

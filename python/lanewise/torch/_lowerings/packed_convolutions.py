@@ -30,7 +30,7 @@ torch.library.define(
 )
 
 
-@torch.library.register_fake("lanewise::convolution")
+@torch.library.register_fake("lanewise::convolution")  # type: ignore[untyped-decorator]
 def _(x: torch.Tensor, panels: torch.Tensor, bias: torch.Tensor | None, *rest: object) -> torch.Tensor:
     *settings, size, strides, _ = rest
     result: torch.Tensor = aten.convolution.default(x, x.new_empty_strided(size, strides), bias, *settings)  # type: ignore[arg-type]
@@ -54,10 +54,12 @@ def _(weights: torch.Tensor, groups: int, transposed: bool, width: int, tile: in
 
 
 def _arranged(weights: torch.Tensor, groups: int, transposed: bool, width: int, tile: int) -> torch.Tensor:
-    grouped = weights.unflatten(0, (groups, -1))
+    grouped: torch.Tensor = weights.unflatten(0, (groups, -1))
     # [group, *tap, input, output]
     grouped = grouped.movedim((1, 2), (-2, -1) if transposed else (-1, -2))
-    panels = grouped.unflatten(-1, (-1, width)).movedim(-2, 1) if width else grouped.squeeze(-2).movedim(0, -2)
+    panels: torch.Tensor = (
+        grouped.unflatten(-1, (-1, width)).movedim(-2, 1) if width else grouped.squeeze(-2).movedim(0, -2)
+    )
     return (panels[0].movedim(0, 2) if tile else panels).clone(memory_format=torch.contiguous_format)
 
 

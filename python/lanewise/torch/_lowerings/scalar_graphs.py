@@ -28,7 +28,7 @@ class ScalarGraph(PointwiseSubgraphLowering):
             if isinstance(capture, ir.IRNode):
                 capture.realize()
         try:
-            with V.set_graph_handler(self):
+            with V.set_graph_handler(self):  # type: ignore[arg-type]
                 self.run(*map(self._number, self._parameters, dtypes), *captures)
         except SubgraphLoweringException as error:
             raise CannotInlineError("a score_mod or mask_mod is not element-wise") from error
