@@ -37,7 +37,8 @@ bool widens(const Contraction& nest) {
   const bool walks_down_columns = std::ranges::any_of(nest.values, [](const Contraction::Value& value) {
     return value.buffer != nullptr && value.strides.back().elements != 1 && value.strides.back().elements != 0;
   });
-  return walks_down_columns ? columns > terms && terms <= kLongColumn : 2 * columns >= terms;
+  if (walks_down_columns) return nest.loops.back().is_known && terms <= kLongColumn && columns > terms;
+  return 2 * columns >= terms;
 }
 
 /// Past the last statement of the chain that starts at `first`, or `first` if none does.
