@@ -76,6 +76,7 @@ class Reader {
       }
     }
     guess_lengths();
+    price_epilogue();
     for (int loop = 0; loop < result_.first_sum; ++loop) {
       if (result_.rereads_across(loop)) return std::move(result_);
     }
@@ -133,6 +134,18 @@ class Reader {
     }
   }
 
+  void price_epilogue() {
+    std::unordered_set<Expr> seen;
+    for (const ir::Stmt& stmt : result_.loops[result_.first_sum - 1].source->body) {
+      if (stmt.as<ir::Fold>() != nullptr) continue;
+      for (Expr expr : exprs_of(stmt)) {
+        ir::for_each_node(expr, seen, [&](Expr node) {
+          if (node->arity > 0 && !is_index_like(node)) result_.epilogue += info(node->op).cost;
+        });
+      }
+    }
+  }
+
   bool add_term(const ir::Accumulate& accumulate) {
     const auto reduction = std::ranges::find(fold_->reductions, accumulate.target,
                                              [](const ir::Reduction& each) { return each.results[0]; });
@@ -177,7 +190,8 @@ class Reader {
     if (load.needs_packing) return;
     for (Contraction::Stride& stride : load.strides) {
       const bool is_whole = stride.elements && *stride.elements % size == 0;
-      stride = {stride.is_affine, is_whole ? std::optional(*stride.elements / size) : std::nullopt};
+      stride = {stride.is_affine, is_whole ? std::optional(*stride.elements / size) : std::nullopt,
+                stride.typical / size};
     }
   }
 
@@ -212,7 +226,8 @@ class Reader {
     Expr moving = all_moving.as_atom();
     const bool repeats = moving != nullptr && moving->op == Op::FloorDiv && moving->operand(0) == variable(loop) &&
                          as_integer(moving->operand(1)) > 0;
-    return {is_affine, is_affine && step.is_constant() ? std::optional(step.constant()) : std::nullopt, repeats,
+    return {is_affine, is_affine && step.is_constant() ? std::optional(step.constant()) : std::nullopt,
+            is_affine ? typical_value(facts_, facts_.algebra().expr(step)) : 0, repeats,
             block_of(all_moving, variable(loop))};
   }
 

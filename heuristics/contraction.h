@@ -30,6 +30,7 @@ struct Contraction {
   struct Stride {
     bool is_affine = false;
     std::optional<std::int64_t> elements;  ///< Unless it depends on sizes.
+    std::int64_t typical = 0;              ///< The same at the hinted or guessed sizes, or 0 if it is not affine.
     bool repeats = false;                  ///< Neighbouring iterations share an element, as in `x[p // 2]`.
     std::int64_t block = 0;                ///< If not 0, it is affine in the quotient and the remainder by this.
   };
@@ -56,6 +57,7 @@ struct Contraction {
   GroupMethod method = GroupMethod::None;
   std::vector<Value> values;
   std::vector<const ir::Reduction*> reductions;
+  double epilogue = 0;  ///< The instructions that follow each result.
 
   int innermost() const { return static_cast<int>(loops.size()) - 1; }
   LoopSet sum_loops() const { return only(innermost() + 1) - only(first_sum); }

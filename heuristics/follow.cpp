@@ -127,6 +127,8 @@ class Follower {
   }
 
   void prefetch(const ir::Block& body, const Step& step) {
+    if (!step.number("ahead") && !step.number("iterations"))
+      throw IllegalStep("it needs a distance, as in 'ahead 256' or 'iterations 8'");
     const auto during = step.name("during");
     const std::vector<const For*> repeating = during ? named(body, std::string(*during)) : std::vector<const For*>{};
     bool is_read = false;
@@ -136,7 +138,7 @@ class Follower {
         if (node->op == ir::Op::Load && ir::schedule_name(node->buffer->name) == step.subjects[0]) found = node;
       });
       if (found == nullptr) continue;
-      Prefetch request{found->buffer, step.number("ahead").value_or(1), {}};
+      Prefetch request{found->buffer, step.number("ahead").value_or(0), step.number("iterations").value_or(0), {}};
       for (const For* outer : repeating) spread(request, found, path(*outer, *loop), step.number("passes").value_or(1));
       if (during && request.drift.empty()) continue;
       result_.plan.prefetches[loop].push_back(std::move(request));

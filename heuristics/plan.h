@@ -50,7 +50,8 @@ struct SerialLoop {
 
 struct Prefetch {
   const ir::Buffer* buffer;
-  std::int64_t distance;  ///< In elements, ahead of the buffer's accesses in the loop.
+  std::int64_t distance;    ///< In elements, ahead of the buffer's accesses in the loop.
+  std::int64_t iterations;  ///< The accesses are those of this many iterations later.
   /// What each iteration of these loops adds to the distance.
   std::vector<std::pair<const ir::For*, std::int64_t>> drift;
 };

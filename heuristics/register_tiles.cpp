@@ -134,6 +134,7 @@ class Tiler {
     if (across_ >= nest_.first_sum && nest_.first_sum > 0)
       prefetch_next_rows(shape_.jammed.empty() ? TileShape::Side{nest_.first_sum - 1, 2} : shape_.jammed[0], vectors);
     if (across_ == nest_.first_sum - 1 && !shape_.jammed.empty()) prefetch_next_panel();
+    if (across_ < nest_.first_sum && !shape_.jammed.empty()) prefetch_down_columns();
     return std::move(trial_);
   }
 
@@ -165,6 +166,24 @@ class Tiler {
         const auto count = static_cast<std::int64_t>(std::bit_floor(static_cast<unsigned>(most)));
         take(step.with("ahead", length).with("during", {label_of(*passes[0])}).with("passes", count));
       }
+    }
+  }
+
+  /// A transposed left operand takes a new line in each step, and no prefetcher of the CPU follows so long a stride.
+  void prefetch_down_columns() {
+    constexpr std::int64_t kIterations = 8;
+    constexpr double kLongStrideBytes = 512;
+    const int rows = shape_.jammed[0].loop;
+    for (const Contraction::Value& load : nest_.values) {
+      if (!trial_ || load.buffer == nullptr || load.is_guarded() || (load.loops & only(across_)) != 0) continue;
+      const double size = size_of(load.expr->type);
+      if (load.strides[rows].elements != 1 || nest_.loops.back().trips < 8 * kIterations ||
+          static_cast<double>(load.strides.back().typical) * size < kLongStrideBytes ||
+          nest_.loops[rows].trips * nest_.terms() * size < static_cast<double>(scheduler_.target.l2_bytes))
+        continue;
+      take(Step{"prefetch", {ir::schedule_name(load.buffer->name)}}
+               .with("at", {label(nest_.innermost())})
+               .with("iterations", kIterations));
     }
   }
 

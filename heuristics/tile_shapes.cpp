@@ -226,6 +226,8 @@ class Pricer {
     const Contraction::Loop& loop = nest_.loops[across_];
     double cycles = loop.stores_apart ? kScatteredStore * shape_.lanes : 2;
     if (loop.is_reduced) cycles = across_ >= nest_.first_sum ? kHorizontalReduction + 2 : 2 * kHorizontalReduction;
+    // With lanes along the sum, an accumulator is one result, and its epilogue is scalar code.
+    cycles += nest_.epilogue / 2;
     for (int sum = nest_.first_sum; sum <= nest_.innermost(); ++sum)
       cycles /= sum == across_ ? std::ceil(loop.trips / shape_.lanes / shape_.vectors.copies) : nest_.loops[sum].trips;
     return cycles;
@@ -246,6 +248,7 @@ class Pricer {
     const double odds = !is_rows ? 0.25 : (std::has_single_bit(static_cast<unsigned>(copies)) ? 0.5 : 1);
     const double usual_rest = odds * unit * (copies - 1) / 2;
     const double left = loop.is_constant ? std::fmod(loop.trips, unit * copies) : std::min(usual_rest, loop.trips);
+    if (!loop.is_constant && loop.trips < unit && copies == 1) return whole;
     double cycles = (loop.trips - left) / unit / copies * whole;
     if (left == 0) return cycles;
     // A known number of rows is jammed too, and all else goes singly.

@@ -68,9 +68,10 @@ LANEWISE_INLINE Rebind<f32, V> f8_to_f32(V x) {
   if constexpr (kIsSame<ElementOf<V>, f8e5m2>) {
     return f16_to_f32(bitcast<f16>(Bits(bits << 8)));
   } else {
-    // As an `f16` it is 256 times too small. Only a NaN's ones carry into the exponent's free bit.
-    const Bits small = Bits((bits << 7) & static_cast<i16>(0xBFFF));
-    return f16_to_f32(bitcast<f16>(Bits(small | ((small + 0x80) & 0x4000)))) * 256.0f;
+    // As an `f16` it is 256 times too small. The exponent's free bit holds a copy of the sign, which cancels with that
+    // of the sum unless a NaN's ones carry into it.
+    const Bits small = Bits(bits << 7);
+    return f16_to_f32(bitcast<f16>(Bits(small ^ ((small + 0x80) & 0x4000)))) * 256.0f;
   }
 }
 

@@ -34,8 +34,8 @@ using Counters = std::unordered_map<const ir::For*, Value>;
 /// Serves one request in one loop.
 class Prefetcher {
  public:
-  Prefetcher(Builder& make, const heuristics::Prefetch& request, const Counters& counters)
-      : make_(make), request_(request), counters_(counters) {}
+  Prefetcher(Builder& make, const heuristics::Prefetch& request, const Counters& counters, Value counter)
+      : make_(make), request_(request), counters_(counters), counter_(counter) {}
 
   void insert_into(Block& block) {
     const auto outer_lines = lines_;
@@ -83,17 +83,31 @@ class Prefetcher {
     }
   }
 
+  /// The offset in a later iteration, as far as sums and products tell.
+  Value later(Value offset) {
+    if (offset == counter_) return make_.offset(offset, make_.index(request_.iterations));
+    const ir::Op op = offset->scalar_op;
+    if (offset->op != Op::Elementwise || (op != ir::Op::Add && op != ir::Op::Sub && op != ir::Op::Mul)) return offset;
+    if (const auto known = later_.find(offset); known != later_.end()) return known->second;
+    const std::vector<Value> operands{later(offset->operands[0]), later(offset->operands[1])};
+    return later_[offset] = operands == offset->operands ? offset : make_.apply(op, operands);
+  }
+
   void add(const Buffer* buffer, Value base, std::int64_t constant) {
+    if (request_.iterations > 0) base = later(base);
     for (const auto& [loop, elements] : request_.drift) {
       if (const auto counter = counters_.find(loop); counter != counters_.end())
         base = make_.offset(base, make_.apply(ir::Op::Mul, {counter->second, make_.index(elements)}));
     }
-    pending_.push_back({buffer, make_.offset(base, make_.index(wrapping_sum(constant, request_.distance)))});
+    const std::int64_t distance = wrapping_sum(constant, request_.distance);
+    pending_.push_back({buffer, distance == 0 ? base : make_.offset(base, make_.index(distance))});
   }
 
   Builder& make_;
   const heuristics::Prefetch& request_;
   const Counters& counters_;
+  Value counter_;
+  std::unordered_map<Value, Value> later_;
   std::vector<Prefetch> pending_;
   std::set<std::pair<std::uint32_t, std::int64_t>> lines_;  ///< Those covered: a base's id, and a line from there.
 };
@@ -107,7 +121,7 @@ void insert_in_loops(Builder& make, Block& block, const heuristics::Plan& plan, 
       insert_in_loops(make, *inner, plan, counters);
       if (!plan.prefetches.contains(source)) continue;
       for (const heuristics::Prefetch& request : plan.prefetches.at(source))
-        Prefetcher(make, request, counters).insert_into(*inner);
+        Prefetcher(make, request, counters, counters.at(source)).insert_into(*inner);
     }
     counters.erase(source);
   }

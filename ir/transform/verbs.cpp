@@ -78,7 +78,8 @@ std::span<const Verb* const> all_verbs() {
                "prefetch x at j ahead 256",
                {{"", Argument::Buffer},
                 {"at"},
-                {"ahead", Argument::Number, 1, 1, 1, 1 << 20},
+                {"ahead", Argument::Number, 0, 1, 1, 1 << 20},
+                {"iterations", Argument::Number, 0, 1, 1, 1 << 10},
                 {"during", Argument::Loop, 0},
                 {"passes", Argument::Number, 0, 1, 1, 64}}},
   };

@@ -109,6 +109,27 @@ TEST(RegisterTiles, TakeInAnEpilogueButNoOtherPassOverTheirRows) {
   }
 }
 
+TEST(RegisterTiles, KeepACostlyEpilogueInVectors) {
+  const auto layer = [](const std::string& result) {
+    return kernel(
+        "in a: f32[128, 768], in b: f32[512, 768], out c: f32[128, 512]",
+        "for i < 128, j < 512 { for p < 768 { s = reduce_dot(a[i, p], b[j, p]) }; c[i, j] = " + result + " }");
+  };
+  EXPECT_THAT(schedule_of(layer("s * erf(s)")), AllOf(HasSubstr("vectorize j"), HasSubstr("stage b")));
+}
+
+TEST(RegisterTiles, PrefetchDownTheColumnsOfATransposedLeftOperand) {
+  const auto gram = [](int terms) {
+    return kernel("size m, size n, in a: f32[n, m], in b: f32[n, m], out c: f32[m, m]",
+                  "for i < m, j < m { for p < n { s = reduce_dot(a[p, i], b[p, j]) }; c[i, j] = s }") +
+           fmt::format("\nschedule {{ hint m near 200; hint n near {} }}", terms);
+  };
+  EXPECT_THAT(schedule_of(gram(2000)), AllOf(HasSubstr("iterations 8"), Not(HasSubstr("vectorize i.rest"))));
+  EXPECT_THAT(text_of(gram(2000), Format::Cpp, {.target = Target::Avx2}), ContainsRegex("prefetch.a .*p \\+ 8"));
+  EXPECT_THAT(schedule_of(gram(100)), Not(HasSubstr("prefetch")));
+  EXPECT_TRUE(runs_right(with(with(gram(2000), "m", 21), "n", 70)));
+}
+
 TEST(RegisterTiles, PackAPanelThatManyRowsShare) {
   EXPECT_THAT(schedule_of(kSquare), HasSubstr("stage b before i over p.1, j.1"));
   EXPECT_THAT(schedule_of(product("600", "512", "512", kTimesTransposed)), HasSubstr("stage b before i over p, j"));
