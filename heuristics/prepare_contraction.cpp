@@ -40,6 +40,26 @@ std::optional<Proposal> follow_panels(const Contraction& nest) {
   return std::nullopt;
 }
 
+/// A sum too short for a tile is unrolled, and each row would then pick the same strided elements apart again.
+std::optional<Proposal> transpose_short_rows(const Contraction& nest) {
+  constexpr double kManyRows = 8;
+  constexpr double kManyColumns = 32;
+  if (nest.is_long() || nest.first_sum != 2 || nest.innermost() != 2 || nest.first_free() != 0 ||
+      nest.loops[1].stores_apart || !std::ranges::all_of(nest.loops, &Contraction::Loop::is_known) ||
+      nest.loops[0].trips < kManyRows || nest.loops[1].trips < kManyColumns)
+    return std::nullopt;
+  for (const Contraction::Value& load : nest.values) {
+    if (load.buffer == nullptr || load.loops != (only(1) | only(2)) || load.strides[1].elements < 2 ||
+        load.strides[2].elements != 1)
+      continue;
+    return Proposal{{Step{"stage", {ir::schedule_name(load.buffer->name)}}
+                         .with("before", {label_at(nest, 0)})
+                         .with("over", {label_at(nest, 2), label_at(nest, 1)})},
+                    "each row would read " + load.buffer->name + " with a stride"};
+  }
+  return std::nullopt;
+}
+
 /// A long sum with few results would keep few threads busy, and the panel of a very long one would leave the cache.
 std::optional<Proposal> cut_the_sum(const Scheduler& scheduler, const Contraction& nest) {
   constexpr double kTasks = 64;
@@ -106,7 +126,7 @@ std::optional<Trial> collapse_rows(Scheduler& scheduler, const Contraction& nest
 std::optional<Block> prepare_contraction(Scheduler& scheduler, const Contraction& nest, const ir::Place& place) {
   const ir::For& outermost = *nest.loops[0].source;
   const Block source{{outermost, place}};
-  for (const auto& proposal : {follow_panels(nest), cut_the_sum(scheduler, nest)}) {
+  for (const auto& proposal : {follow_panels(nest), transpose_short_rows(nest), cut_the_sum(scheduler, nest)}) {
     if (auto trial = proposal ? scheduler.attempt(source, proposal->steps) : std::nullopt)
       return scheduler.accept(std::move(*trial), place, proposal->reason);
   }

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <set>
 #include <unordered_set>
 
 #include "heuristics/nests.h"
@@ -79,12 +80,24 @@ bool is_shared_by_threads(ir::Facts& facts, const Contraction& nest) {
          });
 }
 
+bool transposes_rows(const Contraction& nest, const TileShape& shape) {
+  return std::ranges::any_of(nest.values, [&](const Contraction::Value& load) {
+    return !load.is_guarded() && copies_rows(nest, shape, load);
+  });
+}
+
 /// How many rows run over one panel. Fewer give more threads a task, but each block makes its own copy.
 double rows_per_block(const Scheduler& scheduler, const Contraction& nest, const TileShape& shape, int rows) {
   constexpr double kRowsOverAllPanels = 48;
   const double tasks = shape.packs ? 32 : 128;
   const double least = shape.packs ? 256 : 24;
   if (!nest.loops[rows].is_known) return kRowsPerPanel;
+  if (transposes_rows(nest, shape)) {
+    // Threads share the panels of a few large blocks, or else the blocks themselves.
+    constexpr double kLargeBlock = 384;
+    const double count = nest.loops[rows].trips;
+    return count <= (kFewIterations - 1) * kLargeBlock ? kLargeBlock : std::min(count / tasks, kLargeBlock);
+  }
   if (keeps_all_panels(nest, shape, rows, scheduler.target))
     return is_shared_by_threads(scheduler.facts, nest) ? kRowsOverAllPanels : 3 * kRowsOverAllPanels;
   if (is_tall(nest, shape, rows)) return kRowsPerPanel / 2;
@@ -98,7 +111,7 @@ double rows_per_block(const Scheduler& scheduler, const Contraction& nest, const
 /// over the operand. Where the rows may be very few, they do better without panels.
 bool ends_within_panel(const Contraction& nest, const TileShape& shape) {
   const std::vector<int> sharing = loops_sharing_panel(nest, shape);
-  if (!sharing.empty() && shape.vectors.loop < nest.first_free()) return true;
+  if ((!sharing.empty() && shape.vectors.loop < nest.first_free()) || transposes_rows(nest, shape)) return true;
   if (sharing.size() != 1 || sharing[0] != shape.jammed[0].loop || sharing[0] < nest.first_free()) return false;
   const Contraction::Loop& rows = nest.loops[sharing[0]];
   return rows.is_known &&
@@ -172,14 +185,11 @@ class Tiler {
   /// A transposed left operand takes a new line in each step, and no prefetcher of the CPU follows so long a stride.
   void prefetch_down_columns() {
     constexpr std::int64_t kIterations = 8;
-    constexpr double kLongStrideBytes = 512;
-    const int rows = shape_.jammed[0].loop;
+    const double elements = nest_.loops[shape_.jammed[0].loop].trips * nest_.terms();
     for (const Contraction::Value& load : nest_.values) {
-      if (!trial_ || load.buffer == nullptr || load.is_guarded() || (load.loops & only(across_)) != 0) continue;
-      const double size = size_of(load.expr->type);
-      if (load.strides[rows].elements != 1 || nest_.loops.back().trips < 8 * kIterations ||
-          static_cast<double>(load.strides.back().typical) * size < kLongStrideBytes ||
-          nest_.loops[rows].trips * nest_.terms() * size < static_cast<double>(scheduler_.target.l2_bytes))
+      if (!trial_ || !is_read_down_columns(nest_, shape_, load) || nest_.loops.back().trips < 8 * kIterations ||
+          elements * size_of(load.expr->type) < static_cast<double>(scheduler_.target.l2_bytes) ||
+          (copies_rows(nest_, shape_, load) && packed_.contains(load.buffer)))
         continue;
       take(Step{"prefetch", {ir::schedule_name(load.buffer->name)}}
                .with("at", {label(nest_.innermost())})
@@ -337,17 +347,18 @@ class Tiler {
     const bool packs_once = sharing.size() > 1 && !blocks.empty();
     for (const Contraction::Value* load : panel_of(nest_, shape_))
       pack(*load, packs_once ? blocks : users[0], panel_order, packs_once ? panels : "");
-    // A copy with its padding spares the tile a branch for each row.
     for (const Contraction::Value& value : nest_.values) {
-      const bool is_row = (value.loops & only(across_)) == 0 && (value.loops & only(nest_.innermost())) != 0;
-      if (value.is_guarded() && is_row && !panels.empty()) pack(value, panels, with_sums(sharing));
+      if (copies_rows(nest_, shape_, value) && (value.loops & only(nest_.innermost())) != 0 && !panels.empty())
+        pack(value, panels, with_sums(sharing));
     }
   }
 
   /// Copies a load ahead of the loop `user`, in the order of the loops `over`, and for each iteration of `panels`.
   void pack(const Contraction::Value& load, const std::string& user, const std::vector<int>& over,
             const std::string& panels = "") {
-    if (!packed_.insert(load.buffer).second) return;
+    // One buffer may be both operands.
+    packed_.insert(load.buffer);
+    if (!copies_.emplace(load.buffer, over).second) return;
     std::vector<std::string> labels;
     if (!panels.empty()) labels.push_back(panels);
     for (const int loop : over) {
@@ -406,6 +417,7 @@ class Tiler {
   int across_;
   bool ends_within_panel_;
   std::optional<Trial> trial_;
+  std::set<std::pair<const ir::Buffer*, std::vector<int>>> copies_;
   ir::BufferSet packed_;  ///< Or prefetched.
 };
 

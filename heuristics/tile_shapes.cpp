@@ -24,6 +24,8 @@ constexpr std::int64_t kShortLoop = 8;
 constexpr std::int64_t kMaxShuffledStride = 4;
 /// Rows this far apart compete for a few sets of the cache.
 constexpr std::int64_t kConflictingBytes = 1024;
+/// No prefetcher of the CPU follows a stride this long.
+constexpr double kScatteredBytes = 512;
 
 /// A row that fills no tile makes a pass of its own over the other operand, and so takes this much longer.
 constexpr double kSingleRow = 1.3;
@@ -38,6 +40,8 @@ constexpr double kAccumulatorLatency = 4.5;
 constexpr double kLoadPressure = 0.15;
 constexpr double kStepOverhead = 0.5;
 constexpr double kConflictStall = 0.4;
+constexpr double kStallForL2 = 0.15;
+constexpr double kVectorFromL2 = 2;
 /// Scalars that are read down a column take a new line, and often a new page, in each step.
 constexpr double kColumnStall = 6;
 constexpr double kHorizontalReduction = 6;
@@ -45,7 +49,7 @@ constexpr double kScatteredLane = 1.5;
 /// Results that are stored down a column mostly miss the cache.
 constexpr double kScatteredStore = 8;
 constexpr double kPackedVector = 4;
-constexpr double kTransposedVector = 8;
+constexpr double kTransposedElement = 0.5;
 
 bool is_load(const Value& value) { return value.buffer != nullptr; }
 
@@ -61,10 +65,12 @@ struct Demand {
   double accumulators = 0;
   double registers = 0;
   double stalls = 0;
+  double vectors_from_l2 = 0;
 
   double cycles(const Target& target) const {
     const double overhead = (kLoadPressure * loads) + kStepOverhead;
-    return std::max({operations / 2, loads / 2, kAccumulatorLatency}) + (target.exposed_overhead * overhead) + stalls;
+    return std::max({operations / 2, loads / 2, kVectorFromL2 * vectors_from_l2, kAccumulatorLatency}) +
+           (target.exposed_overhead * overhead) + stalls;
   }
 };
 
@@ -124,7 +130,7 @@ class Pricer {
   bool is_vector(const Value& value) const { return (value.loops & only(across_)) != 0; }
   bool is_hot(const Value& value) const { return (value.loops & nest_.sum_loops()) != 0; }
   bool is_packed(const Value& value) const {
-    return shape_.packs && (std::ranges::count(panel_, &value) > 0 || (value.is_guarded() && !is_vector(value)));
+    return shape_.packs && (std::ranges::count(panel_, &value) > 0 || copies_rows(nest_, shape_, value));
   }
 
   std::vector<Side> sides() const {
@@ -150,6 +156,23 @@ class Pricer {
       return false;
     const double row_bytes = nest_.terms() * shape_.lanes * shape_.vectors.copies * size_of(load.expr->type);
     return row_bytes * shape_.jammed[0].copies > static_cast<double>(target_.l1_bytes) / 2;
+  }
+
+  /// Whether many rows pass over the panel, and it is too large to stay in L1 from one tile to the next.
+  bool is_large_panel(const Value& load) const {
+    if (across_ >= nest_.first_sum || !is_vector(load)) return false;
+    double rows = 1;
+    for (int loop = 0; loop < nest_.first_sum; ++loop)
+      rows *= (load.loops & only(loop)) == 0 ? nest_.loops[loop].trips : 1;
+    const double bytes = nest_.terms() * group_size() * shape_.lanes * shape_.vectors.copies * size_of(load.expr->type);
+    return rows > kMaxRows && load.strides.back().elements != 1 && bytes > static_cast<double>(target_.l1_bytes) / 2;
+  }
+
+  /// Whether the panel's lines lie far apart in an operand that is larger than L2.
+  bool is_scattered(const Value& load) const {
+    const double stride = static_cast<double>(load.strides.back().typical) * size_of(load.expr->type);
+    return !is_packed(load) && stride >= kScatteredBytes &&
+           nest_.loops.back().trips * stride > static_cast<double>(target_.l2_bytes);
   }
 
   double loads_of(const Value& load) const {
@@ -179,6 +202,22 @@ class Pricer {
     return nest_.method == GroupMethod::Offset || (nest_.method == GroupMethod::Pairs && group_size() == 4) ? 2 : 1;
   }
 
+  /// With lanes along the sum, the next tile finds one side's rows in L1 only if those of both sides fit there.
+  double stall_for_long_rows(const std::vector<Side>& tile) const {
+    constexpr double kMostExcess = 2.4;
+    int long_sides = 0;
+    for (int loop = 0; loop < nest_.first_sum; ++loop)
+      long_sides += nest_.loops[loop].trips > kMaxRows && nest_.rereads_across(loop);
+    if (across_ < nest_.first_sum || long_sides < 2) return 0;
+    double bytes = 0;
+    for (const Value& load : nest_.values) {
+      if (is_load(load) && is_vector(load))
+        bytes += copies_of(load.loops, tile) * nest_.terms() * group_size() * size_of(load.expr->type);
+    }
+    const double excess = bytes / static_cast<double>(target_.l1_bytes);
+    return excess > 1 ? kStallForL2 * std::min(excess, kMostExcess) : 0;
+  }
+
   Demand demand(const std::vector<Side>& tile) const {
     // The copies along this loop are neighbours in the code, so their operands are all live at once.
     const int fastest = across_ < nest_.first_sum || shape_.jammed.empty() ? across_ : shape_.jammed[0].loop;
@@ -192,15 +231,18 @@ class Pricer {
         continue;
       }
       if (is_load(value)) total.loads += copies * loads_of(value);
+      if (is_load(value) && is_large_panel(value)) total.vectors_from_l2 += copies * (is_scattered(value) ? 2 : 1);
       if (is_load(value) && conflicts(value)) total.stalls += is_vector(value) ? copies * kConflictStall : kColumnStall;
       if (!is_load(value) && !value.is_fused) total.operations += copies * std::max(info(value.expr->op).cost, 1);
-      const bool is_shared = copies_of(value.readers, tile) > copies_of(value.loops, tile);
+      const bool spans_registers = !is_vector(value) && is_load(value) && registers_of(value.expr->type) > 1;
+      const bool is_shared = spans_registers || copies_of(value.readers, tile) > copies_of(value.loops, tile);
       if (is_shared && value.expr->type != ir::Type::Bool)
         total.registers += ((value.loops & only(fastest)) != 0 ? copies : width) * registers_per_operand();
       // The vectors of an unrolled loop are computed side by side, so each holds its copy of a value with many uses.
       if (!is_shared && !is_load(value) && !value.is_fused)
         temporaries += value.users > 1 && is_vector(value) ? width * tile.back().copies : 0.25;
     }
+    total.stalls += total.loads * stall_for_long_rows(tile);
     // One more holds a term on its way to an accumulator, unless it is a fused product.
     const auto is_dot = [](const ir::Reduction* reduction) { return reduction->kind == ir::ReduceKind::Dot; };
     const bool may_fuse = nest_.group != nullptr ? nest_.method != GroupMethod::Pairs
@@ -269,13 +311,15 @@ class Pricer {
     double cycles = 0;
     for (const Value* load : panel_) {
       const double transposed =
-          load->strides.back().is_affine && nest_.group == nullptr ? kTransposedVector : kScatteredLane * shape_.lanes;
+          shape_.lanes *
+          (load->strides.back().is_affine && nest_.group == nullptr ? kTransposedElement : kScatteredLane);
       cycles += group_size() * (load->strides[across_].elements == 1 ? kPackedVector : transposed);
     }
     cycles /= shape_.lanes * std::min(rows, kRowsPerPanel);
     for (const Value& load : nest_.values) {
       if (is_vector(load) || !is_packed(load)) continue;
-      const bool fills_vectors = load.strides.back().elements == 1 && nest_.loops.back().trips >= shape_.lanes;
+      const bool fills_vectors =
+          (load.strides.back().elements == 1 || !load.is_guarded()) && nest_.loops.back().trips >= shape_.lanes;
       cycles += kPackedVector / (fills_vectors ? shape_.lanes : 1) / nest_.loops[across_].trips;
     }
     return cycles * terms;
@@ -340,6 +384,22 @@ std::vector<const Value*> panel_of(const Contraction& nest, const TileShape& sha
       panel.push_back(&value);
   }
   return panel;
+}
+
+bool is_read_down_columns(const Contraction& nest, const TileShape& shape, const Value& load) {
+  return is_load(load) && !load.is_guarded() && shape.vectors.loop < nest.first_sum && !shape.jammed.empty() &&
+         (load.loops & only(shape.vectors.loop)) == 0 && load.strides[shape.jammed[0].loop].elements == 1 &&
+         static_cast<double>(load.strides.back().typical) * size_of(load.expr->type) >= kScatteredBytes;
+}
+
+bool copies_rows(const Contraction& nest, const TileShape& shape, const Value& load) {
+  constexpr double kManyColumns = 256;
+  if (!shape.packs || (load.loops & only(shape.vectors.loop)) != 0) return false;
+  return load.is_guarded() ||
+         (is_read_down_columns(nest, shape, load) && nest.group == nullptr && nest.first_sum == nest.innermost() &&
+          shape.vectors.loop >= nest.first_free() && nest.loops[shape.jammed[0].loop].is_known &&
+          nest.loops[shape.vectors.loop].is_known && nest.loops[shape.vectors.loop].trips >= kManyColumns &&
+          loops_sharing_panel(nest, shape) == std::vector{shape.jammed[0].loop});
 }
 
 std::vector<int> loops_sharing_panel(const Contraction& nest, const TileShape& shape) {

@@ -29,6 +29,13 @@ struct TileShape {
 
 /// The loads that a tile with lanes across an outer loop takes as vectors, and shares among its rows.
 std::vector<const Contraction::Value*> panel_of(const Contraction& nest, const TileShape& shape);
+
+/// Whether the tile's rows are neighbours in this operand, and its terms far apart, as in a transposed left factor.
+bool is_read_down_columns(const Contraction& nest, const TileShape& shape, const Contraction::Value& load);
+
+/// Whether a block of rows of this operand is copied, for all panels to pass over: with its padding, which spares the
+/// tile a branch for each row, or transposed.
+bool copies_rows(const Contraction& nest, const TileShape& shape, const Contraction::Value& load);
 /// The outer loops that reread the panel and can run inside its blocks: the innermost two at most, outermost first.
 std::vector<int> loops_sharing_panel(const Contraction& nest, const TileShape& shape);
 

@@ -130,6 +130,29 @@ TEST(RegisterTiles, PrefetchDownTheColumnsOfATransposedLeftOperand) {
   EXPECT_TRUE(runs_right(with(with(gram(2000), "m", 21), "n", 70)));
 }
 
+TEST(RegisterTiles, TransposeABlockOfRowsThatManyPanelsPassOver) {
+  for (const char* right : {"a", "b"}) {
+    const std::string source =
+        kernel("size m, size n, in a: f32[n, m], in b: f32[n, m], out c: f32[m, m]",
+               fmt::format("for i < m, j < m {{ for p < n {{ s = reduce_dot(a[p, i], {}[p, j]) }}; c[i, j] = s }}",
+                           right)) +
+        "\nschedule { hint m near 1024; hint n near 512 }";
+    EXPECT_THAT(schedule_of(source), AllOf(HasSubstr("stage a before j.block over i, p"), Not(HasSubstr("prefetch"))));
+    EXPECT_TRUE(runs_right(with(with(source, "m", 37), "n", 19)));
+  }
+}
+
+TEST(RegisterTiles, PackRowsThatOutgrowL1) {
+  EXPECT_THAT(schedule_of(product("300", "512", "4096", kTimesTransposed)), HasSubstr("stage b"));
+  EXPECT_THAT(schedule_of(product("19", "4096", "2739", kTimesTransposed)), HasSubstr("jam i"));
+}
+
+TEST(RegisterTiles, TransposeTheOperandOfASumTooShortForThem) {
+  const std::string source = product("16", "100", "4", kTimesTransposed);
+  EXPECT_THAT(schedule_of(source), HasSubstr("stage b before i over p, j"));
+  EXPECT_TRUE(runs_right(with(source, "n", 0)));
+}
+
 TEST(RegisterTiles, PackAPanelThatManyRowsShare) {
   EXPECT_THAT(schedule_of(kSquare), HasSubstr("stage b before i over p.1, j.1"));
   EXPECT_THAT(schedule_of(product("600", "512", "512", kTimesTransposed)), HasSubstr("stage b before i over p, j"));
