@@ -15,6 +15,14 @@ class Mover {
     (move(parts), ...);
   }
 
+  void bind(const Param& parameter, const Param& argument) {
+    if (parameter.buffer != nullptr) {
+      buffers_[parameter.buffer] = argument.buffer;
+    } else {
+      exprs_[parameter.variable] = argument.variable;
+    }
+  }
+
  private:
   template <class Item>
   void move(std::vector<Item>& items) {
@@ -92,6 +100,23 @@ Kernel clone(const Kernel& kernel, const std::unordered_map<Expr, std::int64_t>&
   copy.context = std::make_shared<Context>();
   Mover(*copy.context, values).move_all(copy.params, copy.body, copy.assumptions);
   return copy;
+}
+
+Block inlined(Context& context, const Kernel& callee, std::span<const Param> arguments) {
+  const std::unordered_map<Expr, std::int64_t> no_values;
+  Mover mover(context, no_values);
+  for (std::size_t at = 0; at < arguments.size(); ++at) mover.bind(callee.params[at], arguments[at]);
+  Block body = callee.body;
+  mover.move_all(body);
+  return body;
+}
+
+Expr with_sizes(Context& context, Expr extent, const std::unordered_map<Expr, Expr>& sizes) {
+  if (extent->op == Op::Variable) return sizes.at(extent);
+  if (extent->op == Op::Constant) return context.constant(extent->type, extent->bits);
+  std::vector<Expr> operands;
+  for (const Expr operand : extent->operands()) operands.push_back(with_sizes(context, operand, sizes));
+  return context.rebuild(extent, operands);
 }
 
 }  // namespace lanewise::ir

@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "api/kernel.h"
+#include "ir/clone.h"
 #include "ir/error.h"
 #include "ir/limits.h"
 #include "ir/suggest.h"
 #include "ir/typing.h"
+#include "program/fuse_calls.h"
 
 namespace lanewise::program {
 namespace {
@@ -24,15 +26,6 @@ constexpr std::size_t kMaxLocals = 50'000;
 /// The memory plan is made for this value of each size that has no hint.
 constexpr std::int64_t kLikelySize = 128;
 
-/// A kernel's extent in the program's context, with arguments for its sizes.
-Expr with_arguments(ir::Context& context, Expr extent, const std::unordered_map<Expr, Expr>& sizes) {
-  if (extent->op == Op::Variable) return sizes.at(extent);
-  if (extent->op == Op::Constant) return context.constant(extent->type, extent->bits);
-  std::vector<Expr> operands;
-  for (const Expr operand : extent->operands()) operands.push_back(with_arguments(context, operand, sizes));
-  return context.rebuild(extent, operands);
-}
-
 ir::SizeValues likely_values(const ir::Kernel& kernel, ir::SizeValues values) {
   for (const ir::Param& param : kernel.params) {
     if (param.variable != nullptr && param.type() == ir::Type::I64) values.emplace(param.variable, kLikelySize);
@@ -45,7 +38,7 @@ ir::SizeValues likely_values(const ir::Kernel& kernel, ir::SizeValues values) {
 BlockParser::BlockParser(ir::text::Tokens& tokens, const Token& name, std::vector<Kernel> kernels, KernelNames names)
     : KernelParser(tokens, name, {name.line}), kernel_names_(std::move(names)), kernels_(std::move(kernels)) {}
 
-Program::State BlockParser::parse_block() {
+Program::State BlockParser::parse_block(bool fuses) {
   try {
     draft_.place() = kernel_place_;
     take_parameters();
@@ -61,7 +54,7 @@ Program::State BlockParser::parse_block() {
       if (tokens_.peek().kind != TokenKind::Separator && !tokens_.at("}"))
         tokens_.fail_expecting("the end of the statement");
     }
-    return finish();
+    return finish(fuses);
   } catch (const ir::SourceError&) {
     throw;
   } catch (const ir::Error& error) {
@@ -180,11 +173,6 @@ const BlockParser::NamedBuffer& BlockParser::take_buffer(bool is_written, std::m
     tokens_.fail(name, ir::quoted(name.text) + " is only read, and cannot be written");
   if (const auto [earlier, is_new] = written.emplace(&buffer, is_written); !is_new && (is_written || earlier->second))
     tokens_.fail(name, ir::quoted(name.text) + " is written, so it cannot be given twice");
-  if (buffer.operand.kind == Operand::Kind::Local) {
-    Lifetime& lifetime = locals_[buffer.operand.position];
-    lifetime.first = std::min(lifetime.first, steps_.size());
-    lifetime.last = steps_.size();
-  }
   return buffer;
 }
 
@@ -237,7 +225,7 @@ void BlockParser::take_kernel_call() {
 void BlockParser::require_length(const Token& name, const NamedBuffer& buffer, const ir::Buffer& declared,
                                  const std::unordered_map<Expr, Expr>& sizes) {
   std::vector<Expr> extents = declared.extents;
-  for (Expr& extent : extents) extent = with_arguments(draft_.context(), extent, sizes);
+  for (Expr& extent : extents) extent = ir::with_sizes(draft_.context(), extent, sizes);
   const Expr needed = length_of(extents);
   const Expr fits = make(Op::Le, {needed, buffer.length});
   const std::string complaint =
@@ -286,9 +274,24 @@ std::size_t BlockParser::number(Expr value) {
   return found->second;
 }
 
-Program::State BlockParser::finish() {
+Program::State BlockParser::finish(bool fuses) {
+  Calls calls{std::move(kernels_), std::move(steps_)};
+  if (fuses) {
+    std::map<Operand, std::string_view> names;
+    for (const auto& [name, buffer] : buffers_) names[buffer.operand] = name;
+    calls = fuse_calls(calls, numbers_, names);
+  }
+  for (std::size_t step = 0; step < calls.steps.size(); ++step) {
+    for (const auto& [kind, position] : calls.steps[step].arguments) {
+      if (kind != Operand::Kind::Local) continue;
+      locals_[position].first = std::min(locals_[position].first, step);
+      locals_[position].last = step;
+    }
+  }
+
   const ir::SizeValues likely = likely_values(draft_.kernel(), hints_);
   for (Lifetime& local : locals_) {
+    if (local.first > local.last) local.bytes = number(draft_.context().integer(0));
     // One that needs a named value counts as fairly large.
     const std::int64_t bytes = ir::evaluate_extent(numbers_[local.bytes], likely).value_or(std::int64_t{1} << 20);
     local.likely_bytes = std::clamp(bytes, kAlignment, kMaxBufferBytes);
@@ -327,11 +330,11 @@ Program::State BlockParser::finish() {
           .extents = std::move(extents),
           .is_of_rank_zero = std::move(is_of_rank_zero),
           .trusts_bounds = trusts_bounds_,
-          .kernels = std::move(kernels_),
+          .kernels = std::move(calls.kernels),
           .functions = std::move(functions_),
           .constants = std::move(constants_),
           .locals = plan_memory(locals_),
-          .steps = std::move(steps_)};
+          .steps = std::move(calls.steps)};
 }
 
 }  // namespace lanewise::program

@@ -15,7 +15,7 @@ class BlockParser : private ir::text::KernelParser {
   BlockParser(ir::text::Tokens& tokens, const ir::text::Token& name, std::vector<Kernel> kernels, KernelNames names);
 
   /// All but the text and the fingerprint.
-  Program::State parse_block();
+  Program::State parse_block(bool fuses);
 
  private:
   using Token = ir::text::Token;
@@ -43,7 +43,7 @@ class BlockParser : private ir::text::KernelParser {
   ir::Expr make(ir::Op op, std::initializer_list<ir::Operand> operands);
   /// Its position in the table.
   std::size_t number(ir::Expr value);
-  Program::State finish();
+  Program::State finish(bool fuses);
 
   KernelNames kernel_names_;
   std::vector<Kernel> kernels_;

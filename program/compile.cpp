@@ -52,7 +52,7 @@ std::vector<KernelCall> compile_kernels(const Program& program, const Options& o
   std::vector<KernelCall> calls;
   for (const Kernel& kernel : program.kernels()) {
     calls.emplace_back([compiled = api::compile(kernel, recipe)](void* const* arguments, ThreadPool* pool) {
-      api::call(compiled, arguments, pool, runtime::kMaxScratchBytes);
+      api::call(compiled, arguments, pool, runtime::kNoScratchLimit);
     });
   }
   return calls;

@@ -15,7 +15,7 @@ bool overlap(const Lifetime& a, const Lifetime& b) { return std::max(a.first, b.
 std::vector<std::size_t> order_in_memory(std::span<const Lifetime> lifetimes) {
   std::vector<std::size_t> by_size(lifetimes.size());
   std::iota(by_size.begin(), by_size.end(), 0);
-  std::ranges::stable_sort(by_size, std::greater(), [&](std::size_t at) { return lifetimes[at].likely_bytes; });
+  std::ranges::sort(by_size, {}, [&](std::size_t at) { return std::pair(-lifetimes[at].likely_bytes, at); });
 
   std::vector<std::int64_t> offsets(lifetimes.size());
   std::vector<std::size_t> placed;

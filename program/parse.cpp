@@ -62,7 +62,8 @@ Program::State parse_state(std::string_view text, std::string_view file_name,
     for (const Kernel& kernel : lanewise::parse(before_block, file_name)) add(kernel.name(), kernel);
   }
 
-  Program::State state = BlockParser(tokens, tokens.expect_name(), std::move(kernels), std::move(names)).parse_block();
+  Program::State state = BlockParser(tokens, tokens.expect_name(), std::move(kernels), std::move(names))
+                             .parse_block(/*fuses=*/given.empty());
   tokens.skip_separators();
   if (tokens.peek().kind != TokenKind::End) tokens.fail_expecting("the end of the file, since the program comes last");
   state.text = text;

@@ -13,6 +13,8 @@ struct Operand {
 
   Kind kind;
   std::size_t position;  ///< Among those of its kind.
+
+  auto operator<=>(const Operand&) const = default;
 };
 
 struct Step {
@@ -50,7 +52,8 @@ class Digest {
   std::uint64_t hash_ = 0xCBF29CE484222325;
 };
 
-/// `parse_program`, for a text that also calls these kernels, by these names. They come first in `kernels()`.
+/// `parse_program`, for a text that also calls these kernels, by these names. They come first in `kernels()`, and no
+/// calls are fused.
 Program parse(std::string_view text, std::string_view file_name,
               const std::vector<std::pair<std::string, Kernel>>& given);
 
@@ -69,7 +72,7 @@ struct Program::State {
   /// For each parameter, whether it is a buffer without extents. The signature gives it one, of 1.
   std::vector<bool> is_of_rank_zero;
   bool trusts_bounds = false;
-  std::vector<Kernel> kernels;
+  std::vector<Kernel> kernels;  ///< Those that the steps call, once calls are fused.
   std::vector<std::string> functions;
   std::vector<program::Constant> constants;
   /// The memory plan.

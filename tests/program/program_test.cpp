@@ -37,6 +37,14 @@ program chain(size n, by: f32, in x: f32[n], out y: f32[n]) {
   shift(n, table, c, y)
 })";
 
+/// The text with a schedule for each kernel.
+std::string kept_apart(std::string text) {
+  const std::size_t block = text.find("program ");
+  for (const Kernel& kernel : parse(text.substr(0, block)))
+    text.insert(block, "schedule " + kernel.name() + " { hint " + kernel.parameters()[0].name + " near 100 }\n");
+  return text;
+}
+
 Array array_of(Floats& values) { return {values.data(), Type::F32, {std::ssize(values)}}; }
 
 Constants table() {
@@ -67,8 +75,65 @@ TEST(Program, RunsItsKernelsInOrderForEachCallsNumbers) {
 TEST(Program, LocalsThatAreNotLiveTogetherShareMemory) {
   Floats x(1024);
   Floats y(1024);
-  EXPECT_EQ(program::bytes_of_locals(parse_program(kChain), {{"x", array_of(x)}, {"y", array_of(y)}, {"by", 1.0}}),
-            2 * 4096);
+  const Arguments arguments = {{"x", array_of(x)}, {"y", array_of(y)}, {"by", 1.0}};
+  EXPECT_EQ(program::bytes_of_locals(parse_program(kept_apart(kChain)), arguments), 2 * 4096);
+  EXPECT_EQ(program::bytes_of_locals(parse_program(kChain), arguments), 0);
+}
+
+std::vector<std::string> kernels_of(const std::string& block) {
+  std::vector<std::string> names;
+  const Program program = parse_program(kKernels + "program p(size n, in x: f32[n], out y: f32[n]) {\n" + block + "}");
+  for (const Kernel& kernel : program.kernels()) names.push_back(kernel.name());
+  return names;
+}
+
+TEST(Program, FusesCallsThatPassALocalAlong) {
+  const Program program = parse_program(kChain);
+  ASSERT_EQ(program.kernels().size(), 1);
+  EXPECT_THAT(emit(program.kernels(), Format::Ir), testing::Not(HasSubstr("local")));
+  const std::string twice = "scale(n, 2.0, x, a); scale(n, 3.0, a, y)\n";
+  EXPECT_THAT(kernels_of("local a: f32[n]\n" + twice), ElementsAre("scale_scale"));
+  EXPECT_THAT(kernels_of("local a: f32[n]\n" + twice + "call \"f\"(in a)\n" + twice), ElementsAre("scale_scale"));
+  EXPECT_THAT(kernels_of("local a: f32[n]; scale(n, 2.0, x, a); scale(n - 1, 3.0, a, y)"), ElementsAre("scale"));
+  EXPECT_THAT(kernels_of("scale(n, 2.0, x, y); scale(n, 3.0, x, y)"), ElementsAre("scale"));
+}
+
+TEST(Program, GivesTheSameResultsFusedAndApart) {
+  const std::string kernels = R"(version 1
+kernel scale(size n, by: f32, in x: f32[n], out y: f32[n]) { for i < n { y[i] = x[i] * by } }
+kernel shift(size n, by: f32, in x: f32[n], inout y: f32[n]) { for i < n { y[i] += x[(i + 3) % n] - by } }
+kernel flip(size m, by: f32, in y: f32[m], out x: f32[m]) { for j < m { x[j] = y[m - 1 - j] + by } }
+kernel centre(size n, by: f32, in x: f32[n], out y: f32[n]) {
+  local a: f32[n]
+  for i < n { a[i] = x[i] - by; top = reduce_max(x[i]) }
+  for i < n { y[i] = a[i] - top }
+}
+kernel decay(size n, by: f32, in x: f32[n], inout y: f32[n]) { for 1 <= i < n in order { y[i] = min(y[i - 1] + by, x[i]) } }
+)";
+  const std::array<std::string, 5> names = {"scale", "shift", "flip", "centre", "decay"};
+  const std::array<std::string, 4> buffers = {"a", "i", "y", "x"};
+  std::mt19937 draw(7);  // NOLINT(bugprone-random-generator-seed)
+  for (int trial = 0; trial < 12; ++trial) {
+    std::string block = R"(program p(size n, by: f32, in x: f32[n], out y: f32[n]) {
+      local a: f32[n]; local i: f32[n]
+      scale(n, by, x, y); scale(n, 1.0, y, a); flip(n, by, a, i)
+    )";
+    for (int call = 0; call < 5; ++call) {
+      const std::size_t target = draw() % 3;
+      const std::string length = draw() % 6 == 0 ? "n // 2" : "n";
+      block += names.at(draw() % 5) + "(" + length + ", by, " + buffers.at((target + 1 + (draw() % 3)) % 4) + ", " +
+               buffers.at(target) + ")\n";
+    }
+    const std::string text = kernels + block + "shift(n, by, a, y); shift(n, by, i, y) }";
+    const CompiledProgram fused = compile(parse_program(text), {});
+    const CompiledProgram apart = compile(parse_program(kept_apart(text)), {});
+    ASSERT_LT(fused.program().state().steps.size(), apart.program().state().steps.size());
+    for (const int length : {0, 1, 37}) {
+      Floats x(length);
+      for (float& value : x) value = static_cast<float>(draw() % 19);
+      EXPECT_EQ(result_of(fused, x), result_of(apart, x)) << block;
+    }
+  }
 }
 
 TEST(Program, ManyThreadsCallAtOnce) {

@@ -18,6 +18,7 @@ class Program {
 
   /// A kernel that does nothing, with the program's name and parameters. It infers sizes and gives shapes.
   const Kernel& signature() const;
+  /// Those that run, once neighbouring calls are fused.
   const std::vector<Kernel>& kernels() const;
   const std::string& text() const;
 
