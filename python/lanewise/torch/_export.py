@@ -4,7 +4,8 @@ import contextlib
 import copy
 import os
 import re
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -20,6 +21,7 @@ from torch.utils import _pytree as pytree
 from lanewise import _native
 from lanewise._errors import UsageError
 from lanewise._options import native_options
+from lanewise._program import Program, load
 from lanewise.torch._context import taker_of_lines
 from lanewise.torch._export_sizes import Sizes
 from lanewise.torch._exported_text import ExportedText
@@ -53,11 +55,26 @@ def export(
     with torch.inference_mode(False), torch.no_grad():
         exported = _exported(module, arguments, dynamic_shapes)
         graph, placeholders = _flattened(exported)
-        with _size_oblivious():
+        with _size_oblivious(), _without_libraries():
             sizes = Sizes(exported, placeholders)
             program = _lower(graph, sizes, target, name)
-        text = program.text(not_one=sizes.not_one(None if isinstance(module, ExportedProgram) else module))
+        reference = module if isinstance(module, torch.nn.Module) else exported.module()
+        text = program.text(not_one=sizes.not_one(reference, lambda: _compiled(program)))
     _native.save_program(text, dict(program.constants), folder, native)
+
+
+def _compiled(program: ExportedText) -> Program:
+    with tempfile.TemporaryDirectory() as folder:
+        _native.save_program(program.text(not_one=()), dict(program.constants), folder, native_options({}))
+        return load(folder, threads=1)
+
+
+@contextlib.contextmanager
+def _without_libraries() -> Iterator[None]:
+    """PyTorch would trace an LSTM as one call, and guard on the batch to choose a convolution's library."""
+    unchanged = dict.fromkeys(("deterministic", "allow_tf32", "fp32_precision"))
+    with torch.backends.mkldnn.flags(enabled=False, **unchanged), torch.backends.nnpack.flags(enabled=False):
+        yield
 
 
 def _size_oblivious() -> Any:
@@ -138,8 +155,6 @@ def _flattened(exported: ExportedProgram) -> tuple[torch.fx.GraphModule, list[to
     # Lowering would drop these assertions, whereas a check leaves a guard.
     for node in graph.find_nodes(op="call_function", target=torch.ops.aten._assert_scalar.default):
         node.target, node.args = _require, node.args[:1]
-    for node in graph.find_nodes(op="call_function", target=torch.ops.aten.lstm.input):
-        node.target = _lstm
     dense: dict[str, Any] = {"memory_format": torch.contiguous_format}
     graph.output(tuple(graph.call_function(torch.ops.aten.clone.default, (x,), dense) for x in results))
     return torch.fx.GraphModule(module, graph), [node for node in placeholders if node not in fixed]
@@ -148,12 +163,6 @@ def _flattened(exported: ExportedProgram) -> tuple[torch.fx.GraphModule, list[to
 @torch.fx.node.has_side_effect
 def _require(condition: bool) -> None:
     torch._check(condition)
-
-
-def _lstm(*arguments: Any, **keywords: Any) -> Any:
-    """Without oneDNN, it is traced as products."""
-    with torch.backends.mkldnn.flags(enabled=False, deterministic=None, allow_tf32=None, fp32_precision=None):
-        return torch.ops.aten.lstm.input(*arguments, **keywords)
 
 
 def _refuse_other_effects(graph: torch.fx.GraphModule, input_count: int) -> None:

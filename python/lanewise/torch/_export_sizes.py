@@ -1,7 +1,7 @@
 """The dynamic sizes of an exported graph.
 
 PyTorch traces as if every dynamic size were 2 or more, and then accepts 1 unchecked. Here the graph is lowered anew for
-sizes from 1, so that each assumption is a guard, and a size may be 1 only if the module then agrees with its trace.
+sizes from 1, and a size may be 1 only if the compiled program then agrees with the module.
 """
 
 import itertools
@@ -16,22 +16,31 @@ from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
 from torch.utils import _pytree as pytree
 
 from lanewise._errors import UsageError
+from lanewise._program import Program
+from lanewise.torch._export_probe import agree
 from lanewise.torch._exported_text import Input
 
 aten = torch.ops.aten
 
 
 class _Environment(ShapeEnv):
-    """PyTorch asks whether a size is 1 to choose layouts, and the general layout is right for 1 too."""
+    """PyTorch asks whether a size is 1 mostly to choose layouts, and the general layout is right for 1 too."""
 
     def evaluate_expr(self, orig_expr: sympy.Basic, *rest: Any, **more: Any) -> sympy.Basic:
-        tests = (x for x in orig_expr.atoms(sympy.Eq, sympy.Ne) if _compares_sizes_with_one(x))
-        decided = orig_expr.xreplace({test: sympy.sympify(isinstance(test, sympy.Ne)) for test in tests})
+        tests = filter(_compares_sizes_with_one, orig_expr.atoms(sympy.Rel))
+        decided = orig_expr.xreplace({test: test.subs(dict.fromkeys(test.free_symbols, 2)) for test in tests})
         return decided if decided in (sympy.true, sympy.false) else super().evaluate_expr(decided, *rest, **more)
 
 
 def _compares_sizes_with_one(test: sympy.Rel) -> bool:
-    return any(a == 1 and all(x.is_Symbol for x in sympy.Mul.make_args(b)) for a, b in (test.args, test.args[::-1]))
+    """Whether one side is the other times some sizes, so that only their being 1 can change the answer."""
+
+    def is_product_of_sizes(x: sympy.Expr) -> bool:
+        return all(factor.is_Symbol for factor in sympy.Mul.make_args(x))
+
+    if not all(isinstance(side, sympy.Expr) and side.is_positive for side in test.args):
+        return False
+    return is_product_of_sizes(test.lhs / test.rhs) or is_product_of_sizes(test.rhs / test.lhs)
 
 
 class Sizes:
@@ -50,36 +59,27 @@ class Sizes:
     def symbolic(self, extent: sympy.Expr) -> Any:
         return self.environment.create_symintnode(extent, hint=int(extent.subs(self._hints)))
 
-    def not_one(self, module: Callable[..., Any] | None) -> set[sympy.Symbol]:
-        """The sizes for which the graph is not known to be right at 1. Without the `module`, its trace is trusted."""
+    def not_one(self, module: Callable[..., Any], compile_program: Callable[[], Program]) -> set[sympy.Symbol]:
+        """The sizes for which the program is not known to be right at 1."""
         refused = set(self._squeezed())
-        if module is None or not self.names:
-            return refused
-        traced = self._exported.module()
         may_be_one = [x for x in self.names if x not in refused and self.environment.var_to_range[x].lower == 1]
-        accepted = [x for x in may_be_one if self._agree(module, traced, [x])]
-        if len(accepted) > 1 and not self._agree(module, traced, accepted):
+        if not may_be_one:
+            return refused
+        program = compile_program()
+        accepted = [x for x in may_be_one if self._agree(module, program, [x])]
+        if len(accepted) > 1 and not self._agree(module, program, accepted):
             accepted = accepted[:1]
         return refused | set(may_be_one) - set(accepted)
 
-    def _agree(self, module: Callable[..., Any], traced: Callable[..., Any], ones: Collection[sympy.Symbol]) -> bool:
+    def _agree(self, module: Callable[..., Any], program: Program, ones: Collection[sympy.Symbol]) -> bool:
         values = self._examples | dict.fromkeys(ones, 1)
+        shapes = (x.shape for x in self.inputs)
 
-        def result_of(function: Callable[..., Any]) -> list[Any]:
-            shapes = (x.shape for x in self.inputs)
+        def cut(example: torch.Tensor) -> torch.Tensor:
+            return example.detach()[tuple(slice(int(extent.subs(values))) for extent in next(shapes))]
 
-            def cut(example: torch.Tensor) -> torch.Tensor:
-                return example[tuple(slice(int(extent.subs(values))) for extent in next(shapes))].clone()
-
-            positional, named = pytree.tree_map_only(torch.Tensor, cut, self._exported.example_inputs)
-            return pytree.tree_leaves([function(*positional, **named), positional, named])
-
-        try:
-            ours, theirs = ([x for x in result_of(f) if isinstance(x, torch.Tensor)] for f in (traced, module))
-            torch.testing.assert_close(ours, theirs, equal_nan=True, **_tolerance(theirs))
-        except Exception:  # The module may refuse such an input in any way.
-            return False
-        return True
+        example = pytree.tree_map_only(torch.Tensor, cut, self._exported.example_inputs)
+        return agree(module, program, example)
 
     def _squeezed(self) -> Iterator[sympy.Symbol]:
         """For these, whether they are 1 decides a rank."""
@@ -118,9 +118,3 @@ class Sizes:
         self.environment.constrain_symbol_range(ours, least, bounds.upper)
         self._symbols[symbol], self.names[ours] = ours, name or place
         self._hints[ours], self._examples[ours] = hint, example
-
-
-def _tolerance(results: Sequence[torch.Tensor]) -> dict[str, Any]:
-    """The module may take a fused path of PyTorch's that its trace does not."""
-    tolerance = max((torch.finfo(x.dtype).eps ** 0.5 for x in results if x.is_floating_point()), default=0)
-    return {"rtol": tolerance, "atol": tolerance}

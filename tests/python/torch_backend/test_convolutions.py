@@ -126,6 +126,20 @@ def test_a_depthwise_layer_runs_with_its_neighbours_by_rows(dumped, dynamic):
     assert len(re.findall(r"stage \w+ at \S+ window", schedule_of(text))) == 2
 
 
+@pytest.mark.parametrize("autocast", [False, True])
+def test_a_batch_norm_is_folded_into_narrow_weights(autocast):
+    network, x = nn.Sequential(*normalized(nn.Conv2d(3, 32, 3))), torch.randn(1, 3, 8, 8)
+    if not autocast:
+        network, x = network.bfloat16(), x.bfloat16()
+    with torch.autocast("cpu", enabled=autocast):
+        torch.testing.assert_close(frozen(network, products="generated")(x), network(x), rtol=0.05, atol=0.05)
+
+
+def test_a_result_that_fills_no_whole_tiles_is_dense():
+    layer, x = nn.Conv2d(32, 32, 3, padding=1), torch.randn(1, 32, 15, 15).contiguous(memory_format=torch.channels_last)
+    torch.testing.assert_close(frozen(layer)(x), layer(x), check_stride=True, **CLOSE)
+
+
 def test_an_image_that_is_used_again_ends_a_chain(check, dumped):
     def function(x, expand, taps):
         wide = F.conv2d(x, expand).relu()

@@ -189,6 +189,23 @@ def test_a_size_of_one_is_refused_where_the_trace_does_not_hold(function, tmp_pa
         program(x[:1])
 
 
+def test_a_plain_example_hides_no_branch_for_a_size_of_one(tmp_path):
+    module = Function(lambda x, mask: x.sum(1) if x.shape[0] == 1 else (x * mask).sum(1))
+    export(module, (torch.zeros(2, 9), torch.ones(2, 9, dtype=torch.int64)), tmp_path, ({0: Dim("batch")},) * 2)
+    with pytest.raises(lanewise.UsageError, match="where batch is 1"):
+        lanewise.load(tmp_path)(torch.zeros(1, 9), torch.ones(1, 9, dtype=torch.int64))
+
+
+def test_choices_of_layouts_and_libraries_limit_no_size(tmp_path):
+    module = Function(lambda x: module.head(module.layers(x.mT).mT[:, -1]))
+    module.layers = nn.Sequential(nn.Conv1d(8, 16, 3, padding=1), nn.ReLU(), nn.Conv1d(16, 16, 1))
+    module.head = nn.Linear(16, 3)
+    export(module.requires_grad_(False), (torch.randn(2, 9, 8),), tmp_path, ({0: Dim("batch"), 1: Dim("length")},))
+    program = lanewise.load(tmp_path)
+    for x in (torch.randn(1, 9, 8), torch.randn(2, 1, 8), torch.randn(1, 1, 8), torch.randn(40, 3, 8)):
+        assert_same(program(x), module(x))
+
+
 def test_an_example_may_have_a_size_of_one(tmp_path):
     export(nn.Softmax(1), (torch.randn(1, 4),), tmp_path, ({0: Dim("batch")},))
     x = torch.randn(5, 4)

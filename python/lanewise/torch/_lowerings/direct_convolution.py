@@ -10,12 +10,14 @@ from typing import Any
 
 import sympy
 import torch
-from torch._inductor import ir, lowering
-from torch._inductor.virtualized import ops
+from torch._inductor import inductor_prims, ir, lowering
+from torch._inductor.virtualized import V, ops
+from torch.fx import Node
 from torch.utils._sympy.functions import FloorDiv, ModularIndexing
 
 from lanewise.torch._convolution_rule import Convolution
 from lanewise.torch._fixed_nests import Index, NestGroup
+from lanewise.torch._graphs import is_view
 from lanewise.torch._lowerings.images import Border, Loader, as_image, is_planar, padded, sum_type
 from lanewise.torch._sizes import simplify
 
@@ -130,7 +132,17 @@ def cropped(image: Any, size: Index) -> Any:
         return image
     storage, layout = ir.as_storage_and_layout(image)
     corner = ir.FixedLayout(layout.device, layout.dtype, list(size), layout.stride, layout.offset)
-    return ir.TensorBox(ir.ReinterpretView(data=storage, layout=corner))
+    view = ir.TensorBox(ir.ReinterpretView(data=storage, layout=corner))
+    # Inductor keeps only the order of a frozen graph's strides, and a caller needs a dense result.
+    return lowering.clone(view) if _is_returned(V.graph.current_node) else view
+
+
+def _is_returned(node: Node) -> bool:
+    passes_on = (operator.getitem, inductor_prims.force_stride_order)
+    return any(
+        user.op == "output" or ((is_view(user) or user.target in passes_on) and _is_returned(user))
+        for user in node.users
+    )
 
 
 def weights_gradient(nests: NestGroup, layer: Convolution, x: Any, gradient: Any, channels_last: bool) -> Any:

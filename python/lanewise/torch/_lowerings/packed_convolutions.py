@@ -1,10 +1,12 @@
 """Lays the constant weights of a frozen graph's convolutions out as their loops read them."""
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import torch
-from torch.fx import GraphModule, Node
+from torch._guards import detect_fake_mode
+from torch.fx import GraphModule, Node, map_arg
 
 from lanewise.torch._convolution_rule import (
     WINOGRAD_TILES,
@@ -66,6 +68,7 @@ def _arranged(weights: torch.Tensor, groups: int, transposed: bool, width: int, 
 def pack_convolutions(finish_folding: Callable[[GraphModule], None], module: GraphModule) -> None:
     """Runs once Inductor has folded batch norms into the weights, and before it would give them to a library."""
     finish_folding(module)
+    _add_missing_values(module)
     graph, constants = module.graph, constant_nodes(module.graph)
     nodes = graph.find_nodes(op="call_function", target=aten.convolution.default)
     frozen = [node for node in nodes if node.args[1] in constants and node not in constants]
@@ -85,6 +88,20 @@ def pack_convolutions(finish_folding: Callable[[GraphModule], None], module: Gra
         node.target = torch.ops.lanewise.convolution.default
         node.args = (x, panels, bias, *settings, list(like.shape), list(like.stride()), method.name)
     module.recompile()
+
+
+def _add_missing_values(module: GraphModule) -> None:
+    """Folding leaves its new nodes without fake tensors."""
+    mode = detect_fake_mode([node.meta.get("val") for node in module.graph.nodes])
+    for node in module.graph.nodes:
+        if mode is None or "val" in node.meta:
+            continue
+        if node.op == "get_attr" and isinstance(value := operator.attrgetter(node.target)(module), torch.Tensor):
+            node.meta["val"] = mode.from_tensor(value, static_shapes=True)
+        elif node.op == "call_function" and all("val" in operand.meta for operand in node.all_input_nodes):
+            arguments, keywords = map_arg((node.args, node.kwargs), lambda operand: operand.meta["val"])
+            with mode:
+                node.meta["val"] = node.target(*arguments, **keywords)
 
 
 def layer_of(node: Node) -> tuple[Convolution, Method]:
