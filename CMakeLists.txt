@@ -26,6 +26,10 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(Targets)
 include(Xsimd)
 find_package(fmt REQUIRED)
+# Without this, the light <fmt/core.h> of fmt 12.2 lacks `fmt::format`.
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
 
 # Each may use only those before it.
 foreach(folder ir heuristics vectorize codegen jit runtime api explain aot program bench tune cli)

@@ -1,6 +1,7 @@
 // The C++ behind the entry points, and what it needs outside the built-in compiler.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "cli/common_flags.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/plans.h"
 

@@ -1,6 +1,7 @@
 #include "cli/saved_program.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>

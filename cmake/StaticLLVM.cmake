@@ -2,7 +2,7 @@
 # which has no code generator.
 
 # LLVM's package accepts only its exact minor version, and 22.1 is the one that releases have.
-find_package(LLVM 22.1 CONFIG QUIET HINTS /usr/lib/llvm-22 /usr/lib64/llvm22 $ENV{CONDA_PREFIX})
+find_package(LLVM 22.1 CONFIG QUIET HINTS $ENV{CONDA_PREFIX} /usr/lib/llvm-22 /usr/lib64/llvm22)
 if(NOT LLVM_FOUND)
   message(FATAL_ERROR "LLVM 22 was not found. Run scripts/setup on Debian, create the conda environment of "
                       "environment.yml elsewhere, or add its prefix to CMAKE_PREFIX_PATH.")

@@ -1,6 +1,7 @@
 #include "codegen/print_values.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

@@ -1,6 +1,7 @@
 // Lays a local out in the order of the loops that write or read it, where that makes more accesses contiguous.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "heuristics/nests.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <unordered_set>
 

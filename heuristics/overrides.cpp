@@ -1,6 +1,7 @@
 #include "heuristics/overrides.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

@@ -1,6 +1,7 @@
 // The builder writes text, so the parser holds all the rules.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

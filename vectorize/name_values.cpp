@@ -3,6 +3,7 @@
 //   _ = n >> 3; _ = load(x, i); _ = gather(table, 0, _)    ->    n_div_8, x_value, table_value
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "ir/text/parse_schedule.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

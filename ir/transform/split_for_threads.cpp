@@ -8,6 +8,7 @@
 // The parts depend on the sizes alone, never on the thread count, so neither do the results.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

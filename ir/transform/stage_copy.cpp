@@ -9,6 +9,7 @@
 // With `at i`, the copy is made at the start of each iteration of i.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -5,6 +5,7 @@
 // Every other access to t moves with it.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ranges>

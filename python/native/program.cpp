@@ -1,6 +1,7 @@
 // Saving programs, and the calls of `lanewise.Program`, which allocate the results.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>

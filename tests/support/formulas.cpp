@@ -1,6 +1,7 @@
 // Kernels of one plain loop, dense in the arithmetic idioms that a compiler's instruction selection looks for.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

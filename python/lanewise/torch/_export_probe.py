@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch.utils import _pytree as pytree
+from torch.utils.dlpack import from_dlpack
 
 from lanewise._errors import Error
 from lanewise._program import Program
@@ -35,7 +36,7 @@ def _compare(module: Callable[..., Any], program: Program, arguments: Any) -> bo
         results = program(*inputs)
     except Error:
         return False
-    ours = [*map(torch.from_dlpack, results if isinstance(results, tuple) else [results]), *inputs]
+    ours = [*map(from_dlpack, results if isinstance(results, tuple) else [results]), *inputs]
     # The least precise type may lie on the way to any result.
     tolerance = max((torch.finfo(x.dtype).eps ** 0.5 for x in expected if x.is_floating_point()), default=0)
     return len(ours) == len(expected) and all(_is_close(x, y, tolerance) for x, y in zip(ours, expected, strict=True))

@@ -1,6 +1,7 @@
 #include "tests/aot/check/program.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <fstream>
 #include <sstream>
