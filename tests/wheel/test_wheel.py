@@ -66,7 +66,8 @@ def test_nothing_is_loaded_from_the_system_but_the_c_and_cpp_runtimes():
     loaded = libraries_after("import lanewise") - libraries_after("import dataclasses, pathlib, typing")
     assert any(path.name.startswith("libtbb") and path.parent == PACKAGE for path in loaded)
     foreign = {path.name.split(".so")[0] for path in loaded if path.parent != PACKAGE and "cpython" not in path.name}
-    assert foreign <= {"libm", "libstdc++", "libgcc_s"}
+    # Before 2.34, glibc came in several files.
+    assert foreign <= {"libm", "libdl", "librt", "libpthread", "libstdc++", "libgcc_s"}
 
 
 def test_each_bundled_library_has_its_licence():

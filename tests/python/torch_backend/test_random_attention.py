@@ -59,7 +59,7 @@ class Call:
     def mask(self, mode, q, k):
         if "flex" in mode:
             return create_block_mask(PATTERNS[self.pattern], *q.shape[:3], k.shape[2], "cpu", self.block)
-        keeps = PATTERNS[self.pattern](*positions(q, k))
+        keeps = torch.atleast_2d(PATTERNS[self.pattern](*positions(q, k)))
         if self.masks_by == "truths":
             return keeps
         least = -math.inf if self.masks_by == "infinity" else torch.finfo(self.dtype).min
