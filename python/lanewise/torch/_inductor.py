@@ -13,6 +13,7 @@ from lanewise.torch._fallbacks import differentiates_flex_attention, reason_for_
 from lanewise.torch._hooks import install_hooks
 from lanewise.torch._in_place import note_views_of_inputs
 from lanewise.torch._input_views import note_true_views
+from lanewise.torch._shortcut import shorten
 
 
 def compile_graph(
@@ -37,7 +38,7 @@ def compile_graph(
     install_hooks()
     try:
         with activate(options), torch._inductor.config.patch(settings):
-            return compile_fx(
+            compiled = compile_fx(
                 graph,
                 example_inputs,
                 inner_compile=compile_part,
@@ -48,3 +49,4 @@ def compile_graph(
         if reason := reason_for_eager(error):
             return uncompiled(reason)
         raise
+    return shorten(compiled) if callable(compiled) else compiled
