@@ -285,11 +285,11 @@ class Planner {
   Candidate measure(const For& loop) {
     int lanes = wish_.lanes.value_or(natural_lanes(loop, target_.prices.rules.register_bytes));
     // The spare lanes of a ragged row's tail are loaded one by one too.
-    constexpr int kMostRaggedLanes = 8;
+    const int most_ragged_lanes = std::max(target_.prices.rules.register_bytes / 8, 4);
     const bool is_ragged = !is_index_like(loop.begin) || !is_index_like(loop.end);
-    if (is_ragged && !wish_.lanes && lanes > kMostRaggedLanes &&
+    if (is_ragged && !wish_.lanes && lanes > most_ragged_lanes &&
         estimate_iteration(facts_, loop, lanes, target_.prices).non_contiguous > 0)
-      lanes = kMostRaggedLanes;
+      lanes = most_ragged_lanes;
     if (const ir::Step* step = binding_step(loop)) lanes = static_cast<int>(step->number("lanes").value_or(lanes));
     return {lanes, trip_range(facts_, loop).high, estimate_iteration(facts_, loop, lanes, target_.prices),
             estimate_iteration(facts_, loop, 1, target_.prices)};

@@ -227,7 +227,8 @@ class Pricer {
       const double width = is_vector(value) && !is_index_like(value.expr) ? registers_of(value.expr->type) : 1;
       const double copies = copies_of(value.loops, tile) * width;
       if (!is_hot(value)) {
-        total.registers += value.expr->type == ir::Type::Bool ? 0 : copies;
+        // Without jammed rows, loads are few, so an invariant may as well be an operand in memory.
+        total.registers += value.expr->type == ir::Type::Bool || shape_.jammed.empty() ? 0 : copies;
         continue;
       }
       if (is_load(value)) total.loads += copies * loads_of(value);
