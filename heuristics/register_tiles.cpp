@@ -257,7 +257,9 @@ class Tiler {
     const bool is_in_blocks = trial_ && !copies_of(rows.loop).empty() && !as_integer(copies_of(rows.loop)[0]->end);
     const std::string rest = jam(rows);
     const std::int64_t left = loop.is_constant ? loop.most_trips % rows.copies : 0;
-    if (is_in_blocks && left > 1 && !rest.empty()) take(Step{"jam", {rest}}.with("by", left));
+    // Otherwise the rest is a nest that gets its own tile.
+    const bool is_ours = is_in_blocks || across_ < nest_.first_free();
+    if (is_ours && left > 1 && !rest.empty()) take(Step{"jam", {rest}}.with("by", left));
   }
 
   /// Cuts the loop into blocks of `size`, unless it is no longer, and gives the loop over them.

@@ -227,8 +227,9 @@ class Pricer {
       const double width = is_vector(value) && !is_index_like(value.expr) ? registers_of(value.expr->type) : 1;
       const double copies = copies_of(value.loops, tile) * width;
       if (!is_hot(value)) {
-        // Without jammed rows, loads are few, so an invariant may as well be an operand in memory.
-        total.registers += value.expr->type == ir::Type::Bool || shape_.jammed.empty() ? 0 : copies;
+        // Two vectors without rows make few loads, so an invariant may as well be an operand in memory.
+        const bool may_spill = shape_.jammed.empty() && shape_.vectors.copies <= 2;
+        total.registers += value.expr->type == ir::Type::Bool || may_spill ? 0 : copies;
         continue;
       }
       if (is_load(value)) total.loads += copies * loads_of(value);
