@@ -17,8 +17,6 @@ constexpr double kWorthwhileSpeedup = 1.1;
 /// A kernel with more lines of C++ would take too long to compile again and again.
 constexpr std::size_t kMostLinesForTrials = 1500;
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
 Kernel with_schedule(const Kernel& kernel, ir::Schedule schedule) {
   auto state = std::make_shared<Kernel::State>(kernel.state());
   state->ir.schedule = std::move(schedule);

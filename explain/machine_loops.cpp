@@ -12,8 +12,6 @@ namespace {
 
 constexpr auto kShuffles = std::to_array<std::string_view>({"shuf", "perm", "unpck", "alignr", "tbl", "zip", "uzp"});
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-
 bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> prefixes) {
   return std::ranges::any_of(prefixes, [&](std::string_view prefix) { return text.starts_with(prefix); });
 }

@@ -2,24 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <regex>
-
 #include "tests/codegen/examine.h"
+#include "tests/codegen/sources.h"
 
 namespace lanewise::testing {
 namespace {
 
 using ::testing::AllOf;
 using ::testing::ContainsRegex;
-
-/// Small inputs keep every order of summation exact.
-std::string kernel(const std::string& parameters, const std::string& body) {
-  return fmt::format("# input a in -4 4\n# input b in -4 4\nkernel k({}) {{\n{}\n}}", parameters, body);
-}
-
-std::string schedule_of(const std::string& source) {
-  return std::regex_replace(text_of(source, Format::Schedule, {.target = Target::Avx2}), std::regex(" *#.*"), "");
-}
 
 TEST(Convolutions, TakeTilesThatSpanRowsOfPixels) {
   const auto of_side = [](const std::string& side) {

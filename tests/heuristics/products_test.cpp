@@ -8,6 +8,7 @@
 #include "jit/backend/backend.h"
 #include "jit/compiler.h"
 #include "tests/codegen/examine.h"
+#include "tests/codegen/sources.h"
 #include "tests/differential/trial.h"
 
 namespace lanewise::testing {
@@ -34,10 +35,6 @@ struct Product {
         inputs, a, b, sum(), m, n, k, is_transposed ? n : k, is_transposed ? k : n, is_transposed ? "j, p" : "p, j");
   }
 };
-
-std::string schedule_of(const std::string& source, const Options& options = {}) {
-  return std::regex_replace(text_of(source, Format::Schedule, options), std::regex(" *#.*"), "");
-}
 
 api::Recipe with_dots(Target target) {
   api::Recipe recipe = api::resolve({.target = target});

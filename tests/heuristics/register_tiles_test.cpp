@@ -1,19 +1,13 @@
 #include <fmt/format.h>
 
-#include <regex>
-
 #include "tests/codegen/examine.h"
+#include "tests/codegen/sources.h"
 
 namespace lanewise::testing {
 namespace {
 
 using ::testing::AllOf;
 using ::testing::ContainsRegex;
-
-/// Small inputs keep every order of summation exact.
-std::string kernel(const std::string& parameters, const std::string& body) {
-  return fmt::format("# input a in -4 4\n# input b in -4 4\nkernel k({}) {{\n{}\n}}", parameters, body);
-}
 
 /// Each of the lengths is a number, or an expression of the size `n`.
 std::string product(const std::string& rows, const std::string& columns, const std::string& terms,
@@ -53,10 +47,6 @@ const std::string kNearestCentre = kernel("size n, in a: f32[n, n], in b: f32[n,
         }
         c[i] = at
       })");
-
-std::string schedule_of(const std::string& source, const Options& options = {}) {
-  return std::regex_replace(text_of(source, Format::Schedule, options), std::regex(" *#.*"), "");
-}
 
 auto has_tile(int rows, int lanes, int vectors) {
   return AllOf(HasSubstr(fmt::format("jam i by {}\n", rows)),

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <regex>
-
 #include "tests/codegen/examine.h"
+#include "tests/codegen/sources.h"
 #include "tests/support/choices.h"
 
 namespace lanewise::testing {
@@ -47,10 +46,6 @@ schedule {{ {steps} }})",
 };
 
 constexpr const char* kFromData = "max(i64(first[i]), 0) <= j < min(last[i], n)";
-
-std::string schedule_of(const std::string& source, const Options& options = {}) {
-  return std::regex_replace(text_of(source, Format::Schedule, options), std::regex(" *#.*"), "");
-}
 
 TEST(Distribute, GivesEachRowOfABlockItsOwnLocal) {
   for (const char* steps : {"distribute i by 4", "distribute i by 4 locals interleaved"})
