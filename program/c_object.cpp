@@ -204,7 +204,8 @@ std::optional<std::vector<KernelCall>> kernels_in(std::string_view object, const
     const std::array versions = {kernel_of(position, false), kernel_of(position, true)};
     calls.emplace_back([loaded, versions, own_pool, name = kernel.name()](void* const* arguments, ThreadPool* pool) {
       for (const vec::Entry entry : versions) {
-        if (runtime::invoke(entry, arguments, pool != nullptr ? *pool : *own_pool, name)) return;
+        if (runtime::invoke(entry, arguments, pool != nullptr ? *pool : *own_pool, name, runtime::kNoScratchLimit))
+          return;
       }
     });
   }

@@ -259,6 +259,22 @@ TEST_F(Folder, LoadsWithItsObjectAndWithoutIt) {
   EXPECT_THAT(result_of(from_text, {1, 2, 3}), ElementsAre(46, 92, 58));
 }
 
+TEST_F(Folder, KernelsOfItsObjectHaveNoLimitOnScratchMemory) {
+  save_program(parse_program(R"(version 1
+kernel spread(size n, in at: i64[2], out y: f32[1]) {
+  local sparse: f32[n]
+  for i < 2 { sparse[at[i]] = f32(i + 1) }
+  y[0] = sparse[max(at[0], at[1])]
+}
+program large(size n, in at: i64[2], out y: f32[1]) { spread(n, at, y) })"),
+               {}, path_);
+  const std::int64_t length = (std::int64_t{1} << 30) + 1024;
+  std::vector<std::int64_t> at = {0, length - 1};
+  Floats y(1);
+  load_program(path_).run({{"n", length}, {"at", Array{at.data(), Type::I64, {2}}}, {"y", array_of(y)}});
+  EXPECT_THAT(y, ElementsAre(2));
+}
+
 TEST_F(Folder, ReadsTextAsAnEditorSavesIt) {
   std::string text = "\xEF\xBB\xBF# edited\r\n";
   for (const char byte : kChain) text += byte == '\n' ? "\r\n" : std::string(1, byte);
