@@ -1,10 +1,11 @@
 #include "cli/saved_program.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "bench/statistics.h"
 #include "cli/selection.h"
@@ -71,17 +72,19 @@ std::string as_table(const Profile& profile) {
   return text;
 }
 
-/// A name has no character that JSON would escape.
 std::string as_json(const Profile& profile) {
-  std::vector<std::string> kernels;
-  kernels.reserve(profile.kernels.size());
+  using Json = nlohmann::ordered_json;
+  Json kernels = Json::array();
   for (const auto& [name, calls, nanoseconds] : profile.kernels)
-    kernels.push_back(fmt::format(R"({{"kernel": "{}", "calls": {}, "ns": {:.0f}}})", name, calls, nanoseconds));
-  return fmt::format(R"({{"format": "lanewise-program-times", "version": 1, "program": "{}", "ns": {:.0f}, )"
-                     R"("weight_bytes": {}, "local_bytes": {}, "kernels": [)"
-                     "\n  {}\n]}}\n",
-                     profile.name, profile.nanoseconds, profile.bytes_of_weights, profile.bytes_of_locals,
-                     fmt::join(kernels, ",\n  "));
+    kernels.push_back({{"kernel", name}, {"calls", calls}, {"ns", std::llround(nanoseconds)}});
+  const Json times = {{"format", "lanewise-program-times"},
+                      {"version", 1},
+                      {"program", profile.name},
+                      {"ns", std::llround(profile.nanoseconds)},
+                      {"weight_bytes", profile.bytes_of_weights},
+                      {"local_bytes", profile.bytes_of_locals},
+                      {"kernels", kernels}};
+  return times.dump(2) + "\n";
 }
 
 }  // namespace

@@ -263,6 +263,12 @@ double Contraction::terms() const {
   return count;
 }
 
+double Contraction::rows_sharing(const Value& load) const {
+  double rows = 1;
+  for (int loop = 0; loop < first_sum; ++loop) rows *= (load.loops & only(loop)) == 0 ? loops[loop].trips : 1;
+  return rows;
+}
+
 bool Contraction::is_long() const {
   constexpr double kFewTerms = 8;
   double most = group != nullptr ? 2 : 1;

@@ -65,6 +65,8 @@ struct Contraction {
   int first_free() const;
   /// The estimated number of terms in one result.
   double terms() const;
+  /// The estimated number of results that share each element of a load.
+  double rows_sharing(const Value& load) const;
   /// Whether the sum may have enough terms for a tile. A shorter one is better unrolled.
   bool is_long() const;
   /// Whether all iterations of an outer loop load the same elements of some operand.

@@ -22,10 +22,7 @@ bool is_a_panel(Facts& facts, const Block& body, const Buffer* local) {
     if (!nest || !nest->is_long() || !nest->rereads_across(nest->first_sum - 1)) return false;
     return std::ranges::any_of(nest->values, [&](const Contraction::Value& load) {
       if (load.buffer != local || load.strides[nest->first_sum - 1].elements != 1) return false;
-      double rows = 1;
-      for (int loop = 0; loop < nest->first_sum; ++loop)
-        rows *= (load.loops & only(loop)) == 0 ? nest->loops[loop].trips : 1;
-      return rows >= kManyRows && (load.loops & nest->sum_loops()) != 0;
+      return nest->rows_sharing(load) >= kManyRows && (load.loops & nest->sum_loops()) != 0;
     });
   });
 }

@@ -161,11 +161,9 @@ class Pricer {
   /// Whether many rows pass over the panel, and it is too large to stay in L1 from one tile to the next.
   bool is_large_panel(const Value& load) const {
     if (across_ >= nest_.first_sum || !is_vector(load)) return false;
-    double rows = 1;
-    for (int loop = 0; loop < nest_.first_sum; ++loop)
-      rows *= (load.loops & only(loop)) == 0 ? nest_.loops[loop].trips : 1;
     const double bytes = nest_.terms() * group_size() * shape_.lanes * shape_.vectors.copies * size_of(load.expr->type);
-    return rows > kMaxRows && load.strides.back().elements != 1 && bytes > static_cast<double>(target_.l1_bytes) / 2;
+    return nest_.rows_sharing(load) > kMaxRows && load.strides.back().elements != 1 &&
+           bytes > static_cast<double>(target_.l1_bytes) / 2;
   }
 
   /// Whether the panel's lines lie far apart in an operand that is larger than L2.

@@ -40,9 +40,7 @@ std::optional<InputHint> read_hint(const text::Token& comment) {
 const text::Token& end_of_kernel(text::Tokens& tokens, std::string_view name) {
   const auto more = [&] { return tokens.peek().kind != TokenKind::End; };
   while (more() && !(tokens.at("kernel") && tokens.at(name, 1))) tokens.take();
-  while (more() && !tokens.at("{")) {
-    for (std::size_t inside = tokens.take().to_partner; inside > 0; --inside) tokens.take();
-  }
+  while (more() && !tokens.at("{")) tokens.take_with_contents();
   return tokens.peek(tokens.peek().to_partner);
 }
 

@@ -34,7 +34,7 @@ std::string checked_expression(const std::string& text) {
     if (tokens.peek().kind == TokenKind::End) tokens.fail_expecting("an expression");
     while (tokens.peek().kind != TokenKind::End) {
       if (tokens.at(",") || tokens.peek().kind == TokenKind::Separator) tokens.fail_expecting("only one expression");
-      for (std::size_t inside = tokens.take().to_partner; inside > 0; --inside) tokens.take();
+      tokens.take_with_contents();
     }
   });
   return text;

@@ -13,10 +13,6 @@ using ir::text::Token;
 using ir::text::TokenKind;
 using ir::text::Tokens;
 
-void skip_bracket(Tokens& tokens) {
-  for (std::size_t inside = tokens.take().to_partner; inside > 0; --inside) tokens.take();
-}
-
 bool at_block(const Tokens& tokens) {
   return tokens.at("program") && tokens.peek(1).kind != TokenKind::Symbol && tokens.at("(", 2);
 }
@@ -28,7 +24,7 @@ std::string fingerprint_of(Tokens tokens) {
     const std::string_view before = tokens.before(token).text;
     if (token.text == "schedule" && depth == 0 && before != "kernel" && before != "program") {
       while (tokens.peek().kind != TokenKind::End && !tokens.at("{")) tokens.take();
-      skip_bracket(tokens);
+      tokens.take_with_contents();
     } else if (token.kind != TokenKind::Separator) {
       depth += int{token.to_partner > 0} - int{token.text == ")" || token.text == "]" || token.text == "}"};
       digest.add(token.text);
@@ -47,7 +43,7 @@ Program::State parse_state(std::string_view text, std::string_view file_name,
   if (!tokens.skip("1")) tokens.fail_expecting("1, the only version of the format that this release reads");
   tokens.skip_separators();
   const bool has_kernels = !at_block(tokens);
-  while (tokens.peek().kind != TokenKind::End && !at_block(tokens)) skip_bracket(tokens);
+  while (tokens.peek().kind != TokenKind::End && !at_block(tokens)) tokens.take_with_contents();
   if (!at_block(tokens)) tokens.fail_expecting("'program NAME(...) { ... }'");
 
   std::vector<Kernel> kernels;

@@ -164,6 +164,10 @@ const Token& Tokens::take() {
   return token;
 }
 
+void Tokens::take_with_contents() {
+  for (std::size_t inside = take().to_partner; inside > 0; --inside) take();
+}
+
 bool Tokens::skip(std::string_view text) {
   if (!at(text)) return false;
   ++next_;

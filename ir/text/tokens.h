@@ -34,6 +34,8 @@ class Tokens {
   const Token& before(const Token& token) const { return &token == tokens_.data() ? tokens_.back() : *(&token - 1); }
   bool at(std::string_view text, std::size_t ahead = 0) const { return peek(ahead).text == text; }
   const Token& take();
+  /// Takes the next token and, if it opens a bracket, all up to its partner.
+  void take_with_contents();
   /// Takes the next token if it is `text`.
   bool skip(std::string_view text);
   /// Takes `text` if it comes next but for line ends.
