@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch._inductor.compile_fx import compile_fx, compile_fx_inner
 
+from lanewise.torch._compile_ahead import compiling_ahead
 from lanewise.torch._context import activate
 from lanewise.torch._counters import count_fallback
 from lanewise.torch._decompositions import decompositions
@@ -26,7 +27,7 @@ def compile_graph(
         note_true_views(part.graph, views)
         # The table would be pickled into the cache key, which has lanewise's fingerprint already.
         keywords.pop("get_decomp_fn", None)
-        with activate(options, detail=f"views of inputs: {views}"):
+        with activate(options, detail=f"views of inputs: {views}"), compiling_ahead():
             return compile_fx_inner(part, inputs, **keywords)
 
     def uncompiled(reason: str) -> Any:

@@ -11,9 +11,9 @@ from typing import Any
 import torch
 
 from lanewise import _native
-from lanewise._options import native_options
 from lanewise.torch._autotune import Autotuner
 from lanewise.torch._c_interface import C_FUNCTIONS, address
+from lanewise.torch._compile_ahead import compiled_kernel, parse_kernel
 from lanewise.torch._counters import count_kernel
 from lanewise.torch._dump import Dump
 
@@ -32,14 +32,13 @@ os.register_at_fork(after_in_child=_release_in_child)
 
 def load_kernel(options: Mapping[str, object], text: str) -> Callable[..., None]:
     """A function of tensors and numbers, in the order of the kernel's parameters, that checks none of them."""
-    (source,) = _native.parse(text, "<torch.compile>")
     count_kernel()
     options = dict(options)
     if not options.pop("max_autotune", False) or options.get("deterministic"):
-        return _load(source, text, options)
-    tuner = Autotuner(_host(options.get("threads", 0)), source, text, options)
+        return _load(text, options)
+    tuner = Autotuner(_host(options.get("threads", 0)), parse_kernel(text), text, options)
     if record := tuner.kept_record():
-        return _load(source, text, {**options, "plan": record})
+        return _load(text, {**options, "plan": record})
 
     function: Callable[..., None] | None = None
 
@@ -48,7 +47,7 @@ def load_kernel(options: Mapping[str, object], text: str) -> Callable[..., None]
         if function is None:
             with _tuning:
                 if function is None:
-                    function = _load(source, text, {**options, "plan": tuner.kept_record() or tuner.tune(arguments)})
+                    function = _load(text, {**options, "plan": tuner.kept_record() or tuner.tune(arguments)})
         function(*arguments)
 
     return tune_and_call
@@ -60,10 +59,10 @@ def load_program(text: str, /, **kernels: Callable[..., None]) -> Callable[..., 
     return _native.function_of_program(text, launchers, {name: address(name) for name in C_FUNCTIONS})
 
 
-def _load(source: _native.Kernel, text: str, options: Mapping[str, object]) -> Callable[..., None]:
+def _load(text: str, options: Mapping[str, object]) -> Callable[..., None]:
     folder = os.environ.get("LANEWISE_DUMP_DIR")
-    dump = Dump(pathlib.Path(folder), source, text, options) if folder else None
-    function = _host(options.get("threads", 0)).function_of(source.compile(native_options(options)))
+    dump = Dump(pathlib.Path(folder), parse_kernel(text), text, options) if folder else None
+    function = _host(options.get("threads", 0)).function_of(compiled_kernel(text, options))
     return dump.noting_first_call(function) if dump else function
 
 

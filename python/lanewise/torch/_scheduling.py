@@ -11,7 +11,8 @@ from torch._inductor.utils import get_fused_kernel_name
 from torch._inductor.virtualized import V
 
 from lanewise._errors import UsageError
-from lanewise.torch._context import kernel_options
+from lanewise.torch._compile_ahead import start_compile
+from lanewise.torch._context import calls_programs, is_exporting, kernel_options
 from lanewise.torch._fallbacks import marked_fallbacks
 from lanewise.torch._fusion import cut_before, may_fuse
 from lanewise.torch._input_reuse import reuse_inputs
@@ -105,6 +106,8 @@ class Scheduling(CppScheduling):
             quoted = (text + schedule).replace("\\", "\\\\").replace("'", "\\'")
             self._import("lanewise.torch._runtime", "load_kernel")
             wrapper.define_kernel(function, f"load_kernel({kernel_options()!r}, '''\\\n{quoted}''')", gpu=False)
+            if calls_programs() and not is_exporting():
+                start_compile(text + schedule, kernel_options())
         return wrapper.src_to_kernel[text]
 
     @staticmethod

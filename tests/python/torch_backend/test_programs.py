@@ -1,8 +1,10 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from threading import current_thread
 
 import pytest
 import torch
+from lanewise.torch import _compile_ahead, counters
 from torch import nn
 
 
@@ -77,3 +79,14 @@ def test_a_backward_graph_is_cut_to_free_saved_tensors(monkeypatch):
     with torch._inductor.config.patch(fx_graph_cache=False):
         assert steps(1 << 30) == 1 < steps(0)
     torch.testing.assert_close(gradients, [*torch.autograd.grad(model(x).square().sum(), x)] * 2)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_each_kernel_is_compiled_once_and_no_thread_outlives_the_compile(check, monkeypatch, threads):
+    compile_kernel, places = _compile_ahead._compile, []
+    monkeypatch.setattr(_compile_ahead, "_compile", lambda *x: places.append(current_thread()) or compile_kernel(*x))
+    before = counters()["kernels"]
+    with torch._inductor.config.patch(force_disable_caches=True, compile_threads=threads):
+        check(network(), torch.randn(9, 24))
+    assert len(places) == counters()["kernels"] - before
+    assert {place.is_alive() for place in places} == {threads == 1}
