@@ -26,6 +26,7 @@ from lanewise.torch._context import taker_of_lines
 from lanewise.torch._export_sizes import Sizes
 from lanewise.torch._exported_text import ExportedText
 from lanewise.torch._inductor import compile_graph
+from lanewise.torch._recurrent_layers import WholeRecurrentLayers, keep_layers_whole
 from lanewise.torch._settings import split_options
 
 _SETTINGS = {
@@ -53,7 +54,8 @@ def export(
     native = native_options({"target": target})
     _native.require_destination(folder)
     with torch.inference_mode(False), torch.no_grad():
-        exported = _exported(module, arguments, dynamic_shapes)
+        with WholeRecurrentLayers():
+            exported = _exported(module, arguments, dynamic_shapes)
         graph, placeholders = _flattened(exported)
         with _size_oblivious(), _without_libraries():
             sizes = Sizes(exported, placeholders)
@@ -146,6 +148,7 @@ def _flattened(exported: ExportedProgram) -> tuple[torch.fx.GraphModule, list[to
             raise UsageError(f"the input '{node.name}' is a dynamic number; pass it as a tensor")
     if unknown := {str(node.target) for node in module.graph.nodes if node.meta.get("unbacked_bindings")}:
         raise UsageError(f"lanewise cannot export sizes or numbers that come from data: {', '.join(sorted(unknown))}")
+    keep_layers_whole(module.graph)
     graph = torch.fx.Graph()
     results = [x for x in pytree.tree_leaves(graph.graph_copy(module.graph, dict(fixed))) if x is not None]
     for position, result in enumerate(results):

@@ -11,7 +11,7 @@ from torch._inductor.compile_fx import fake_tensor_prop
 from torch.fx import GraphModule, Node
 from torch.utils._pytree import tree_leaves
 
-from lanewise.torch._graphs import is_view
+from lanewise.torch._graphs import is_pointwise, is_view
 from lanewise.torch._product_rule import OPERANDS, Product, group_size, is_generated, log_choice, operands, panel_width
 
 aten = torch.ops.aten
@@ -39,6 +39,9 @@ def prepare_weights(freeze: Callable[..., None], module: GraphModule, inputs: Se
             weights = operands(node)[1]
             if weights in constants and node.meta["val"].device.type == "cpu" and _has_plain_sum(node):
                 _prepare(node, weights)
+        elif node.target is torch.ops.lanewise.recurrent_layer.default and node.args[1] in constants:
+            _pack_hidden_weights(node)
+    merge_equal_nodes(module.graph, constant_nodes(module.graph))
     module.recompile()
     freeze(module, inputs)
 
@@ -88,6 +91,34 @@ def _prepare(node: Node, weights: Node) -> None:
     node.graph.erase_node(node)
 
 
+def _pack_hidden_weights(node: Node) -> None:
+    inputs, weights = node.all_input_nodes[:2]
+    _, rows, columns = inputs.meta["val"].shape
+    if isinstance(rows, int) and rows <= _MOST_ROWS_WITHOUT_PANELS:
+        return
+    call, width = node.graph.call_function, panel_width(inputs.meta["val"].dtype)
+    with node.graph.inserting_before(node):
+        padded = call(aten.constant_pad_nd.default, (weights, [0, 0, 0, 0, 0, -columns % width]))
+        panels = call(aten.reshape.default, (padded, [-1, width, weights.meta["val"].shape[1]]))
+        node.update_arg(1, _contiguous(call(aten.permute.default, (panels, [0, 2, 1]))))
+
+
+def merge_equal_nodes(graph: torch.fx.Graph, constants: set[Node]) -> None:
+    """Weights that several layers share are then packed and kept once."""
+    first: dict[str, Node] = {}
+    for node in list(graph.nodes):
+        if node in constants and node.op == "call_function" and _is_packing(node):
+            twin = first.setdefault(f"{node.target}{node.args}{node.kwargs}", node)
+            if twin is not node:
+                node.replace_all_uses_with(twin)
+                graph.erase_node(node)
+
+
+def _is_packing(node: Node) -> bool:
+    """The nodes that were traced have fake values, and Inductor has merged those."""
+    return "val" not in node.meta
+
+
 def _contiguous(node: Node) -> Node:
     return node.graph.call_function(aten.clone.default, (node,), {"memory_format": torch.contiguous_format})
 
@@ -122,8 +153,7 @@ def _decoding_of(weights: Node) -> set[Node]:
 
 
 def _is_elementwise(node: Node) -> bool:
-    is_pointwise = isinstance(node.target, torch._ops.OpOverload) and torch.Tag.pointwise in node.target.tags
-    return is_pointwise or is_view(node) or node.target in _MOVES
+    return is_pointwise(node) or is_view(node) or node.target in _MOVES
 
 
 def _bytes(node: Node) -> float:

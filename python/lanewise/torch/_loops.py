@@ -57,6 +57,12 @@ class Loops:
     def between(self, name: str, begin: Bound, end: Bound) -> contextlib.AbstractContextManager[sympy.Symbol]:
         return self._loop(name, self._bound(begin), self._bound(end))
 
+    @contextlib.contextmanager
+    def in_order(self, name: str, extent: sympy.Expr) -> Iterator[sympy.Symbol]:
+        with self.over(**{name: extent}) as (variable,):
+            self._builder.in_order()
+            yield variable
+
     def reduce(self, name: str, *operands: Traced) -> Traced:
         """One of the IR's reductions, such as "reduce_sum", over the innermost loop. It is for use after that."""
         values = [self._math.cast(value, arithmetic_type(value.type)) for value in OpsWrapper._unwrap(operands)]

@@ -264,3 +264,12 @@ def test_the_minilm_example(tmp_path):
     assert similarities[0] == pytest.approx(1, abs=1e-3)
     assert similarities[1] > 0.7 > 0.3 > similarities[2]
     assert (tmp_path / "embed").stat().st_size < 2_000_000
+
+
+def test_layers_that_share_weights_keep_one_copy(tmp_path):
+    module = Function(lambda x: module.dense(module.dense(module.window(module.window(x).tanh())).tanh()))
+    module.window, module.dense = nn.Conv2d(64, 64, 1), nn.Linear(64, 64)
+    x = torch.randn(1, 64, 2, 64)
+    export(module, (x,), tmp_path)
+    assert_same(lanewise.load(tmp_path)(x), module(x))
+    assert (tmp_path / "weights.safetensors").stat().st_size < 2.5 * module.dense.weight.nbytes

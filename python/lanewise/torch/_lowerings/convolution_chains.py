@@ -7,6 +7,7 @@ from torch.fx import Node
 
 from lanewise.torch._convolution_rule import Convolution, Method
 from lanewise.torch._fixed_nests import NestGroup
+from lanewise.torch._graphs import is_pointwise
 
 aten = torch.ops.aten
 
@@ -50,8 +51,7 @@ def _sole_reader(node: Node) -> Node | None:
     pending = [node]
     while pending and len(between) <= _MOST_STEPS_BETWEEN:
         for user in pending.pop().users:
-            is_pointwise = isinstance(user.target, torch._ops.OpOverload) and torch.Tag.pointwise in user.target.tags
-            if not is_pointwise and user.target not in _KEEP_ROWS:
+            if not is_pointwise(user) and user.target not in _KEEP_ROWS:
                 readers.add(user)
             elif user not in between:
                 between.add(user)

@@ -11,6 +11,7 @@ from torch.fx import Graph, Node, map_arg
 from torch.utils._pytree import tree_leaves
 
 from lanewise.torch._fallbacks import reason_to_fall_back
+from lanewise.torch._graphs import is_pointwise
 from lanewise.torch._lowerings.registry import LOWERINGS
 from lanewise.torch._statements import Traced
 from lanewise.torch._types import TYPES
@@ -39,9 +40,9 @@ def is_elementwise(graph: Graph) -> bool:
             return False
         if node.op == "placeholder" or target in _UNTAGGED:
             return True
-        if not isinstance(target, torch._ops.OpOverload) or torch.Tag.pointwise not in target.tags:
+        if not is_pointwise(node):
             return False
-        is_integer_power = target.overloadpacket is aten.pow and not value.is_floating_point()
+        is_integer_power = getattr(target, "overloadpacket", None) is aten.pow and not value.is_floating_point()
         is_lowered = target in lowering.lowerings and target not in lowering.fallbacks
         return is_lowered and not is_integer_power and not reason_to_fall_back(node)
 
