@@ -105,6 +105,11 @@ class Convolution:
     def is_pointwise(self) -> bool:
         return all(x == 1 for x in (*self.taps, *self.stride)) and not any(self.padding)
 
+    @property
+    def planes_read(self) -> int:
+        """By one plane of the result."""
+        return math.prod(self.taps[:-2])
+
     def has_like_phases(self, axis: int) -> bool:
         """Whether all results of a transposed convolution take as many taps along the axis."""
         return self.stride[axis] == 1 or (self.dilation[axis] == 1 and self.taps[axis] % self.stride[axis] == 0)
@@ -197,9 +202,11 @@ def cycles(convolution: Convolution, method: Method) -> float:
         return max(with_idle_lanes(convolution.outputs) * _MULTIPLY_ADD, weight_bytes / _BYTES_FROM_MEMORY) + packing
     tile = WINOGRAD_TILES[method]
     points = (tile + 2) ** 2
-    tiles = convolution.batch * math.prod(math.ceil(size / tile) for size in convolution.result)
-    inputs, outputs = (math.ceil(channels / lanes) for channels in (convolution.inputs, convolution.outputs))
-    products = tiles * points * convolution.inputs * outputs * _MULTIPLY_ADD
+    images = convolution.batch * math.prod(convolution.result[:-2])
+    tiles = images * math.prod(math.ceil(size / tile) for size in convolution.result[-2:])
+    inputs = convolution.planes_read * math.ceil(convolution.inputs / lanes)
+    outputs = math.ceil(convolution.outputs / lanes)
+    products = tiles * points * convolution.planes_read * convolution.inputs * outputs * _MULTIPLY_ADD
     streaming = weight_bytes * points / 9 / _BYTES_FROM_MEMORY
     return (
         max(products, streaming)
@@ -216,7 +223,7 @@ def best_method(convolution: Convolution, is_planar: bool) -> Method:
 
 def _suits_winograd(convolution: Convolution) -> bool:
     is_plain = convolution.groups == 1 and all(x == 1 for x in (*convolution.stride, *convolution.dilation))
-    is_3x3 = tuple(convolution.taps) == (3, 3) and is_plain and not convolution.is_transposed
+    is_3x3 = tuple(convolution.taps[-2:]) == (3, 3) and is_plain and not convolution.is_transposed
     return (
         is_3x3
         and convolution.is_frozen

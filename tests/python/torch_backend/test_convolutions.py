@@ -3,12 +3,14 @@
 import logging
 import re
 from dataclasses import replace
+from unittest import mock
 
 import lanewise
 import pytest
 import torch
 import torch.nn.functional as F
 from lanewise.torch._convolution_rule import Convolution, Method, best_method, reason_for_library
+from lanewise.torch._lowerings import faster
 from torch import nn
 
 pytestmark = pytest.mark.usefixtures("no_library_convolutions")
@@ -90,6 +92,38 @@ def test_winograds_error_and_the_reach_of_an_infinity(dumped, winograd, error, r
     assert max(spoiled.any(0).sum(), spoiled.any(1).sum()) <= reach
     if not winograd:
         torch.testing.assert_close(result, expected, **CLOSE)
+
+
+@pytest.mark.parametrize(("depth", "padding", "dynamic"), [(3, 1, False), (2, (0, 1, 0), False), (3, (2, 0, 1), True)])
+def test_winograds_method_in_three_dimensions(dumped, depth, padding, dynamic):
+    layer = nn.Conv3d(32, 48, (depth, 3, 3), padding=padding)
+    compiled = frozen(layer, dynamic)
+    for x in (torch.randn(2, 32, 5, 18, 23), torch.randn(3, 32, 4, 9, 12))[: 1 + dynamic]:
+        torch.testing.assert_close(compiled(x), layer(x), **CLOSE)
+    assert any("fma(" in text for text in dumped())
+
+
+class Decoder(nn.Module):
+    def __init__(self, axis):
+        super().__init__()
+        self.axis = axis
+        self.coarse, self.finer = nn.Conv2d(32, 32, 3, 4, 1), nn.Conv2d(32, 32, 3, 2, 1)
+        self.join = nn.Conv2d(64 if axis == 1 else 32, 32, 3)
+
+    def forward(self, x):
+        parts = [F.interpolate(layer(x), x.shape[2:], mode="bilinear") for layer in (self.coarse, self.finer)]
+        joined = torch.cat(parts, self.axis)
+        return self.join(joined), joined
+
+
+@pytest.mark.parametrize(("axis", "dynamic"), [(1, False), (1, True), (-1, False)])
+def test_resampled_images_are_concatenated_in_the_layout_of_their_reader(monkeypatch, axis, dynamic):
+    concatenate = mock.Mock(wraps=faster.concatenated_with_channels_last)
+    monkeypatch.setattr(faster, "concatenated_with_channels_last", concatenate)
+    module, x = Decoder(axis), torch.randn(2, 32, 16, 20)
+    with torch._inductor.config.patch(force_disable_caches=True):
+        torch.testing.assert_close(frozen(module, dynamic)(x), module(x), **CLOSE)
+    concatenate.assert_called_once()
 
 
 def test_the_switch_for_winograd_takes_only_a_bool():

@@ -1,7 +1,7 @@
 """Convolutions and their gradients. Tiles and epilogues are left to the heuristics, as for matrix products."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,7 @@ from lanewise.torch._convolution_rule import (
     prefers_planar,
 )
 from lanewise.torch._fixed_nests import Index, NestGroup
+from lanewise.torch._graphs import is_pointwise
 from lanewise.torch._lowerings import winograd
 from lanewise.torch._lowerings.convolution_chains import chains_of
 from lanewise.torch._lowerings.direct_convolution import Weights, convolve, weights_gradient
@@ -39,7 +40,7 @@ class _Plan:
     """What was decided for all convolutions of a graph."""
 
     is_planar: bool
-    has_layers: bool
+    layers: Collection[Node]
     chains: dict[Node, NestGroup]
 
 
@@ -55,10 +56,25 @@ def lower_in_one_layout(lower: Callable[..., Any], graph: GraphLowering, *inputs
             layers[node] = layer_of(node)
         elif node.target is aten.convolution.default and (layer := Convolution.of(node)) and is_generated(layer):
             layers[node] = layer, best_method(layer, is_planar)
-    _plans[graph] = _Plan(is_planar, bool(layers), chains_of(layers))
+    _plans[graph] = _Plan(is_planar, layers, chains_of(layers))
     if is_planar:
         graph.nodes_prefer_channels_last.clear()
     return lower(graph, *inputs)
+
+
+def is_read_with_channels_last(image: Node) -> bool:
+    """Whether a layer in that layout reads it, perhaps after element-wise operators."""
+    plan = _plans.get(V.graph)
+    if not plan or plan.is_planar or not plan.layers:
+        return False
+    pending, seen = [image], {image}
+    while pending:
+        node = pending.pop()
+        if any(user in plan.layers and user.args[0] is node for user in node.users):
+            return bool(image.meta["val"].dim() == node.meta["val"].dim())
+        pending += [user for user in node.users if is_pointwise(user) and user not in seen]
+        seen.update(node.users)
+    return False
 
 
 @lowers(aten.convolution.default)
@@ -108,7 +124,7 @@ def _gradients(gradient: ir.TensorBox, x: ir.TensorBox, weights: ir.TensorBox, *
 def _pool(x: ir.TensorBox, *settings: Any, **keywords: Any) -> Any:
     """Stores the result at once and with its channels last, so that it follows the layer before it by rows."""
     plan = _plans.get(V.graph)
-    if not (plan and plan.has_layers and V.graph.is_inference and has_elements(x) and len(x.get_size()) > 3):
+    if not (plan and plan.layers and V.graph.is_inference and has_elements(x) and len(x.get_size()) > 3):
         return None
     if contiguous_axes(x) != {1}:
         return None

@@ -10,7 +10,9 @@ from torch._inductor import config, ir, lowering
 from torch._inductor.utils import is_pointwise_use
 from torch._inductor.virtualized import V
 
-from lanewise.torch._lowerings.registry import lowers, origin
+from lanewise.torch._lowerings.convolutions import is_read_with_channels_last
+from lanewise.torch._lowerings.images import concatenated_with_channels_last, is_planar
+from lanewise.torch._lowerings.registry import has_elements, lowers, origin
 from lanewise.torch._lowerings.updates import apart_from_updates
 from lanewise.torch._sizes import constant_ratio
 
@@ -33,7 +35,16 @@ def _cat(parts: Sequence[ir.TensorBox], dim: int = 0) -> Any:
     is_short = 1 < len(parts) <= config.max_pointwise_cat_inputs
     if are_alike and is_short and all(is_pointwise_use(user, fuses) for user in node.users):
         return lowering.pointwise_cat(parts, dim % result.dim())
+    if are_alike and is_read_with_channels_last(node) and has_elements(*parts) and not any(map(_has_a_layout, parts)):
+        return concatenated_with_channels_last(parts, dim % result.dim())
     return lowering.cat(apart_from_updates(parts), dim)
+
+
+def _has_a_layout(image: ir.TensorBox) -> bool:
+    """Whether it is computed from planar images, or is stored such that Inductor would put the channels last."""
+    layout = image.get_layout() if ir.is_storage_and_layout(image) else None
+    is_fixed = isinstance(layout, ir.FixedLayout) and layout.is_channels_last_contiguous(layout.size, layout.stride)
+    return is_fixed or is_planar(image)
 
 
 @lowers(aten.div.Tensor)

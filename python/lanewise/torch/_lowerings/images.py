@@ -91,6 +91,15 @@ def stored(nests: NestGroup, x: Any, channels_last: bool) -> Any:
     return as_image(_copy(nests, load, x.get_dtype(), size, channels_last), size, channels_last)
 
 
+def concatenated_with_channels_last(parts: Sequence[ir.TensorBox], axis: int) -> Any:
+    """Inductor chooses this layout only if a part is already stored in it."""
+    axes = range(len(parts[0].get_size()))
+    copies = [lowering.clone(lowering.permute(part, _last(axes))) for part in parts]
+    for copy in copies:
+        copy.realize()
+    return lowering.permute(ir.TensorBox(ir.ConcatKernel.create(copies, _last(axes).index(axis))), _first(axes))
+
+
 def guarded(x: ir.IRNode, borders: Sequence[Border]) -> Loader:
     """Loads from the image with its borders, which are in no memory."""
     load, size = widened(x), x.get_size()

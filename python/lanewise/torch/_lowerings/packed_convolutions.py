@@ -1,5 +1,6 @@
 """Lays the constant weights of a frozen graph's convolutions out as their loops read them."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from lanewise.torch._convolution_rule import (
     log_method,
     prefers_planar,
 )
-from lanewise.torch._freezing import constant_nodes
+from lanewise.torch._freezing import constant_nodes, merge_equal_nodes
 from lanewise.torch._lowerings.winograd import transformed_weights
 from lanewise.torch._product_rule import panel_width
 
@@ -51,7 +52,7 @@ def pack(weights: torch.Tensor, groups: int, transposed: bool, width: int, tile:
 
 @pack.register_fake
 def _(weights: torch.Tensor, groups: int, transposed: bool, width: int, tile: int) -> torch.Tensor:
-    points = weights.new_empty((*weights.shape[:2], tile + 2, tile + 2))
+    points = weights.new_empty((weights.shape[0], math.prod(weights.shape[1:-2]), tile + 2, tile + 2))
     return _arranged(points if tile else weights, groups, transposed, width, tile)
 
 
@@ -87,6 +88,7 @@ def pack_convolutions(finish_folding: Callable[[GraphModule], None], module: Gra
             panels = graph.call_function(torch.ops.lanewise.pack_convolution.default, packing)
         node.target = torch.ops.lanewise.convolution.default
         node.args = (x, panels, bias, *settings, list(like.shape), list(like.stride()), method.name)
+    merge_equal_nodes(graph, constant_nodes(graph))
     module.recompile()
 
 

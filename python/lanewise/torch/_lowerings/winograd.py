@@ -1,6 +1,7 @@
 """A 3x3 convolution by Winograd's minimal filtering: two transforms, and a matrix product for each point between them.
 
-The interpolation points are 0, infinity, and the pairs `+p` and `-p`, which share their even and odd parts.
+The interpolation points are 0, infinity, and the pairs `+p` and `-p`, which share their even and odd parts. In three
+dimensions each plane of the result is an image, whose channels are those of all the planes that it reads.
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import Any
 import sympy
 import torch
 from torch._inductor.virtualized import ops
-from torch.utils._sympy.functions import FloorDiv
+from torch.utils._sympy.functions import FloorDiv, ModularIndexing
 
 from lanewise.torch._convolution_rule import Convolution
 from lanewise.torch._fixed_nests import Index, NestGroup
@@ -25,7 +26,8 @@ _LEAST_TILES_IN_BLOCK = 12
 
 
 def transformed_weights(weights: torch.Tensor, tile: int) -> torch.Tensor:
-    """`[outputs, inputs, tile + 2, tile + 2]`, rounded once."""
+    """`[outputs, channels, tile + 2, tile + 2]`, rounded once."""
+    weights = weights.transpose(1, 2).flatten(1, 2) if weights.dim() == 5 else weights
     points = [0.0, *(signed for point in _POINTS[tile] for signed in (point, -point))]
     rows = [
         [point**power / math.prod(point - other for other in points if other != point) for power in range(3)]
@@ -38,53 +40,60 @@ def transformed_weights(weights: torch.Tensor, tile: int) -> torch.Tensor:
 def convolve(nests: NestGroup, layer: Convolution, x: Any, weights: Weights, bias: Any, size: Index, tile: int) -> Any:
     """The result, with its channels last."""
     side, dtype = tile + 2, x.get_dtype()
-    down, across = (FloorDiv(length + tile - 1, tile) for length in size[2:])
-    spare = [-length % tile if length.is_Integer else tile - 1 for length in size[2:]]
+    down, across = (FloorDiv(length + tile - 1, tile) for length in size[-2:])
+    depth, channels = size[2:-2], layer.planes_read * layer.inputs
+    images = math.prod(depth, start=size[0])
+    spare = [0] * len(depth) + [-length % tile if length.is_Integer else tile - 1 for length in size[-2:]]
     source = padded(
         nests, x, [(width, width + int(more)) for width, more in zip(layer.padding, spare, strict=True)], True
     )
     # A block is whole images, or some rows of tiles of one image.
     rows = _rows_in_block(layer, down, across, side)
-    blocks, block = ([size[0], FloorDiv(down, rows)], [1, rows, across]) if rows else ([1, 1], [size[0], down, across])
+    blocks, block = ([images, FloorDiv(down, rows)], [1, rows, across]) if rows else ([1, 1], [images, down, across])
 
     def corner(at: Index) -> Index:
         return at[0] + at[2], (at[1] * rows + at[3]) * tile, at[4] * tile
 
     def to_points(at: Index) -> Iterator[tuple[Index, Any]]:
-        batch, top, left = corner(at)
-        pixels = [[source([batch, at[5], top + i, left + j]) for j in range(side)] for i in range(side)]
+        (image, top, left), (tap, channel) = corner(at), at[5:]
+        plane = (
+            [FloorDiv(image, *depth), channel, ModularIndexing(image, 1, *depth) + tap] if depth else [image, channel]
+        )
+        pixels = [[source([*plane, top + i, left + j]) for j in range(side)] for i in range(side)]
         for i, row in enumerate(_along_both_axes(_evaluate, pixels)):
-            yield from (([*at[:5], i, j, at[5]], value) for j, value in enumerate(row))
+            yield from (([*at[:5], i, j, tap * layer.inputs + channel], value) for j, value in enumerate(row))
 
     tiles = [*blocks, *block]
-    points = nests.stores(dtype, [*tiles, side, side, layer.inputs], [*tiles, layer.inputs], to_points).make_loader()
+    points = nests.stores(
+        dtype, [*tiles, side, side, channels], [*tiles, layer.planes_read, layer.inputs], to_points
+    ).make_loader()
 
     def factors(at: Index, term: Index) -> tuple[Any, Any]:
         (i, j, panel), column = at[2:5], at[8]
         return points([*at[:2], *at[5:8], i, j, *term]), weights.load([0, panel, i, j, *term, column])
 
     panels = layer.outputs // weights.width
-    sums = nests.dot(dtype, [*blocks, side, side, panels, *block, weights.width], [layer.inputs], factors).make_loader()
+    sums = nests.dot(dtype, [*blocks, side, side, panels, *block, weights.width], [channels], factors).make_loader()
     offset = widened(bias) if bias is not None else None
 
     def to_pixels(at: Index) -> Iterator[tuple[Index, Any]]:
-        (batch, top, left), (panel, column) = corner(at), at[5:]
+        (image, top, left), (panel, column) = corner(at), at[5:]
         channel = panel * weights.width + column
         products = [[sums([*at[:2], i, j, panel, *at[2:5], column]) for j in range(side)] for i in range(side)]
         for i, row in enumerate(_along_both_axes(_interpolate, products)):
             for j, value in enumerate(row):
-                yield [batch, top + i, left + j, channel], value + offset([channel]) if offset else value
+                yield [image, top + i, left + j, channel], value + offset([channel]) if offset else value
 
-    whole = [size[0], down * tile, across * tile, layer.outputs]
+    whole = [images, down * tile, across * tile, layer.outputs]
     stored = nests.stores(dtype, whole, [*tiles, panels, weights.width], to_pixels)
-    return cropped(as_image(stored, [*size[:2], *whole[1:3]], True), size)
+    return cropped(as_image(stored, [*size[:-2], *whole[1:3]], True), size)
 
 
 def _rows_in_block(layer: Convolution, down: sympy.Expr, across: sympy.Expr, side: int) -> int:
     """0 if all tiles are one block, so that large weights are read once."""
-    if side * side * layer.inputs * layer.outputs * layer.dtype.itemsize > _CACHED_BYTES:
+    if side * side * layer.planes_read * layer.inputs * layer.outputs * layer.dtype.itemsize > _CACHED_BYTES:
         return 0
-    tiles_in_row = math.ceil(layer.result[1] / (side - 2))
+    tiles_in_row = math.ceil(layer.result[-1] / (side - 2))
     counts = sympy.divisors(down) if down.is_Integer else [1]
     return next((int(rows) for rows in counts if rows * tiles_in_row >= _LEAST_TILES_IN_BLOCK), 0)
 
