@@ -8,13 +8,14 @@ import argparse
 import copy
 import statistics
 import time
-import types
+from pathlib import Path
 
+import timing
 import torch
 import torch._inductor.config
 import transformers
+from pytorch import own_copy, require_vectorized_inductor, set_up
 from torchao.quantization import Int8WeightOnlyConfig, IntxWeightOnlyConfig, PerGroup, quantize_
-from versus import keep_freed_memory
 
 PROMPT = "Explain in a few sentences why the sky is blue."
 QUANTIZATIONS = {"int8": Int8WeightOnlyConfig(), "int4": IntxWeightOnlyConfig(torch.int4, PerGroup(32))}
@@ -36,9 +37,7 @@ def generator(model, prompt: torch.Tensor, count: int, backend: str | None):
         logits = model(token, position_ids=position, past_key_values=cache).logits
         return logits[:, -1].argmax(-1, keepdim=True)
 
-    # Dynamo keeps its compiled frames by code object, so each backend gets its own.
-    own = types.FunctionType(step.__code__.replace(), globals(), closure=step.__closure__)
-    decode = torch.compile(own, backend=backend, fullgraph=True, dynamic=False) if backend else step
+    decode = torch.compile(own_copy(step), backend=backend, fullgraph=True, dynamic=False) if backend else step
 
     def generate() -> tuple[list[int], float]:
         cache.reset()
@@ -60,16 +59,17 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--against", default="inductor", help="a backend of torch.compile")
+    parser.add_argument("--json", type=Path)
     options = parser.parse_args()
-    torch.set_num_threads(options.threads)
-    torch.set_grad_enabled(False)
+    set_up(options.threads)
+    require_vectorized_inductor()
     torch._inductor.config.freezing = True
-    keep_freed_memory()
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(options.model)
     chat = [{"role": "user", "content": PROMPT}]
     prompt = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt")["input_ids"]
     pretrained = transformers.AutoModelForCausalLM.from_pretrained(options.model, dtype=torch.float32).eval()
+    rows = []
     for weights in options.weights:
         torch.compiler.reset()
         eager, theirs, ours = (
@@ -80,12 +80,13 @@ def main() -> None:
         if weights == "f32" and tokens != expected:
             raise SystemExit(f"{tokenizer.decode(tokens)!r} is not eager's {tokenizer.decode(expected)!r}")
         theirs()
-        rounds = [(ours()[1], theirs()[1]) for _ in range(options.rounds)]
-        own, rival = (1 / statistics.median(column) for column in zip(*rounds, strict=True))
+        times = [(ours()[1], theirs()[1]) for _ in range(options.rounds)]
+        rounds = dict(zip(("lanewise", options.against), zip(*times, strict=True), strict=True))
+        rows.append({"name": weights, "family": "generation", "rounds": rounds})
+        rates = "  ".join(f"{name} {1e6 / timing.microseconds(rounds, name):.1f}" for name in rounds)
         text = "eager's text" if tokens == expected else "another text than eager's"
-        print(
-            f"{weights:5} {own:6.1f} tokens/s, {options.against} {rival:6.1f}   {own / rival:.2f}x   {text}", flush=True
-        )
+        print(f"{weights:5} tokens/s: {rates}   {text}", flush=True)
+    timing.save(rows, options.json)
 
 
 if __name__ == "__main__":

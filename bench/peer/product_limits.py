@@ -5,10 +5,10 @@ Each share is the median over interleaved rounds, on one thread.
 """
 
 import argparse
-import statistics
-import time
+from pathlib import Path
 
 import lanewise
+import timing
 import torch
 
 PRODUCT = """kernel product(in a: f32[{m}, {k}], in b: {type}[{n}, {k}], out c: f32[{m}, {n}]) {{
@@ -25,25 +25,24 @@ PEAK = f"""kernel peak(size n, in x: f32[{SUMS + 1}, 16], out y: f32[{SUMS}, 16]
 }}"""
 
 
-def seconds(run) -> float:
-    start = time.perf_counter()
-    run()
-    return time.perf_counter() - start
-
-
-def compare(name: str, run, limit, work: float, unit: str, rounds: int) -> None:
+def compare(name: str, run, limit, work: float, unit: str, count: int) -> timing.Row:
     """`limit` does as much work as `run`, as fast as the machine can."""
-    times = [(seconds(run), seconds(limit)) for _ in range(rounds + 1)][1:]
-    share = statistics.median(best / own for own, best in times)
-    rate, most = (work / statistics.median(column) / 1e9 for column in zip(*times, strict=True))
-    print(f"{name:36} {rate:6.1f} of {most:6.1f} {unit}   {share:.0%}", flush=True)
+    rounds = timing.interleaved({"lanewise": run, "limit": limit}, count)
+    rate, most = (work / timing.microseconds(rounds, each) / 1e3 for each in rounds)
+    print(
+        f"{name:36} {rate:6.1f} of {most:6.1f} {unit}   {timing.speedup(rounds, 'lanewise', ['limit']):.0%}", flush=True
+    )
+    return {"name": name, "family": "limits", "rounds": rounds, "limit": f"{most:.0f} {unit}"}
 
 
 def main() -> None:
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--target", default="avx2", choices=["avx2", "avx512"])
+    parser.add_argument("--target", default="avx512" if has_avx512 else "avx2", choices=["avx2", "avx512"])
     parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--json", type=Path)
     options = parser.parse_args()
+    rows = []
     lanes = 16 if options.target == "avx512" else 8
 
     def compiled(text: str, schedule: str | None = None):
@@ -62,14 +61,17 @@ def main() -> None:
     for size, is_constant in ((1024, False), (1024, True), (2048, False), (2048, True)):
         name, steps = f"{size} cubed{', packed ahead' * is_constant}", size**3 // (SUMS * lanes)
         run, _ = product(size, size, size, is_constant=is_constant)
-        compare(name, run, lambda steps=steps: peak(x, y, n=steps), 2 * size**3, "GFLOP/s", options.rounds)
+        rows.append(compare(name, run, lambda steps=steps: peak(x, y, n=steps), 2 * size**3, "GFLOP/s", options.rounds))
 
     read, checksum = compiled(READ), torch.empty(1, dtype=torch.int32)
     for type, columns in (("f32", 2**15), ("i8", 2**17)):
         run, weights = product(1, columns, 4096, type)
         words = weights.view(-1).view(torch.int32)
         name = f"one row by 512 MiB of {type}"
-        compare(name, run, lambda words=words: read(words, checksum), weights.nbytes, "GB/s", options.rounds)
+        rows.append(
+            compare(name, run, lambda words=words: read(words, checksum), weights.nbytes, "GB/s", options.rounds)
+        )
+    timing.save(rows, options.json)
 
 
 if __name__ == "__main__":

@@ -6,12 +6,11 @@ Both sides go through torch.compile, so they pay the same for a call. Each error
 
 import argparse
 import random
-import statistics
-import time
-import types
+from pathlib import Path
 
+import timing
 import torch
-from versus import keep_freed_memory, seconds_per_call
+from pytorch import own_copy, set_up
 
 MOST_TERMS = 2**33
 
@@ -24,7 +23,7 @@ def product(a, b):
     return a @ b
 
 
-def measure(draw: random.Random, options: argparse.Namespace) -> tuple[str, float, float, float]:
+def measure(draw: random.Random, options: argparse.Namespace) -> timing.Row:
     m = k = n = MOST_TERMS
     while m * k * n > MOST_TERMS:
         m, k, n = (min(draw_size(draw), 4096) for _ in range(3))
@@ -34,23 +33,16 @@ def measure(draw: random.Random, options: argparse.Namespace) -> tuple[str, floa
     b = torch.randn(k, n, dtype=dtype) if layout[1] == "n" else torch.randn(n, k, dtype=dtype).T
     exact = a[:64].double() @ b.double()
     torch.compiler.reset()
-    runs, errors = [], []
-    for side in ("library", options.products):
-        # Dynamo keeps its compiled frames by code object, so each side gets its own.
-        own = types.FunctionType(product.__code__.replace(), globals())
+    runs, errors = {}, {}
+    for name, side in (("library", "library"), ("lanewise", options.products)):
         settings = {"products": side, "target": options.target}
-        compiled = torch.compile(own, backend="lanewise", dynamic=options.dynamic, options=settings)
-        start = time.perf_counter()
-        errors.append(float((compiled(a, b)[:64] - exact).norm() / exact.norm()))
-        first_call = time.perf_counter() - start
-        runs.append(lambda compiled=compiled: compiled(a, b))
-    calls = max(1, round(0.003 / seconds_per_call(runs[0], 2)))
-    rounds = [[seconds_per_call(run, calls) for run in runs] for _ in range(7 if calls > 1 else 3)]
-    speedup = statistics.median(library / own for library, own in rounds)
+        compiled = torch.compile(own_copy(product), backend="lanewise", dynamic=options.dynamic, options=settings)
+        runs[name] = lambda compiled=compiled: compiled(a, b)
+        errors[name] = float((runs[name]()[:64] - exact).norm() / exact.norm())
+    rounds = timing.interleaved(runs, 7 if m * k * n < 2**27 else 3, turn=0.003)
     # A few terms can be added with no error at all.
-    error = errors[1] / max(errors[0], torch.finfo(dtype).eps / 2)
-    line = f"{layout} {m:5} x {k:5} x {n:5} {min(own for _, own in rounds) * 1e6:10.1f} us {speedup:6.2f}x"
-    return f"{line}   error {error:.2f}x", speedup, error, first_call
+    error = errors["lanewise"] / max(errors["library"], torch.finfo(dtype).eps / 2)
+    return {"name": f"{layout} {m} x {k} x {n}", "family": "sweep", "rounds": rounds, "error": error}
 
 
 def main() -> None:
@@ -62,17 +54,18 @@ def main() -> None:
     parser.add_argument("--products", default="auto", choices=["auto", "generated"])
     parser.add_argument("--target", default="native")
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--json", type=Path)
     options = parser.parse_args()
-    torch.set_num_threads(options.threads)
-    torch.set_grad_enabled(False)
-    keep_freed_memory()
+    set_up(options.threads)
     rows = []
     for seed in range(options.first, options.first + options.count):
-        rows.append(measure(random.Random(seed), options))
-        print(f"{seed:4} {rows[-1][0]}", flush=True)
-    _, speedups, errors, first_calls = zip(*rows, strict=True)
-    print(f"geomean {statistics.geometric_mean(speedups):.2f}x, worst {min(speedups):.2f}x, ", end="")
-    print(f"worst error {max(errors):.2f}x, median first call {statistics.median(first_calls):.2f} s")
+        rows.append(row := measure(random.Random(seed), options))
+        speedup = timing.speedup(row["rounds"], "lanewise", ["library"])
+        print(
+            f"{seed:4} {row['name']:24} {speedup:6.2f}x   error {row['error']:.2f}x   {timing.describe(row['rounds'])}"
+        )
+    timing.save(rows, options.json)
+    timing.print_means(rows, "lanewise", ["library"])
 
 
 if __name__ == "__main__":

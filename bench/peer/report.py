@@ -1,87 +1,70 @@
 #!/usr/bin/env python3
-"""Make the table and the plot of docs/performance.md.
+"""Measure the tables and the plot of docs/performance.md anew, and write them there.
 
-Each run of versus.py leaves its rows in the results folder as SUITE-MODE.json, and a run whose file is already there
-is not repeated. SUITE is `workloads`, `more_workloads`, `more_dense` or `models`. MODE is `1` or `2` (threads),
-`dynamic` or `eager`. Every such file in the folder is reported. `machine.txt` there names the CPU and PyTorch, and is
-written if missing.
+Each run leaves NAME.json in the results folder, and a run whose file is already there is not repeated. `machine.txt`
+there names the CPU and PyTorch, and is written if missing.
 """
 
 import argparse
 import importlib.metadata
 import json
 import math
+import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+
+import tables
+from tables import ON_TWO_THREADS, OVER_INDUCTOR, Results
 
 HERE = Path(__file__).resolve().parent
-BEGIN, END = "<!-- begin results -->", "<!-- end results -->"
-SUITES = ("workloads", "more_workloads", "more_dense", "models")
-MODES = {"1": [], "2": ["--threads", "2"], "dynamic": ["--dynamic"], "eager": ["--backend", "eager"]}
-USUAL_RUNS = [*(("workloads", mode) for mode in MODES), ("more_workloads", "1"), ("more_dense", "1")]
-MODEL_RUNS = [("models", "1"), ("models", "2"), ("models", "eager")]
-
-
-@dataclass
-class Workload:
-    name: str
-    rows: dict[str, dict[str, Any]] = field(default_factory=dict)  # versus.py's row, by mode
-
-    def figure(self, mode: str, key: str) -> float | None:
-        return float(self.rows[mode][key]) if mode in self.rows else None
-
-    def over_eager(self) -> float | None:
-        # Each run is timed beside Inductor, which cancels a change in the machine's speed between the two.
-        eager, own = self.figure("eager", "speedup"), self.figure("1", "speedup")
-        return own / eager if eager and own else None
-
-
-Families = dict[str, list[Workload]]
-Columns = dict[str, Callable[[Workload], float | None]]
-
-TIMES: Columns = {
-    "Inductor µs": lambda workload: workload.figure("1", "inductor_us"),
-    "eager µs": lambda workload: workload.figure("eager", "backend_us"),
-    "copy µs": lambda workload: workload.figure("1", "copy_us"),
-    "lanewise µs": lambda workload: workload.figure("1", "backend_us"),
+CHECKOUT = HERE.parents[1]
+_OPERATORS = "rivals.py --workloads operators.py"
+SCRIPTS = {
+    "networks-1": "rivals.py --family network --ours lanewise,lanewise-frozen,lanewise-exported --against all",
+    "training-1": "rivals.py --family training",
+    "networks-2": "rivals.py --family network --ours lanewise-exported --against all --threads 2",
+    "generation": "generation.py",
+    "workloads-1": "versus.py",
+    "workloads-2": "versus.py --threads 2",
+    "workloads-dynamic": "versus.py --dynamic",
+    "more_workloads-1": "versus.py --workloads more_workloads.py",
+    "more_dense-1": "versus.py --workloads more_dense.py",
+    "operators-1": f"{_OPERATORS} --ours lanewise-frozen --against all",
+    "operators-2": f"{_OPERATORS} --family product,convolution --ours lanewise-frozen --against all --threads 2",
+    "operators-dynamic": f"{_OPERATORS} --family product,convolution,attention --dynamic",
+    "sweep": "product_sweep.py",
+    "limits": "product_limits.py",
+    "twins": "twins.py",
+    "models-1": "versus.py --workloads models.py --rounds 5",
 }
-SPEEDUPS: Columns = {
-    "over Inductor": lambda workload: workload.figure("1", "speedup"),
-    "on 2 threads": lambda workload: workload.figure("2", "speedup"),
-    "dynamic sizes": lambda workload: workload.figure("dynamic", "speedup"),
-    "over eager": Workload.over_eager,
-}
+RUNS = [*SCRIPTS, *(f"suite-{contest}" for contest in ("baseline", "bounds", "deterministic", "compile"))]
+# Their first calls are reported, so they start with empty caches.
+_COLD_RUNS = ("networks-1", "training-1")
 
 
-def run_missing(folder: Path, runs: list[tuple[str, str]]) -> None:
-    for suite, mode in runs:
-        result = folder / f"{suite}-{mode}.json"
-        if result.exists():
-            continue
-        print(f"== {result.name}", flush=True)
-        options = ["--workloads", str(HERE / f"{suite}.py"), "--json", str(result), *MODES[mode]]
-        if mode == "dynamic":
-            options += ["--family", "index"]
-        if subprocess.run([sys.executable, HERE / "versus.py", *options], check=False).returncode != 0:
-            sys.exit(f"versus.py failed; `--results {folder}` goes on from here")
+def measure(run: str, result: Path) -> bool:
+    """Whether it succeeded. Only then is `result` written."""
+    with tempfile.TemporaryDirectory(dir=result.parent) as scratch:
+        written = Path(scratch, "result.json")
+        if run in SCRIPTS:
+            command = [sys.executable, *SCRIPTS[run].split(), "--json", written]
+        else:
+            program = CHECKOUT / "build" / "bin" / "lanewise-bench"
+            command = [program, f"--compare={run.removeprefix('suite-')}", f"--benchmark_out={written}"]
+        caches = {"TORCHINDUCTOR_CACHE_DIR": f"{scratch}/inductor", "LANEWISE_CACHE_DIR": f"{scratch}/lanewise"}
+        environment = os.environ | (caches if run in _COLD_RUNS else {})
+        if subprocess.run(command, cwd=HERE, env=environment, check=False).returncode != 0:
+            return False
+        written.rename(result)
+    return True
 
 
-def load(folder: Path) -> Families:
-    found: dict[str, dict[str, Workload]] = {}
-    for suite in SUITES:
-        for mode in MODES:
-            result = folder / f"{suite}-{mode}.json"
-            for row in json.loads(result.read_text()) if result.exists() else []:
-                family = found.setdefault(row["family"], {})
-                family.setdefault(row["name"], Workload(row["name"])).rows[mode] = row
-    return {name: list(family.values()) for name, family in found.items()}
+def load(folder: Path) -> Results:
+    found = {run: json.loads(path.read_text()) for run in RUNS if (path := folder / f"{run}.json").exists()}
+    return {run: rows if run in SCRIPTS else rows["benchmarks"] for run, rows in found.items()}
 
 
 def describe_machine(folder: Path) -> str:
@@ -94,43 +77,30 @@ def describe_machine(folder: Path) -> str:
     return note.read_text().strip()
 
 
-def table(workloads: list[Workload]) -> str:
-    """Leaves out the columns that nothing was measured for."""
-    columns = [["workload", ":--", *(f"`{each.name}`" for each in workloads), "**geometric mean**", "**worst**"]]
-    for title, figure_of in (TIMES | SPEEDUPS).items():
-        figures = [figure_of(workload) for workload in workloads]
-        known = [figure for figure in figures if figure is not None]
-        if not known:
-            continue
-        form, footer = "{:,.0f}", ["", ""]
-        if title in SPEEDUPS:
-            form, footer = "{:.2f}x", [f"**{total(known):.2f}x**" for total in (statistics.geometric_mean, min)]
-        columns.append([title, "--:", *("" if figure is None else form.format(figure) for figure in figures), *footer])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in zip(*columns, strict=True))
+def with_sections(page: str, sections: dict[str, str]) -> str:
+    for name, text in sections.items():
+        first, last = f"<!-- begin {name} -->", f"<!-- end {name} -->"
+        before, _, rest = page.partition(first)
+        _, end, after = rest.partition(last)
+        if not end:
+            raise ValueError(f"the page needs the line {first}, and after it {last}")
+        page = "\n\n".join([before + first, text, last + after])
+    return page
 
 
-def with_results(page: str, families: Families, machine: str) -> str:
-    before, begin, rest = page.partition(BEGIN)
-    _, end, after = rest.partition(END)
-    if not end:
-        raise ValueError(f"the page needs the line {BEGIN}, and after it {END}")
-    sections = [f"### The `{name}` family\n\n{table(workloads)}" for name, workloads in families.items()]
-    return "\n\n".join([before + begin, f"Measured on {machine}.", *sections, end + after])
-
-
-def plot(families: Families, machine: str, path: Path) -> None:
+def plot(results: Results, machine: str, path: Path) -> None:
     import matplotlib.pyplot as plt  # Only here, so that the tables need no more than Python.
 
     plt.rcParams.update({"font.size": 8, "svg.fonttype": "none", "svg.hashsalt": "lanewise"})
+    families = {name: OVER_INDUCTOR.figures(results, name) for name in tables.families(results, OVER_INDUCTOR)}
     counts = [len(workloads) + 1 for workloads in families.values()]
     size = (7, 1 + 0.17 * sum(counts) + 0.2 * len(counts))
     figure, grid = plt.subplots(
         len(counts), sharex=True, squeeze=False, figsize=size, height_ratios=counts, layout="constrained"
     )
     for axes, (name, family) in zip(grid[:, 0], families.items(), strict=True):
-        workloads = sorted(family, key=lambda workload: workload.figure("1", "speedup") or 0)
-        names = [workload.name for workload in workloads]
-        one, two = ([workload.figure(mode, "speedup") or math.nan for workload in workloads] for mode in "12")
+        names = sorted(family, key=family.get)
+        one, two = ([each.get(x, math.nan) for x in names] for each in (family, ON_TWO_THREADS.figures(results, name)))
         bars = axes.barh(names, [speedup - 1 for speedup in one], left=1, color="#6baed6", label="1 thread")
         (dots,) = axes.plot(two, names, "o", color="#b34700", markersize=3, label="2 threads")
         axes.axvline(1, color="black", linewidth=0.8)
@@ -149,26 +119,32 @@ def plot(families: Families, machine: str, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--results", type=Path, help="the results folder; by default a new temporary one")
-    parser.add_argument("--models", action="store_true", help="run the whole models too")
+    parser.add_argument("--models", action="store_true", help="run models.py too, which Inductor is slow to compile")
     parser.add_argument("--no-run", action="store_true", help="report only what is in the results folder")
-    parser.add_argument("--page", type=Path, default=HERE.parents[1] / "docs" / "performance.md")
+    parser.add_argument("--page", type=Path, default=CHECKOUT / "docs" / "performance.md")
     parser.add_argument("--plot", type=Path, help="by default the page's name with .svg")
     options = parser.parse_args()
 
-    folder = options.results or Path(tempfile.mkdtemp(prefix="lanewise-results-"))
-    if not options.no_run:
-        folder.mkdir(parents=True, exist_ok=True)
-        run_missing(folder, USUAL_RUNS + (MODEL_RUNS if options.models else []))
-    families = load(folder)
-    if not families:
-        sys.exit(f"{folder} holds no results; --help gives the names of the files")
+    folder = (options.results or Path(tempfile.mkdtemp(prefix="lanewise-results-"))).resolve()
+    for run in () if options.no_run else RUNS:
+        result = folder / f"{run}.json"
+        if not result.exists() and (options.models or run != "models-1"):
+            print(f"== {run}", flush=True)
+            folder.mkdir(parents=True, exist_ok=True)
+            if not measure(run, result):
+                sys.exit(f"{run} failed; `--results {folder}` goes on from here")
+    results = load(folder)
+    if not results:
+        sys.exit(f"{folder} holds none of the results: {', '.join(RUNS)}")
     machine = describe_machine(folder)
+    sections = {"machine": f"Measured on {machine}.", **tables.sections(results)}
     try:
-        options.page.write_text(with_results(options.page.read_text("utf-8"), families, machine), "utf-8")
+        options.page.write_text(with_sections(options.page.read_text("utf-8"), sections), "utf-8")
     except (OSError, ValueError) as error:
         sys.exit(f"{options.page}: {error}; the results are kept in {folder}")
     print(f"Wrote {options.page} from {folder}")
-    plot(families, machine, options.plot or options.page.with_suffix(".svg"))
+    if tables.families(results, OVER_INDUCTOR):
+        plot(results, machine, options.plot or options.page.with_suffix(".svg"))
 
 
 if __name__ == "__main__":

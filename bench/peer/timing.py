@@ -1,0 +1,77 @@
+"""How every script of this folder times its contestants, compares them, and keeps the results."""
+
+import ctypes
+import json
+import statistics
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+Run = Callable[[], object]
+Row = dict[str, Any]
+# For each contestant, the seconds of a call in each round.
+Rounds = Mapping[str, Sequence[float]]
+
+
+def keep_freed_memory() -> None:
+    """Otherwise glibc returns large outputs to the system, and page faults are what gets timed."""
+    trim_threshold, mmap_threshold = -1, -3
+    ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
+    ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
+
+
+def timed(run: Run) -> tuple[Any, float]:
+    """The result of one call, and its seconds."""
+    start = time.perf_counter()
+    return run(), time.perf_counter() - start
+
+
+def seconds_per_call(run: Run, calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        run()
+    return (time.perf_counter() - start) / calls
+
+
+def interleaved(runs: Mapping[str, Run], rounds: int, turn: float = 0.02, rewarms: bool = False) -> Rounds:
+    """Each runs for about `turn` seconds in a round. With `rewarms`, an untimed call first refills the caches."""
+    calls = {name: max(1, round(turn / seconds_per_call(run, 2))) for name, run in runs.items()}
+    times: dict[str, list[float]] = {name: [] for name in runs}
+    for _ in range(rounds):
+        for name, run in runs.items():
+            if rewarms:
+                run()
+            times[name].append(seconds_per_call(run, calls[name]))
+    return times
+
+
+def microseconds(rounds: Rounds, name: str) -> float:
+    return statistics.median(rounds[name]) * 1e6
+
+
+def fastest(rounds: Rounds, names: Iterable[str]) -> str:
+    """Of those that ran."""
+    return min((name for name in names if name in rounds), key=lambda name: microseconds(rounds, name))
+
+
+def speedup(rounds: Rounds, ours: str, rivals: Iterable[str]) -> float:
+    """The median, over the rounds, of the fastest rival's time over ours."""
+    pairs = zip(rounds[fastest(rounds, rivals)], rounds[ours], strict=True)
+    return statistics.median(rival / own for rival, own in pairs)
+
+
+def describe(rounds: Rounds) -> str:
+    return "us: " + "  ".join(f"{name} {microseconds(rounds, name):.1f}" for name in rounds)
+
+
+def print_means(rows: Sequence[Row], ours: str, rivals: Sequence[str]) -> None:
+    for family in dict.fromkeys(row["family"] for row in rows):
+        speedups = [speedup(row["rounds"], ours, rivals) for row in rows if row["family"] == family]
+        print(f"{ours}, {family}: geomean {statistics.geometric_mean(speedups):.2f}x, worst {min(speedups):.2f}x")
+
+
+def save(rows: Sequence[Row], path: Path | None) -> None:
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(rows, indent=1))
