@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, cast
 
+from torch._functorch._aot_autograd import graph_compile
 from torch._higher_order_ops.scan import ScanAutogradImpl
 from torch._inductor import freezing
 from torch._inductor.codegen import common
@@ -16,7 +17,7 @@ from torch._inductor.lowering import user_lowerings
 from torch._inductor.scheduler import Scheduler
 
 from lanewise.torch._aliases import mark_all_names_mutated, order_updates_after_views
-from lanewise.torch._context import is_active, kernel_options
+from lanewise.torch._context import is_active, is_exporting, kernel_options
 from lanewise.torch._fallbacks import lower_with_fallbacks
 from lanewise.torch._freezing import is_never_folded, prepare_weights
 from lanewise.torch._in_place import plan_updates
@@ -58,6 +59,8 @@ def install_hooks() -> None:
 @functools.cache
 def _install_once() -> None:
     _add_lowerings()
+    # That pass needs each size as an input of the graph, which only Dynamo provides.
+    _wrap(graph_compile, "tensorify_python_scalars", lambda theirs, *rest: is_exporting() or theirs(*rest))
     _wrap(joint_graph, "remove_no_ops", remove_no_ops)
     _wrap(post_grad, "remove_noop_ops", remove_copies)
     _wrap(post_grad, "decompose_scan_to_while_loop", keep_pointwise_scans)

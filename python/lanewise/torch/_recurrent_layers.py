@@ -75,8 +75,8 @@ def keep_layers_whole(graph: torch.fx.Graph) -> None:
 
 
 def _is_plain(arguments: Any) -> bool:
-    """Not a packed sequence, nor with a projection or with dropout."""
-    if len(arguments) != 9 or not isinstance(arguments[3], bool):
+    """Not a packed sequence, nor with a projection, dropout or mixed types."""
+    if len(arguments) != 9 or not isinstance(arguments[3], bool) or torch.is_autocast_enabled("cpu"):
         return False
     _, state, _, _, _, dropout, is_training, _, _ = arguments
     has_projection = not isinstance(state, Tensor) and state[0].shape[-1] != state[1].shape[-1]
@@ -89,7 +89,7 @@ def _stack_of_layers(
     """Takes the cell's name, and then the arguments of `torch.lstm` and its like."""
     has_biases, layers, _, _, is_bidirectional, is_batch_first = settings
     initial = torch.stack([state] if isinstance(state, Tensor) else list(state), 1)
-    x = x.transpose(0, 1) if is_batch_first else x
+    time = int(is_batch_first)
     remaining = iter(parameters)
     last: list[Tensor] = []
     for _ in range(layers):
@@ -97,11 +97,11 @@ def _stack_of_layers(
         for backward in (False, True) if is_bidirectional else (False,):
             of_input, of_hidden = next(remaining), next(remaining)
             input_bias, hidden_bias = (next(remaining), next(remaining)) if has_biases else (None, None)
-            inputs = F.linear(x, of_input, input_bias)
+            inputs = F.linear(x, of_input, input_bias).movedim(time, 0)
             hidden, final = recurrent_layer(
                 inputs, of_hidden[..., None], hidden_bias, initial[len(last)], cell, backward
             )
-            directions.append(hidden)
+            directions.append(hidden.movedim(0, time))
             last.append(final)
         x = torch.cat(directions, 2)
-    return x.transpose(0, 1) if is_batch_first else x, *torch.stack(last, 1).unbind()
+    return x, *torch.stack(last, 1).unbind()

@@ -273,3 +273,20 @@ def test_layers_that_share_weights_keep_one_copy(tmp_path):
     export(module, (x,), tmp_path)
     assert_same(lanewise.load(tmp_path)(x), module(x))
     assert (tmp_path / "weights.safetensors").stat().st_size < 2.5 * module.dense.weight.nbytes
+
+
+def test_floats_may_come_from_the_sizes_of_a_value_inside_the_graph(tmp_path):
+    def function(x):
+        y = module.shrink(x)
+        doubled = [F.interpolate(y, scale_factor=2.0, mode=mode) for mode in ("nearest", "bilinear", "bicubic")]
+        restored = [F.interpolate(y, x.shape[2:], mode=mode) for mode in ("nearest", "bilinear")]
+        corners = F.interpolate(y, x.shape[2:], mode="bilinear", align_corners=True)
+        return *doubled, *restored, corners, y * y.shape[2] ** -0.5 + 1 / y.shape[3]
+
+    module = Function(function)
+    module.shrink = nn.Conv2d(2, 2, 3, 2, 1)
+    export(module, (torch.randn(2, 2, 12, 14),), tmp_path, ({2: Dim.DYNAMIC, 3: Dim.DYNAMIC},))
+    program = lanewise.load(tmp_path)
+    for height, width in zip(range(5, 70), range(69, 4, -1), strict=True):
+        x = torch.randn(2, 2, height, width)
+        assert_same(program(x), function(x), atol=1e-4, rtol=1e-4)

@@ -59,3 +59,20 @@ def test_a_projection_is_traced_step_by_step(tmp_path):
     module, x = nn.LSTM(4, 8, proj_size=3).eval(), torch.randn(2, 5, 4)
     export(module, (x,), tmp_path)
     assert_same(tmp_path, module, x)
+
+
+def test_the_examples_batch_may_be_one(tmp_path):
+    module = nn.GRU(4, 8, num_layers=2, batch_first=True, bidirectional=True).eval()
+    export(module, (torch.randn(1, 3, 4),), tmp_path, ({0: Dim("batch")},))
+    assert_same(tmp_path, module, torch.randn(5, 3, 4))
+
+
+def test_autocast_keeps_eagers_types(tmp_path):
+    class Mixed(nn.GRU):
+        def forward(self, x):
+            with torch.autocast("cpu", torch.bfloat16):
+                return super().forward(x)
+
+    module, x = Mixed(4, 8).eval(), torch.randn(2, 5, 4)
+    export(module, (x,), tmp_path)
+    assert_same(tmp_path, module, x, atol=0.02, rtol=0.02)
