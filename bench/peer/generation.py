@@ -80,8 +80,7 @@ def main() -> None:
         if weights == "f32" and tokens != expected:
             raise SystemExit(f"{tokenizer.decode(tokens)!r} is not eager's {tokenizer.decode(expected)!r}")
         theirs()
-        times = [(ours()[1], theirs()[1]) for _ in range(options.rounds)]
-        rounds = dict(zip(("lanewise", options.against), zip(*times, strict=True), strict=True))
+        rounds = timing.in_rounds({"lanewise": ours, options.against: theirs}, options.rounds, lambda run: run()[1])
         rows.append({"name": weights, "family": "generation", "rounds": rounds})
         rates = "  ".join(f"{name} {1e6 / timing.microseconds(rounds, name):.1f}" for name in rounds)
         text = "eager's text" if tokens == expected else "another text than eager's"

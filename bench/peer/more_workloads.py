@@ -1,7 +1,4 @@
-"""More index-heavy programs, for `versus.py --workloads`: other pads, strides, dtypes, layouts and odd sizes.
-
-They show whether the passes generalise beyond the programs of workloads.py.
-"""
+"""More index-heavy programs, for `versus.py --workloads`: other pads, strides, dtypes, layouts and odd sizes."""
 
 import torch
 import torch.nn.functional as F

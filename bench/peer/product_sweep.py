@@ -39,7 +39,7 @@ def measure(draw: random.Random, options: argparse.Namespace) -> timing.Row:
         compiled = torch.compile(own_copy(product), backend="lanewise", dynamic=options.dynamic, options=settings)
         runs[name] = lambda compiled=compiled: compiled(a, b)
         errors[name] = float((runs[name]()[:64] - exact).norm() / exact.norm())
-    rounds = timing.interleaved(runs, 7 if m * k * n < 2**27 else 3, turn=0.003)
+    rounds = timing.interleaved(runs, 7 if m * k * n < 2**27 else 3, time_slice=0.003)
     # A few terms can be added with no error at all.
     error = errors["lanewise"] / max(errors["library"], torch.finfo(dtype).eps / 2)
     return {"name": f"{layout} {m} x {k} x {n}", "family": "sweep", "rounds": rounds, "error": error}

@@ -34,15 +34,23 @@ def seconds_per_call(run: Run, calls: int) -> float:
     return (time.perf_counter() - start) / calls
 
 
-def interleaved(runs: Mapping[str, Run], rounds: int, turn: float = 0.02, rewarms: bool = False) -> Rounds:
-    """Each runs for about `turn` seconds in a round. With `rewarms`, an untimed call first refills the caches."""
-    calls = {name: max(1, round(turn / seconds_per_call(run, 2))) for name, run in runs.items()}
+def interleaved(runs: Mapping[str, Run], rounds: int, time_slice: float = 0.02, rewarms: bool = False) -> Rounds:
+    """Each runs for `time_slice` seconds in a round. With `rewarms`, an untimed call first refills the caches."""
+    calls = {run: max(1, round(time_slice / seconds_per_call(run, 2))) for run in runs.values()}
+
+    def seconds_of(run: Run) -> float:
+        if rewarms:
+            run()
+        return seconds_per_call(run, calls[run])
+
+    return in_rounds(runs, rounds, seconds_of)
+
+
+def in_rounds(runs: Mapping[str, Run], rounds: int, seconds_of: Callable[[Run], float]) -> Rounds:
     times: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(rounds):
         for name, run in runs.items():
-            if rewarms:
-                run()
-            times[name].append(seconds_per_call(run, calls[name]))
+            times[name].append(seconds_of(run))
     return times
 
 

@@ -54,7 +54,7 @@ def measure(name, build, backend, rounds, dynamic):
         torch.testing.assert_close(result, expected, **tolerance(expected))
         runs[which] = functools.partial(compiled, *copies())
     runs["copy"] = plain_copy([*arguments, *as_tuple(expected)])
-    return timing.interleaved(runs, rounds, turn=0.01)
+    return timing.interleaved(runs, rounds, time_slice=0.01)
 
 
 def main():

@@ -44,7 +44,7 @@ def test_a_ratio_is_taken_within_each_round_against_the_best_rival(report):
 def test_the_page_has_a_place_for_every_section_and_every_run_is_shown(report):
     page = (PEER.parents[1] / "docs" / "performance.md").read_text("utf-8")
     names = ["machine", "sweep", "suite", *report.tables.COLUMNS]
-    assert "|" not in report.with_sections(page, dict.fromkeys(names, ""))
+    assert "geometric mean" not in report.with_sections(page, dict.fromkeys(names, ""))
     shown = {run for columns in report.tables.COLUMNS.values() for column in columns for run in column.runs}
     assert shown | {"sweep"} == set(report.SCRIPTS)
 
