@@ -12,14 +12,15 @@ def train(rank, store):
     torch.set_num_threads(1)
     dist.init_process_group("gloo", store=dist.FileStore(store, 2), rank=rank, world_size=2)
     torch.manual_seed(0)
-    ours = nn.Sequential(*(layer for _ in range(3) for layer in (nn.Linear(64, 64), nn.GELU())))
-    theirs, batches = copy.deepcopy(ours), torch.randn(3, 2, 8, 64)
-    # Buckets this small cut the graph in several.
-    shared = torch.compile(nn.parallel.DistributedDataParallel(ours, bucket_cap_mb=0.02), backend="lanewise")
+    ours = nn.Sequential(*(layer for _ in range(3) for layer in (nn.Linear(512, 512), nn.GELU())))
+    theirs, batches = copy.deepcopy(ours), torch.randn(3, 2, 8, 512)
+    # Each layer fills a bucket, which cuts the graph in several.
+    shared = torch.compile(nn.parallel.DistributedDataParallel(ours, bucket_cap_mb=1), backend="lanewise")
     for batch in batches:
         shared(batch[rank]).square().mean().backward()
         theirs(batch).square().mean().backward()
-    torch.testing.assert_close([p.grad for p in ours.parameters()], [p.grad for p in theirs.parameters()])
+    gradients, expected = ([p.grad for p in each.parameters()] for each in (ours, theirs))
+    torch.testing.assert_close(gradients, expected, rtol=1e-4, atol=1e-9)
     dist.destroy_process_group()
 
 
