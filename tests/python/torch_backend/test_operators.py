@@ -109,3 +109,22 @@ def test_complex_tensors_pass_through(check, dtype):
         return z.abs() + 1
 
     check(function, torch.randn(5, 7, dtype=dtype), torch.zeros(7, 5, dtype=dtype))
+
+
+@pytest.mark.parametrize(
+    ("pool", "shape", "window", "dynamic"),
+    [
+        (F.avg_pool1d, (2, 3, 7), (2,), False),
+        (F.avg_pool2d, (2, 3, 8, 6), (3, 2, 1), True),
+        (F.avg_pool3d, (2, 5, 6, 8), ((2, 3, 3), (2, 2, 3), (0, 1, 0)), False),
+    ],
+)
+def test_the_gradient_of_a_mean_pool_counts_nothing_past_the_padding(pool, shape, window, dynamic):
+    def function(x):
+        return sum(
+            pool(x, *window, ceil_mode=True, count_include_pad=counts).square().sum() for counts in (True, False)
+        )
+
+    x = torch.randn(shape, requires_grad=True)
+    compiled = torch.compile(function, backend="lanewise", dynamic=dynamic)
+    torch.testing.assert_close(torch.autograd.grad(compiled(x), x), torch.autograd.grad(function(x), x))

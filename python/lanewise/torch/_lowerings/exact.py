@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 from torch._inductor import ir, lowering
-from torch._inductor.utils import convert_shape_to_inductor
+from torch._inductor.utils import convert_shape_to_inductor, pad_listlike
 from torch._inductor.virtualized import V, ops
+from torch.utils._sympy.functions import Min
 
 from lanewise.torch._lowerings.registry import lowers, origin, with_promoted_operands
 from lanewise.torch._lowerings.scalars import rounded_operands
@@ -87,3 +88,25 @@ def _var_mean(x: ir.TensorBox, *_: Any, **__: Any) -> Any:
     results = V.graph.current_node.meta["val"]
     sizes = [convert_shape_to_inductor(result.shape) for result in results]
     return tuple(lowering._full(math.nan, x.get_device(), x.get_dtype(), size) for size in sizes)
+
+
+@lowers(aten.avg_pool2d_backward.default, aten.avg_pool3d_backward.default)
+def _mean_pool_gradient(gradient: ir.TensorBox, x: ir.TensorBox, *settings: Any) -> Any:
+    """With `ceil_mode`, a last window may reach past the padding. Inductor counts that part too."""
+    *window, rounds_up, counts_padding, divisor = settings
+    if not rounds_up or not counts_padding or divisor is not None:
+        return None
+    operator = V.graph.current_node.target
+    rank = 2 if operator is aten.avg_pool2d_backward.default else 3
+    taps, stride, padding = (pad_listlike(each, rank) for each in (window[0], window[1] or window[0], window[2] or [0]))
+    load, lengths = gradient.make_loader(), x.get_size()[-rank:]
+
+    def share(at: Sequence[Any]) -> Any:
+        axes = zip(at[-rank:], lengths, taps, stride, padding, strict=True)
+        count = math.prod(Min(size, length + 2 * pad - position * step) for position, length, size, step, pad in axes)
+        return ops.truediv(load(at), ops.to_dtype(ops.index_expr(count, torch.int64), gradient.get_dtype()))
+
+    shares = ir.Pointwise.create(
+        device=gradient.get_device(), dtype=gradient.get_dtype(), inner_fn=share, ranges=gradient.get_size()
+    )
+    return lowering.lowerings[operator](shares, x, taps, stride, padding, True, True, 1)
