@@ -9,6 +9,7 @@ from typing import Any
 import sympy
 import torch
 from torch._inductor.index_propagation import IndexPropagation, IndexPropResult, IndexPropVar, TypedExpr
+from torch.utils._sympy.functions import Identity
 from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
 # Where the question is whether 64 bits overflow, a size with no known bound is taken to be under this. Otherwise no
@@ -29,6 +30,9 @@ def propagate_exactly(
         result = propagate(handler, name, arguments, keywords)
         if not isinstance(result, IndexPropVar) or not result.is_symbolic:
             return result
+        if name in ("minimum", "maximum") and isinstance(result.value.expr, sympy.Expr):
+            # SymPy recurses without end to order a concatenation's `Identity`, once that holds a constant.
+            result.value.expr = result.value.expr.replace(Identity, lambda inside: inside)
         if _fits(handler, result.value) if _is_an_index(result.value) else not operands:
             return result
     return handler.fallback(name, arguments, keywords)

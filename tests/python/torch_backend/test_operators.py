@@ -3,6 +3,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
+from torch._inductor.loop_body import CaptureIndexing
 
 EDGES = [0.0, -0.0, 1.0, -1.0, math.inf, -math.inf, math.nan]
 
@@ -128,3 +129,32 @@ def test_the_gradient_of_a_mean_pool_counts_nothing_past_the_padding(pool, shape
     x = torch.randn(shape, requires_grad=True)
     compiled = torch.compile(function, backend="lanewise", dynamic=dynamic)
     torch.testing.assert_close(torch.autograd.grad(compiled(x), x), torch.autograd.grad(function(x), x))
+
+
+def test_a_chain_of_updates_through_two_shapes_is_not_traced_over_and_over(check, monkeypatch):
+    load, traced = CaptureIndexing.load, []
+    monkeypatch.setattr(CaptureIndexing, "load", lambda *arguments: traced.append(1) or load(*arguments))
+
+    def function(x):
+        wide = x.repeat_interleave(3, 2)
+        tall = wide.reshape(wide.shape[::-1])
+        wide[:, :, 1:-1] = wide[:, :, 2:] * 2
+        wide[:, :, 2:] *= wide[:, :, 1:-1] * 2
+        wide[:, :, 1::2] += wide.roll(5, 2)[:, :, :-1:2]
+        tall[:, 2:] -= tall[:, 1:-1] * 2
+        tall[:, 2::3] = tall[:, :-2:3] * 2
+        tall[:, :-2:3] -= tall[:, 2::3] * 2
+        return tall.unfold(1, 3, 3)
+
+    with torch._inductor.config.patch(force_disable_caches=True):
+        check(function, torch.randn(1, 65, 16))
+    assert 0 < len(traced) < 150
+
+
+def test_a_clamped_index_under_nested_concatenations(check):
+    def function(x):
+        padded = F.pad(x[None], [0, 2, -1, 0], mode="replicate")[0]
+        joined = torch.cat([torch.cat([padded, padded * 2, padded * 2], 1) * 2, padded], 1)
+        return joined.flip(1)[::2, 1] + 1, joined.flip(1)[-1:] * 2, joined.sum()
+
+    check(function, torch.randint(-9, 9, (8, 8), dtype=torch.int32))

@@ -11,6 +11,7 @@ import sympy
 import torch
 from torch._inductor import dependencies, ir, lowering
 from torch._inductor.loop_body import LoopBody
+from torch._inductor.ops_handler import MockHandler
 from torch._inductor.virtualized import V
 from torch.utils._sympy.functions import FloorDiv, ModularIndexing, Where
 
@@ -19,11 +20,38 @@ from lanewise.torch._lowerings.registry import lowers
 aten = torch.ops.aten
 
 _MOST_DIVISIONS = 6
+_MOST_LOADS = 64
 
 
 @lowers(aten.reshape.default, aten.view.default, aten._unsafe_view.default)
 def _reshape(x: ir.TensorBox, sizes: Any) -> Any:
     return lowering.lowerings[V.graph.current_node.target](with_short_indices(x), sizes)
+
+
+@lowers(aten.slice_scatter.default, aten.select_scatter.default)
+def _write_part(x: ir.TensorBox, part: ir.TensorBox, *rest: Any, **keywords: Any) -> Any:
+    """A part is often computed from `x`, so each link of a chain of updates evaluates the one before several times."""
+    result = lowering.lowerings[V.graph.current_node.target](x, part, *rest, **keywords)
+    if not ir.is_storage_and_layout(result) and not result.is_zero_elements():
+        indices = _traced_indices(result)
+        if len(indices) > _MOST_LOADS or sum(map(_divisions_in, indices)) > _MOST_DIVISIONS:
+            result.realize()
+    return result
+
+
+def _traced_indices(x: ir.TensorBox) -> list[sympy.Expr]:
+    """Those of every load for one element, of which Inductor counts only the ones that differ."""
+    indices = []
+
+    class Loads(MockHandler):
+        def load(self, name: str, index: sympy.Expr) -> Any:
+            indices.append(index)
+            return name
+
+    (variables,), _ = dependencies.index_vars_no_squeeze(x.get_size(), prefix="q")
+    with V.set_ops_handler(Loads()), mock.patch.object(ir.FlexibleLayout, "allow_indexing", True):
+        x.make_loader()(variables)
+    return indices
 
 
 def with_short_indices(x: ir.TensorBox) -> ir.TensorBox:
@@ -40,6 +68,8 @@ def _divisions(x: ir.TensorBox) -> int:
     (variables,), ranges = dependencies.index_vars_no_squeeze(x.get_size(), prefix="q")
     with mock.patch.object(ir.FlexibleLayout, "allow_indexing", True):
         body = LoopBody(x.make_loader(), [variables], ranges, variables, [])
-    kinds = (FloorDiv, ModularIndexing, Where)
-    trees = (sympy.preorder_traversal(index) for index in body.indexing_exprs.values())
-    return max((sum(isinstance(node, kinds) for node in tree) for tree in trees), default=0)
+    return max(map(_divisions_in, body.indexing_exprs.values()), default=0)
+
+
+def _divisions_in(index: sympy.Expr) -> int:
+    return sum(isinstance(node, FloorDiv | ModularIndexing | Where) for node in sympy.preorder_traversal(index))

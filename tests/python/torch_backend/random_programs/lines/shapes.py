@@ -40,7 +40,8 @@ def move(draft, x):
         f"{x}.contiguous()",
         f"{x}.clone()",
         f"F.max_pool2d({x}[None], {window}, ceil_mode={r.random() < 0.5})[0]",
-        f"F.pixel_unshuffle({x}, 2)",
+        # Eager leaves the shape of an empty tensor as it is, against its documentation.
+        f"F.pixel_unshuffle({x}, 2)" if all(x.shape) else f"{x}.clone()",
         f"F.pixel_shuffle({x}, 2)",
         f"F.interpolate({x}[None], scale_factor={r.choice([2, 0.5])})[0]",
         f"{x}.diff(dim={d})",
