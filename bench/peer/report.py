@@ -2,11 +2,13 @@
 """Measure the tables and the plot of docs/performance.md anew, and write them there.
 
 Each run leaves NAME.json in the results folder, and a run whose file is already there is not repeated. `machine.txt`
-there names the CPU and PyTorch, and is written if missing.
+there names the CPU and PyTorch, and is written if missing. Other runs of versus.py are reported too, if they are saved
+as SUITE-MODE.json: SUITE is the file of workloads, and MODE is `1` or `2` (threads), `dynamic` or `eager`.
 """
 
 import argparse
 import importlib.metadata
+import importlib.util
 import json
 import math
 import os
@@ -17,6 +19,7 @@ import tempfile
 from pathlib import Path
 
 import tables
+import timing
 from tables import ON_TWO_THREADS, OVER_INDUCTOR, Results
 
 HERE = Path(__file__).resolve().parent
@@ -43,6 +46,18 @@ SCRIPTS = {
 RUNS = [*SCRIPTS, *(f"suite-{contest}" for contest in ("baseline", "bounds", "deterministic", "compile"))]
 # Their first calls are reported, so they start with empty caches.
 _COLD_RUNS = ("networks-1", "training-1")
+_SUITE_PROGRAM = CHECKOUT / "build" / "bin" / "lanewise-bench"
+_PACKAGES = {
+    "rivals.py": ["transformers", "torchao", "onnxruntime", "onnxscript", "openvino"],
+    "generation.py": ["transformers", "torchao"],
+    "twins.py": ["numba", "halide"],
+}
+
+
+def missing_for(run: str) -> list[str]:
+    if run not in SCRIPTS:
+        return [] if _SUITE_PROGRAM.exists() else [str(_SUITE_PROGRAM)]
+    return [name for name in _PACKAGES.get(SCRIPTS[run].split()[0], ()) if not importlib.util.find_spec(name)]
 
 
 def measure(run: str, result: Path) -> bool:
@@ -52,8 +67,7 @@ def measure(run: str, result: Path) -> bool:
         if run in SCRIPTS:
             command = [sys.executable, *SCRIPTS[run].split(), "--json", written]
         else:
-            program = CHECKOUT / "build" / "bin" / "lanewise-bench"
-            command = [program, f"--compare={run.removeprefix('suite-')}", f"--benchmark_out={written}"]
+            command = [_SUITE_PROGRAM, f"--compare={run.removeprefix('suite-')}", f"--benchmark_out={written}"]
         caches = {"TORCHINDUCTOR_CACHE_DIR": f"{scratch}/inductor", "LANEWISE_CACHE_DIR": f"{scratch}/lanewise"}
         environment = os.environ | (caches if run in _COLD_RUNS else {})
         if subprocess.run(command, cwd=HERE, env=environment, check=False).returncode != 0:
@@ -63,8 +77,33 @@ def measure(run: str, result: Path) -> bool:
 
 
 def load(folder: Path) -> Results:
-    found = {run: json.loads(path.read_text()) for run in RUNS if (path := folder / f"{run}.json").exists()}
-    return {run: rows if run in SCRIPTS else rows["benchmarks"] for run, rows in found.items()}
+    shown = (run for columns in tables.COLUMNS.values() for column in columns for run in column.runs)
+    paths = {run: folder / f"{run}.json" for run in (*RUNS, *shown)}
+    results = {run: _read(path) for run, path in paths.items() if path.exists()}
+    for suite in tables.SUITES:
+        _join_eager_run(results.get(f"{suite}-1", []), results.get(f"{suite}-eager", []))
+    return results
+
+
+def _read(path: Path) -> list[timing.Row]:
+    try:
+        saved = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+    if path.stem.startswith("suite-"):
+        return saved["benchmarks"]
+    if any(row.get("version", 1) > timing.VERSION for row in saved):
+        raise ValueError(f"{path}: a later lanewise wrote it; this one reads up to version {timing.VERSION}")
+    return saved
+
+
+def _join_eager_run(rows: list[timing.Row], eager_rows: list[timing.Row]) -> None:
+    """Version 1 timed eager PyTorch in a run of its own. Both have Inductor, which cancels the machine's drift."""
+    by_name = {row["name"]: row for row in rows}
+    for eager in eager_rows:
+        eager["eager_us"] = eager["backend_us"]
+        if row := by_name.get(eager["name"]):
+            row.setdefault("over_eager", row["speedup"] / eager["speedup"])
 
 
 def describe_machine(folder: Path) -> str:
@@ -78,6 +117,9 @@ def describe_machine(folder: Path) -> str:
 
 
 def with_sections(page: str, sections: dict[str, str]) -> str:
+    """Each section goes between its own markers, or all between those of `results`."""
+    if "<!-- begin results -->" in page:
+        sections = {"results": "\n\n".join(sections.values())}
     for name, text in sections.items():
         first, last = f"<!-- begin {name} -->", f"<!-- end {name} -->"
         before, _, rest = page.partition(first)
@@ -128,12 +170,19 @@ def main() -> None:
     folder = (options.results or Path(tempfile.mkdtemp(prefix="lanewise-results-"))).resolve()
     for run in () if options.no_run else RUNS:
         result = folder / f"{run}.json"
-        if not result.exists() and (options.models or run != "models-1"):
-            print(f"== {run}", flush=True)
-            folder.mkdir(parents=True, exist_ok=True)
-            if not measure(run, result):
-                sys.exit(f"{run} failed; `--results {folder}` goes on from here")
-    results = load(folder)
+        if result.exists() or (run == "models-1" and not options.models):
+            continue
+        if missing := missing_for(run):
+            print(f"== {run} is left out: it needs {', '.join(missing)}", flush=True)
+            continue
+        print(f"== {run}", flush=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        if not measure(run, result):
+            sys.exit(f"{run} failed; `--results {folder}` goes on from here")
+    try:
+        results = load(folder)
+    except ValueError as error:
+        sys.exit(str(error))
     if not results:
         sys.exit(f"{folder} holds none of the results: {', '.join(RUNS)}")
     machine = describe_machine(folder)

@@ -169,7 +169,7 @@ def main():
         print(f"{name:24} {speedups} over {timing.fastest(rounds, against)}   {timing.describe(rounds)}", flush=True)
     timing.save(rows, options.json)
     for each in ours:
-        timing.print_means(rows, each, against)
+        timing.print_means(rows, each, against, prefix=f"{each}, ")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ from timing import Row, fastest, microseconds, speedup
 
 RIVALS = ["eager", "inductor", "inductor-frozen", "onnxruntime", "openvino"]
 TWINS = ["numba", "halide"]
+# The files of workloads that versus.py takes.
+SUITES = ["workloads", "more_workloads", "more_dense", "models"]
 
 # The rows of each run, by the run's name.
 Results = Mapping[str, Sequence[Row]]
@@ -19,11 +21,25 @@ class Column:
     title: str
     runs: Sequence[str]
     figure: Callable[[Row], Any]
-    form: str = "{:.2f}x"
+    # Without one, the figures are ratios, and the table gives their mean and the worst.
+    form: Callable[[Any], str] | None = None
 
     def figures(self, results: Results, family: str) -> dict[str, Any]:
-        rows = (row for run in self.runs for row in results.get(run, ()) if row["family"] == family)
-        return {row["name"]: self.figure(row) for row in rows}
+        rows = (row for run in self.runs for row in results.get(run, ()) if _family(row) == family)
+        return {row["name"]: figure for row in rows if (figure := self.figure(row)) is not None}
+
+
+def _family(row: Row) -> str:
+    """The stencil of models.py is no network, and would inflate their mean."""
+    return "stencil" if row["name"] == "ocean_stencil" else row["family"]
+
+
+def _as_time(microseconds: float) -> str:
+    return f"{microseconds:,.0f}" if microseconds >= 10 else f"{microseconds:.2f}"
+
+
+def _as_ratio(ratio: float) -> str:
+    return f"{ratio:.2f}x"
 
 
 def _ratio(title: str, runs: Sequence[str], ours: str, rivals: Sequence[str]) -> Column:
@@ -31,30 +47,30 @@ def _ratio(title: str, runs: Sequence[str], ours: str, rivals: Sequence[str]) ->
 
 
 def _time(title: str, runs: Sequence[str], names: Sequence[str]) -> Column:
-    def figure(row: Row) -> str:
-        time = microseconds(row["rounds"], fastest(row["rounds"], names))
-        return f"{time:,.0f}" if time >= 10 else f"{time:.2f}"
-
-    return Column(f"{title} µs", runs, figure, "{}")
+    return Column(f"{title} µs", runs, lambda row: microseconds(row["rounds"], fastest(row["rounds"], names)), _as_time)
 
 
 def _best(runs: Sequence[str], rivals: Sequence[str]) -> list[Column]:
-    return [Column("best rival", runs, lambda row: fastest(row["rounds"], rivals), "{}"), _time("its", runs, rivals)]
+    return [Column("best rival", runs, lambda row: fastest(row["rounds"], rivals), str), _time("its", runs, rivals)]
 
 
 def _rate(title: str, name: str) -> Column:
-    return Column(title, ["generation"], lambda row: 1e6 / microseconds(row["rounds"], name), "{:.1f}")
+    return Column(title, ["generation"], lambda row: 1e6 / microseconds(row["rounds"], name), "{:.1f}".format)
 
 
 def _first_call(row: Row) -> float:
     return row["first_call_s"]["inductor"] / row["first_call_s"]["lanewise"]
 
 
-_LOOPS = ["workloads-1", "more_workloads-1", "more_dense-1", "models-1"]
-OVER_INDUCTOR = _ratio("over Inductor", _LOOPS, "lanewise", ["inductor"])
-ON_TWO_THREADS = _ratio("on 2 threads", ["workloads-2"], "lanewise", ["inductor"])
+def _of_versus(title: str, modes: Sequence[str], key: str) -> Column:
+    runs = [f"{suite}-{mode}" for suite in SUITES for mode in modes]
+    return Column(title, runs, lambda row: row.get(key), _as_time if key.endswith("_us") else None)
 
-# The columns of each section of the page. It has a table for each family of the first column.
+
+OVER_INDUCTOR = _of_versus("over Inductor", ["1"], "speedup")
+ON_TWO_THREADS = _of_versus("on 2 threads", ["2"], "speedup")
+
+# The columns of each section of the page. It has a table for each family.
 COLUMNS: dict[str, list[Column]] = {
     "networks": [
         _time("Inductor", ["networks-1", "training-1"], ["inductor"]),
@@ -77,38 +93,41 @@ COLUMNS: dict[str, list[Column]] = {
         _ratio("plain, dynamic sizes", ["operators-dynamic"], "lanewise", RIVALS),
     ],
     "limits": [
-        Column("limit", ["limits"], lambda row: row["limit"], "{}"),
-        Column("share", ["limits"], lambda row: speedup(row["rounds"], "lanewise", ["limit"]), "{:.0%}"),
+        Column("limit", ["limits"], lambda row: row["limit"], str),
+        Column("share", ["limits"], lambda row: speedup(row["rounds"], "lanewise", ["limit"]), "{:.0%}".format),
     ],
     "loops": [
-        _time("Inductor", _LOOPS, ["inductor"]),
-        _time("copy", _LOOPS, ["copy"]),
-        _time("lanewise", _LOOPS, ["lanewise"]),
+        _of_versus("Inductor µs", ["1"], "inductor_us"),
+        _of_versus("eager µs", ["eager", "1"], "eager_us"),
+        _of_versus("copy µs", ["1"], "copy_us"),
+        _of_versus("lanewise µs", ["1"], "backend_us"),
         OVER_INDUCTOR,
         ON_TWO_THREADS,
-        _ratio("dynamic sizes", ["workloads-dynamic"], "lanewise", ["inductor"]),
-        _ratio("over eager", _LOOPS, "lanewise", ["eager"]),
+        _of_versus("dynamic sizes", ["dynamic"], "speedup"),
+        _of_versus("over eager", ["1"], "over_eager"),
     ],
     "twins": [*_best(["twins"], TWINS), _ratio("speed-up", ["twins"], "lanewise", TWINS)],
 }
 
 
-def families(results: Results, column: Column) -> list[str]:
-    return list(dict.fromkeys(row["family"] for run in column.runs for row in results.get(run, ())))
+def families(results: Results, *columns: Column) -> list[str]:
+    rows = (row for column in columns for run in column.runs for row in results.get(run, ()))
+    return list(dict.fromkeys(map(_family, rows)))
 
 
 def table(results: Results, family: str, columns: Sequence[Column]) -> str:
     """Leaves out the columns that nothing was measured for."""
-    names = list(columns[0].figures(results, family))
-    has_footer = len(names) > 1 and any(column.form.endswith("x") for column in columns)
+    measured = [(column, figures) for column in columns if (figures := column.figures(results, family))]
+    names = list(dict.fromkeys(name for _, figures in measured for name in figures))
+    has_footer = len(names) > 1 and any(column.form is None for column, _ in measured)
     totals = {"geometric mean": statistics.geometric_mean, "worst": min} if has_footer else {}
     cells = [[f"family `{family}`", ":--", *(f"`{name}`" for name in names), *(f"**{title}**" for title in totals)]]
-    for column in columns:
-        if figures := column.figures(results, family):
-            is_ratio = column.form.endswith("x")
-            footer = [f"**{total(figures.values()):.2f}x**" if is_ratio else "" for total in totals.values()]
-            body = [column.form.format(figures[name]) if name in figures else "" for name in names]
-            cells.append([column.title, "--:", *body, *footer])
+    for column, figures in measured:
+        form = column.form or _as_ratio
+        footer = ["" if column.form else f"**{form(total(figures.values()))}**" for total in totals.values()]
+        cells.append(
+            [column.title, "--:", *(form(figures[name]) if name in figures else "" for name in names), *footer]
+        )
     return _markdown(list(zip(*cells, strict=True)))
 
 
@@ -142,7 +161,7 @@ def suite(contests: Mapping[str, Sequence[Row]]) -> str:
 def sections(results: Results) -> dict[str, str]:
     """The text of each section that has results."""
     texts = {
-        name: "\n\n".join(table(results, family, columns) for family in families(results, columns[0]))
+        name: "\n\n".join(table(results, family, columns) for family in families(results, *columns))
         for name, columns in COLUMNS.items()
     }
     if "sweep" in results:

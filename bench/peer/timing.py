@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+# Of a saved row. Version 1 has no such key, and only the medians of versus.py in place of `rounds`.
+VERSION = 2
+
 Run = Callable[[], object]
 Row = dict[str, Any]
 # For each contestant, the seconds of a call in each round.
@@ -69,17 +72,29 @@ def speedup(rounds: Rounds, ours: str, rivals: Iterable[str]) -> float:
     return statistics.median(rival / own for rival, own in pairs)
 
 
+def summary(rounds: Rounds, backend: str) -> Row:
+    """The figures of a row of versus.py."""
+    return {
+        "inductor_us": microseconds(rounds, "inductor"),
+        "eager_us": microseconds(rounds, "eager"),
+        "backend_us": microseconds(rounds, backend),
+        "copy_us": microseconds(rounds, "copy"),
+        "speedup": speedup(rounds, backend, ["inductor"]),
+        "over_eager": speedup(rounds, backend, ["eager"]),
+    }
+
+
 def describe(rounds: Rounds) -> str:
     return "us: " + "  ".join(f"{name} {microseconds(rounds, name):.1f}" for name in rounds)
 
 
-def print_means(rows: Sequence[Row], ours: str, rivals: Sequence[str]) -> None:
+def print_means(rows: Sequence[Row], ours: str, rivals: Sequence[str], prefix: str = "") -> None:
     for family in dict.fromkeys(row["family"] for row in rows):
         speedups = [speedup(row["rounds"], ours, rivals) for row in rows if row["family"] == family]
-        print(f"{ours}, {family}: geomean {statistics.geometric_mean(speedups):.2f}x, worst {min(speedups):.2f}x")
+        print(f"{prefix}{family}: geomean {statistics.geometric_mean(speedups):.2f}x, worst {min(speedups):.2f}x")
 
 
 def save(rows: Sequence[Row], path: Path | None) -> None:
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(rows, indent=1))
+        path.write_text(json.dumps([{"version": VERSION, **row} for row in rows], indent=1))

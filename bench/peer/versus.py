@@ -43,18 +43,21 @@ def measure(name, build, backend, rounds, dynamic):
 
     expected = function(*copies())
     runs = {"eager": functools.partial(function, *copies())}
+    first_call_s = []
     for which in ("inductor", backend):
-        if which in runs:
-            continue
-        compiled = torch.compile(function, backend=which, dynamic=dynamic)
+        compiled = function if which == "eager" else torch.compile(function, backend=which, dynamic=dynamic)
         torch.manual_seed(1)
-        result = compiled(*copies())
+        result, seconds = timing.timed(functools.partial(compiled, *copies()))
+        first_call_s.append(seconds)
+        if which == "eager":
+            continue
         if name in RANDOM_OUTPUT and which == "inductor":
             expected = result
         torch.testing.assert_close(result, expected, **tolerance(expected))
         runs[which] = functools.partial(compiled, *copies())
     runs["copy"] = plain_copy([*arguments, *as_tuple(expected)])
-    return timing.interleaved(runs, rounds, time_slice=0.01)
+    times = timing.interleaved(runs, rounds, time_slice=0.01)
+    return {**timing.summary(times, backend), "first_call_s": first_call_s, "rounds": times}
 
 
 def main():
@@ -69,10 +72,13 @@ def main():
     require_vectorized_inductor()
     rows = []
     for name, (family, build) in workloads.items():
-        rounds = measure(name, build, options.backend, options.rounds, options.dynamic)
-        rows.append({"name": name, "family": family, "rounds": rounds})
-        speedup = timing.speedup(rounds, options.backend, ["inductor"])
-        print(f"{name:24} {speedup:6.2f}x   {timing.describe(rounds)}", flush=True)
+        row = measure(name, build, options.backend, options.rounds, options.dynamic)
+        rows.append({"name": name, "family": family, **row})
+        print(
+            f"{name:24} inductor {row['inductor_us']:9.1f} us   {options.backend} "
+            f"{row['backend_us']:9.1f} us   copy {row['copy_us']:7.1f} us   {row['speedup']:6.2f}x",
+            flush=True,
+        )
     timing.save(rows, options.json)
     timing.print_means(rows, options.backend, ["inductor"])
 
