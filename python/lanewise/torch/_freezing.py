@@ -41,7 +41,7 @@ def prepare_weights(freeze: Callable[..., None], module: GraphModule, inputs: Se
                 _prepare(node, weights)
         elif node.target is torch.ops.lanewise.recurrent_layer.default and node.args[1] in constants:
             _pack_hidden_weights(node)
-    merge_equal_nodes(module.graph, constant_nodes(module.graph))
+    merge_equal_packings(module.graph)
     module.recompile()
     freeze(module, inputs)
 
@@ -103,8 +103,9 @@ def _pack_hidden_weights(node: Node) -> None:
         node.update_arg(1, _contiguous(call(aten.permute.default, (panels, [0, 2, 1]))))
 
 
-def merge_equal_nodes(graph: torch.fx.Graph, constants: set[Node]) -> None:
+def merge_equal_packings(graph: torch.fx.Graph) -> None:
     """Weights that several layers share are then packed and kept once."""
+    constants = constant_nodes(graph)
     first: dict[str, Node] = {}
     for node in list(graph.nodes):
         if node in constants and node.op == "call_function" and _is_packing(node):

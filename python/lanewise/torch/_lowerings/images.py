@@ -4,16 +4,15 @@ import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
-from unittest import mock
 
 import sympy
 import torch
 from torch._inductor import ir, lowering
-from torch._inductor.ops_handler import MockHandler
 from torch._inductor.virtualized import V, ops
 from torch.utils._sympy.functions import FloorDiv, ModularIndexing
 
 from lanewise.torch._fixed_nests import Index, NestGroup
+from lanewise.torch._lowerings.tracing import loads_of
 from lanewise.torch._sizes import hint
 
 Loader = Callable[[Index], Any]
@@ -42,17 +41,12 @@ def as_image(stored: ir.TensorBox, size: Index, channels_last: bool) -> Any:
 def contiguous_axes(x: ir.IRNode) -> set[int]:
     """The axes along which neighbours are contiguous in the images that `x` is or is computed from."""
     index = [sympy.Symbol(f"d{axis}", integer=True, nonnegative=True) for axis in range(len(x.get_size()))]
+    element = [sympy.S.Zero if size == 1 else at for at, size in zip(index, x.get_size(), strict=True)]
     axes: set[int] = set()
-
-    class Reads(MockHandler):
-        def load(self, name: str, offset: sympy.Expr) -> Any:
-            is_laid_out = not isinstance(V.graph.get_buffer(name).get_output_spec(), ir.FlexibleLayout)
-            if is_laid_out and offset.has(index[1]) and offset.has(*index[2:]):
-                axes.update(axis for axis, subscript in enumerate(index) if offset.coeff(subscript) == 1)
-            return name
-
-    with V.set_ops_handler(Reads()), mock.patch.object(ir.FlexibleLayout, "allow_indexing", True):
-        x.make_loader()([sympy.S.Zero if size == 1 else at for at, size in zip(index, x.get_size(), strict=True)])
+    for name, offset in loads_of(x, element):
+        is_laid_out = not isinstance(V.graph.get_buffer(name).get_output_spec(), ir.FlexibleLayout)
+        if is_laid_out and offset.has(index[1]) and offset.has(*index[2:]):
+            axes.update(axis for axis, subscript in enumerate(index) if offset.coeff(subscript) == 1)
     return axes
 
 

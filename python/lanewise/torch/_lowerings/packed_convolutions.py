@@ -18,7 +18,7 @@ from lanewise.torch._convolution_rule import (
     log_method,
     prefers_planar,
 )
-from lanewise.torch._freezing import constant_nodes, merge_equal_nodes
+from lanewise.torch._freezing import constant_nodes, merge_equal_packings
 from lanewise.torch._lowerings.winograd import transformed_weights
 from lanewise.torch._product_rule import panel_width
 
@@ -88,7 +88,7 @@ def pack_convolutions(finish_folding: Callable[[GraphModule], None], module: Gra
             panels = graph.call_function(torch.ops.lanewise.pack_convolution.default, packing)
         node.target = torch.ops.lanewise.convolution.default
         node.args = (x, panels, bias, *settings, list(like.shape), list(like.stride()), method.name)
-    merge_equal_nodes(graph, constant_nodes(graph))
+    merge_equal_packings(graph)
     module.recompile()
 
 

@@ -11,11 +11,11 @@ import sympy
 import torch
 from torch._inductor import dependencies, ir, lowering
 from torch._inductor.loop_body import LoopBody
-from torch._inductor.ops_handler import MockHandler
 from torch._inductor.virtualized import V
 from torch.utils._sympy.functions import FloorDiv, ModularIndexing, Where
 
 from lanewise.torch._lowerings.registry import lowers
+from lanewise.torch._lowerings.tracing import loads_of
 
 aten = torch.ops.aten
 
@@ -33,25 +33,11 @@ def _write_part(x: ir.TensorBox, part: ir.TensorBox, *rest: Any, **keywords: Any
     """A part is often computed from `x`, so each link of a chain of updates evaluates the one before several times."""
     result = lowering.lowerings[V.graph.current_node.target](x, part, *rest, **keywords)
     if not ir.is_storage_and_layout(result) and not result.is_zero_elements():
-        indices = _traced_indices(result)
+        (variables,), _ = dependencies.index_vars_no_squeeze(result.get_size(), prefix="q")
+        indices = [index for _, index in loads_of(result, variables)]
         if len(indices) > _MOST_LOADS or sum(map(_divisions_in, indices)) > _MOST_DIVISIONS:
             result.realize()
     return result
-
-
-def _traced_indices(x: ir.TensorBox) -> list[sympy.Expr]:
-    """Those of every load for one element, of which Inductor counts only the ones that differ."""
-    indices = []
-
-    class Loads(MockHandler):
-        def load(self, name: str, index: sympy.Expr) -> Any:
-            indices.append(index)
-            return name
-
-    (variables,), _ = dependencies.index_vars_no_squeeze(x.get_size(), prefix="q")
-    with V.set_ops_handler(Loads()), mock.patch.object(ir.FlexibleLayout, "allow_indexing", True):
-        x.make_loader()(variables)
-    return indices
 
 
 def with_short_indices(x: ir.TensorBox) -> ir.TensorBox:
