@@ -15,6 +15,9 @@ from torch._inductor import config
 
 from lanewise import __version__
 
+# Inductor's `cpp.threads` has no limit, and lanewise's option has this one.
+_MOST_THREADS = 1024
+
 _options: ContextVar[Mapping[str, object] | None] = ContextVar("lanewise_options", default=None)
 # Set during an export. It takes the lines of the graph's wrapper, which is then left empty.
 taker_of_lines: ContextVar[Callable[[list[Any]], None] | None] = ContextVar("lanewise_taker_of_lines", default=None)
@@ -41,7 +44,7 @@ def kernel_options() -> dict[str, object]:
     if torch.are_deterministic_algorithms_enabled():
         options["deterministic"] = True
     if config.cpp.threads > 0:
-        options["threads"] = config.cpp.threads
+        options["threads"] = min(config.cpp.threads, _MOST_THREADS)
     return options
 
 

@@ -4,6 +4,7 @@ Each gets the decomposition that it replaces ahead of the arguments. `NotImpleme
 """
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -133,12 +134,41 @@ def _addmm(theirs: Decomposition, bias: Tensor, a: Tensor, b: Tensor, **scales: 
     return theirs(bias, a, b, **scales)
 
 
+def _require(condition: Tensor, message: str) -> None:
+    aten._assert_async.msg(condition.all(), message)
+
+
 @_mends(aten.binary_cross_entropy.default)
 def _binary_cross_entropy(theirs: Decomposition, x: Tensor, target: Tensor, *rest: Any, **keywords: Any) -> Any:
     for name, tensor in (("input", x), ("target", target)):
-        message = f"all elements of {name} should be between 0 and 1"
-        aten._assert_async.msg(((tensor >= 0) & (tensor <= 1)).all(), message)
+        _require((tensor >= 0) & (tensor <= 1), f"all elements of {name} should be between 0 and 1")
     return theirs(x, target, *rest, **keywords)
+
+
+@_mends(aten.bernoulli.default)
+def _bernoulli(theirs: Decomposition, p: Tensor, **keywords: Any) -> Any:
+    _require((p >= 0) & (p <= 1), "bernoulli expects all probabilities to be between 0 and 1")
+    return theirs(p, **keywords)
+
+
+@_mends(aten.normal.Tensor_Tensor, aten.normal.float_Tensor)
+def _normal(theirs: Decomposition, mean: Any, std: Tensor, **keywords: Any) -> Any:
+    _require(std >= 0, "normal expects all elements of std >= 0.0")
+    return theirs(mean, std, **keywords)
+
+
+@_mends(aten.max_unpool2d.default, aten.max_unpool3d.default)
+def _max_unpool(theirs: Decomposition, x: Tensor, indices: Tensor, size: list[int], *rest: Any) -> Any:
+    """The decomposition checks an index only once it has added the plane's offset, so a bad one reaches another plane."""
+    _require((indices >= 0) & (indices < math.prod(size)), "max_unpool found an invalid max index")
+    return theirs(x, indices, size, *rest)
+
+
+@_mends(aten.masked_fill.Scalar)
+def _masked_fill(theirs: Decomposition, x: Tensor, mask: Tensor, value: Any) -> Any:
+    if x.is_floating_point() and isinstance(value, int | float) and torch.finfo(x.dtype).max < abs(value) < math.inf:
+        raise RuntimeError(f"masked_fill: {value} cannot be converted to {x.dtype} without overflow")
+    return theirs(x, mask, value)
 
 
 @_mends(aten.searchsorted.Scalar)

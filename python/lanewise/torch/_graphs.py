@@ -9,6 +9,8 @@ import torch
 from torch._inductor.fx_passes.reinplace import META_ONLY_OPS
 from torch.fx import Node
 
+from lanewise.torch._types import HALVES
+
 aten = torch.ops.aten
 
 
@@ -38,6 +40,12 @@ def leaves_the_graph(value: Node) -> bool:
         else user.op == "output" or user.target is aten.copy_.default
         for user in value.users
     )
+
+
+def reinterprets_halves(graph: torch.fx.Graph) -> bool:
+    """Whether a 16-bit float may hold another type's bits, which must survive even where they spell a NaN."""
+    views = graph.find_nodes(op="call_function", target=aten.view.dtype)
+    return any(node.meta["val"].dtype in HALVES for view in views for node in (view, *view.all_input_nodes))
 
 
 def is_pointwise(node: Node) -> bool:

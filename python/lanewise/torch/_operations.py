@@ -4,13 +4,15 @@ import functools
 from collections.abc import Callable
 
 import torch
+from torch._inductor.virtualized import V
 
 from lanewise._errors import UsageError
 from lanewise._native import Value
 from lanewise.torch._arithmetic import Arithmetic, Operand
+from lanewise.torch._graphs import reinterprets_halves
 from lanewise.torch._opaque import Element, Opaque, as_number, encode, storage_type
 from lanewise.torch._special import SPECIAL_FUNCTIONS, Real
-from lanewise.torch._types import FLOAT8, TYPES, arithmetic_type, float_type, is_float, type_of
+from lanewise.torch._types import FLOAT8, HALVES, TYPES, arithmetic_type, float_type, is_float, type_of
 
 # Inductor's names for operations that the IR has.
 _ON_ANY_NUMBERS = {
@@ -172,7 +174,12 @@ class Operations:
         if isinstance(a, Opaque) and isinstance(b, Opaque):
             pairs = zip(a.words, b.words, strict=True)
             return Opaque(a.dtype, tuple(self._math.select(condition, *pair) for pair in pairs))
-        return self._math.select(condition, as_number(a), as_number(b))
+        sides = [as_number(a), as_number(b)]
+        halves = {x.type for x in sides if isinstance(x, Value)} & {type_of(dtype) for dtype in HALVES}
+        if len(halves) == 1 and reinterprets_halves(V.graph.graph):
+            (half,) = halves
+            sides = [self._math.cast(x, half) for x in sides]
+        return self._math.select(condition, *sides)
 
     # Division
 

@@ -42,6 +42,47 @@ def test_a_number_is_rounded_to_the_16_bits_beside_it(check, dtype, dynamic):
     check(function, x.to(dtype), dynamic=dynamic)
 
 
+@HALVES
+def test_a_comparison_sees_16_bits_of_a_fused_operand(check, dtype):
+    def function(x):
+        scaled = x * 0.3
+        clamped = x.clamp(min=0.1) >= 0.1, F.hardtanh(x, -0.7, 0.7).abs() == 0.7
+        return scaled == scaled.amax(1, keepdim=True), x == torch.full_like(x, 0.1), *clamped
+
+    x = torch.randn(4, 37)
+    x[0, 0] = 0.1
+    check(function, x.to(dtype))
+
+
+@HALVES
+def test_the_gradient_of_an_extreme_of_16_bit_floats_finds_its_element(dtype):
+    def function(x):
+        return (x * 0.3).amax(1).sum() + (x * 0.7).median() + (x * 0.9).norm(math.inf, 0).sum()
+
+    x = torch.randn(5, 37, dtype=dtype, requires_grad=True)
+    compiled = torch.compile(function, backend="lanewise")
+    torch.testing.assert_close(torch.autograd.grad(compiled(x), x), torch.autograd.grad(function(x), x))
+
+
+@HALVES
+@pytest.mark.parametrize("source", [torch.int16, torch.int32], ids=str)
+def test_a_store_through_a_16_bit_view_keeps_the_other_bits(check, dtype, source):
+    def function(x):
+        rows, nested, chosen = x * 2, x * 3, (x + 1).view(dtype)
+        rows.view(dtype)[0] = 0
+        nested.view(dtype)[1:, 2:][0] = 1.5
+        mask = torch.arange(chosen.shape[1]) % 3 == 0
+        padded = F.pad(chosen, [2, 2], value=0.1)
+        return rows, nested, torch.where(mask, 0.1, chosen).view(source), padded.view(source)
+
+    check(function, -torch.arange(4 * 38, dtype=source).view(4, 38))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64], ids=str)
+def test_the_power_of_minus_a_half_has_eagers_special_values(check, dtype):
+    check(lambda x: x**-0.5, torch.tensor([-0.0, 0.0, -math.inf, math.inf, -1, 4], dtype=dtype))
+
+
 def test_a_cast_that_rounds_is_kept_between_two_others(check):
     check(lambda x: (x.bfloat16().half(), x.half().bfloat16().half()), torch.randn(37) * 99, **EXACTLY)
 

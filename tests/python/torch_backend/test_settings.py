@@ -94,7 +94,13 @@ def test_inductors_thread_count_limits_pytorchs_threads_or_replaces_them(monkeyp
 
 
 def test_inductors_settings_are_options(check):
-    options = {"epilogue_fusion": False, "triton.cudagraphs": True, "cpp_wrapper": True, "shape-padding": False}
+    options = {
+        "epilogue_fusion": False,
+        "triton.cudagraphs": True,
+        "cpp_wrapper": True,
+        "shape-padding": False,
+        "cpp.threads": 2000,
+    }
     check(lambda x: (x @ x).relu(), torch.randn(5, 5), options={**options, "vectorize": "never"})
 
     draw = compiled(lambda x: x + torch.rand_like(x), options={"fallback_random": True})

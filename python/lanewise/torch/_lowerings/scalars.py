@@ -22,10 +22,12 @@ _SENSITIVE = [
     aten.pow.Tensor_Tensor,
     aten.pow.Tensor_Scalar,
 ]
+# For these, eager takes `x ** -0.5` as `rsqrt(x)`, which differs at -0 and -inf.
+_ROOT_TYPES = (torch.bfloat16, torch.float32, torch.float64)
 
 
 def rounded_operands(*operands: Any) -> list[Any]:
-    """Where they meet in a 16-bit float, eager rounds each to it. Inductor goes straight to 32 bits."""
+    """Where they meet in a 16-bit float, eager has each in that type. Inductor keeps 32 bits of any that is not stored."""
     kind = ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT
     tensors = [x for x in operands if isinstance(x, ir.IRNode)]
     if not any(x.get_dtype() in HALVES for x in tensors):
@@ -40,7 +42,7 @@ def _rounded(x: Any, dtype: torch.dtype, device: torch.device | None) -> Any:
             return torch.tensor(float(x), dtype=torch.float64, device="cpu").to(dtype).item()
     if isinstance(x, sympy.Expr):
         return lowering.tensor(x, dtype=dtype, device=device)
-    return lowering.to_dtype(x, dtype, use_compute_types=False)
+    return lowering.make_pointwise(lambda value: rounded(value, dtype), override_return_dtype=dtype)(x)
 
 
 @lowers(*_SENSITIVE)
@@ -48,6 +50,8 @@ def _with_rounded_operands(a: Any, b: Any) -> Any:
     operator = V.graph.current_node.target
     if operator is aten.pow.Tensor_Scalar and is_integer_dtype(a.get_dtype()) and isinstance(b, int) and b < 0:
         raise RuntimeError("Integers to negative integer powers are not allowed.")
+    if operator is aten.pow.Tensor_Scalar and a.get_dtype() in _ROOT_TYPES and isinstance(b, float) and b == -0.5:
+        return lowering.lowerings[aten.rsqrt.default](*rounded_operands(a))
     return lowering.lowerings[operator](*rounded_operands(a, b))
 
 
