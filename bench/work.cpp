@@ -5,6 +5,7 @@
 #include <cmath>
 #include <random>
 #include <set>
+#include <unordered_set>
 
 #include "api/arguments.h"
 #include "api/kernel.h"
@@ -123,6 +124,7 @@ struct Touched {
 };
 
 double flops_of(Expr node, bool is_data) {
+  if (node->op >= Op::Rand) return ir::info(node->op).cost;
   const bool is_arithmetic = node->op >= Op::Add && !is_comparison(node->op);
   if (!is_arithmetic || node->type == ir::Type::Bool || !(is_data || ir::is_real(node->type))) return 0;
   return node->op == Op::Fma ? 2 : ir::info(node->op).exact ? 1 : ir::info(node->op).cost;
@@ -138,6 +140,7 @@ class Counter {
       : source_(kernel.state().ir), inputs_(inputs), integers_(kernel, inputs) {}
 
   Work count() {
+    find_live_values();
     visit(source_.body);
     for (const auto& [where, each] : operations_) {
       const Runs runs = runs_of(where.first, where.second, kSamplesOfOperations);
@@ -180,8 +183,18 @@ class Counter {
 
   // ---- Finding the operations and accesses ----
 
+  /// The expansion of a `sort` is full of values that nothing reads.
+  void find_live_values() {
+    const auto is_done = [&](Expr node) { return live_.contains(node); };
+    ir::for_each_stmt(source_.body, [&](const ir::Stmt& stmt) {
+      if (stmt.as<ir::Let>() != nullptr) return;
+      for (Expr root : ir::exprs_of(stmt)) integers_.walk(root, is_done, [&](Expr node) { live_.insert(node); });
+    });
+  }
+
   void visit(const ir::Block& block) {
     for (const ir::Stmt& stmt : block) {
+      if (const auto* let = stmt.as<ir::Let>(); let != nullptr && !live_.contains(let->variable)) continue;
       for (Expr expr : ir::exprs_of(stmt)) visit(expr);
       for (Expr variable : stmt.as<ir::Let>() != nullptr ? std::vector<Expr>() : ir::variables_bound_by(stmt)) {
         properties_[variable] = {true, loops_around(), true};
@@ -419,6 +432,7 @@ class Counter {
   const ir::Kernel& source_;
   const Inputs& inputs_;
   Integers integers_;
+  std::unordered_set<Expr> live_;
   std::vector<Level> path_;
   std::unordered_map<Expr, Properties> properties_;
   std::map<const ir::Buffer*, Loops> loops_around_locals_;

@@ -256,8 +256,8 @@ class Adviser {
       return;
     const std::string otherwise = has(access.reason, "run time") ? ", or give a short stride a 'hint' step" : "";
     add({"layout", access.line > 0 ? access.line : loop.line,
-         fmt::format("{} is accessed lane by lane: store it with {} as its last subscript{}", access.buffer,
-                     loop.vector_variable, otherwise)});
+         fmt::format("{} is accessed lane by lane: store it so that its elements are consecutive along {}{}",
+                     access.buffer, loop.vector_variable, otherwise)});
   }
 
   const Kernel& kernel_;

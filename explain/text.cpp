@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "explain/advice.h"
 
 namespace lanewise {
@@ -70,7 +72,12 @@ std::string with_line(const std::string& assumption) { return assumption; }
 template <class Item>
 std::string lines(const std::vector<Item>& items) {
   std::string text;
-  for (const Item& item : items) text += "    " + with_line(item) + "\n";
+  for (auto first = items.begin(); first != items.end();) {
+    const std::string line = with_line(*first);
+    const auto next = std::find_if(first, items.end(), [&](const Item& item) { return with_line(item) != line; });
+    text += fmt::format("    {}{}\n", line, next - first > 1 ? fmt::format(" ({} times)", next - first) : "");
+    first = next;
+  }
   return text;
 }
 

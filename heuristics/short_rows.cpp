@@ -58,7 +58,7 @@ Block distribute_short_rows(Scheduler& scheduler, const Block& body) {
         if (!trial) return std::nullopt;
         return scheduler.accept(
             std::move(*trial), place,
-            "the rows over " + rows.variable->name + " are short, so each pass takes several in turn");
+            "the rows over " + rows.variable->name + " are short, so each inner loop runs over a block of rows");
       });
 }
 

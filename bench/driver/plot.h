@@ -1,5 +1,7 @@
 #pragma once
 
+// Drawn here, since the plotting libraries of C++ start gnuplot or Python, and the command must run without either.
+
 #include "bench/driver/result.h"
 
 namespace lanewise::bench {

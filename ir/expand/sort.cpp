@@ -247,27 +247,27 @@ class Sorter {
     writer_.ordered_loop("digit", writer_.integer(entries.digits()), [&](Term which) {
       const Term from = writer_.read(half);
       const Term radix = writer_.integer(kRadix);
-      const Buffer* places = writer_.local("places", Type::I32, radix);
-      const auto take_place = [&](const Entry& entry) {
+      const Buffer* buckets = writer_.local("buckets", Type::I32, radix);
+      const auto next_slot = [&](const Entry& entry) {
         const Term digit = writer_.let("byte", entries.digit(entry, which));
-        const Term place = writer_.load(places, digit);
-        writer_.store(places, digit, place + 1);
-        return place.to(Type::I64);
+        const Term slot = writer_.load(buckets, digit);
+        writer_.store(buckets, digit, slot + 1);
+        return slot.to(Type::I64);
       };
-      writer_.loop("clear", radix, [&](Term digit) { writer_.store(places, digit, 0); });
-      writer_.ordered_loop("tally", count_, [&](Term at) { take_place(entries.load(halves, from + at)); });
-      const Term commonest = writer_.load(places, entries.digit(entries.load(halves, from), which));
+      writer_.loop("clear", radix, [&](Term digit) { writer_.store(buckets, digit, 0); });
+      writer_.ordered_loop("tally", count_, [&](Term at) { next_slot(entries.load(halves, from + at)); });
+      const Term commonest = writer_.load(buckets, entries.digit(entries.load(halves, from), which));
       // A byte that all keys share changes nothing.
       writer_.branch(commonest.to(Type::I64) < count_, [&] {
         const Buffer* total = writer_.variable("total", writer_.integer(0, Type::I32));
         writer_.ordered_loop("sum", radix, [&](Term digit) {
           const Term before = writer_.read(total);
-          writer_.assign(total, before + writer_.load(places, digit));
-          writer_.store(places, digit, before);
+          writer_.assign(total, before + writer_.load(buckets, digit));
+          writer_.store(buckets, digit, before);
         });
         writer_.ordered_loop("deal", count_, [&](Term at) {
           const Entry entry = entries.load(halves, from + at);
-          entries.store(halves, writer_.let("place", length - from + take_place(entry)), entry);
+          entries.store(halves, writer_.let("slot", length - from + next_slot(entry)), entry);
         });
         writer_.assign(half, length - from);
       });

@@ -40,6 +40,22 @@ TEST(Work, LeavesOutIndicesAndRepeatsNothingInvariant) {
             700);
 }
 
+TEST(Work, CountsTheGeneratorOfRandomNumbers) {
+  const auto flops_per_element = [](const std::string& value) {
+    return work_of("kernel k(seed: i64, out y: f32[100]) { for i < 100 { y[i] = " + value + " } }").flops / 100;
+  };
+  for (const char* value : {"rand(seed, i)", "randn(seed, i)", "f32(randint(seed, i, 0, 9))"})
+    EXPECT_GE(flops_per_element(value), 80) << value;
+}
+
+TEST(Work, LeavesOutValuesThatNothingReads) {
+  const Work work = work_of(R"(kernel k(in x: f32[100], in w: f32[100], out y: f32[100]) {
+    for i < 100 { unused = exp(w[i]); twice = x[i] + x[i]; also_unused = unused * twice; y[i] = twice }
+  })");
+  EXPECT_EQ(work.flops, 100);
+  EXPECT_EQ(work.traffic, (Traffic{.read = 400, .written = 400}));
+}
+
 TEST(Work, FollowsTrianglesAndConditions) {
   const std::string text = R"(kernel k(size n, in x: f32[n], out y: f32[n]) {
     for i < n { if i % 3 == 0 { for j < i { s = reduce_sum(x[j]) }; y[i] = s } }

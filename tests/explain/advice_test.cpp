@@ -91,10 +91,17 @@ TEST(Advice, NamesTheLayoutOfAStridedArray) {
   const Profile strided =
       profile("kernel k(size n, size m, in x: f32[n, m], out y: f32[n]) { for i < n { y[i] = exp(x[i, 0]) } }",
               {.vectorize = Vectorize::Always});
-  EXPECT_THAT(strided.advice, advises("x is accessed lane by lane: store it with i as its last subscript"));
+  EXPECT_THAT(strided.advice,
+              advises("x is accessed lane by lane: store it so that its elements are consecutive along i"));
   const Profile pixels =
       profile("kernel k(in x: f32[4096, 3], out y: f32[4096]) { for i < 4096 { y[i] = x[i, 0] + x[i, 1] + x[i, 2] } }");
   EXPECT_THAT(pixels.advice, advises("store x so that its elements are consecutive along i"));
+}
+
+TEST(Advice, AReportCountsLinesThatRepeat) {
+  const Kernel kernel =
+      parse("kernel k(in x: f32[99], out y: f32[97]) { for i < 97 { y[i] = x[i] + x[i + 1] + x[i + 2] } }")[0];
+  EXPECT_THAT(explain(kernel), HasSubstr("load x: contiguous (3 times)\n    line 1: store y: contiguous\n"));
 }
 
 TEST(Advice, IsInEachReport) {
