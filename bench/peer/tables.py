@@ -67,6 +67,11 @@ def _of_versus(title: str, modes: Sequence[str], key: str) -> Column:
     return Column(title, runs, lambda row: row.get(key), _as_time if key.endswith("_us") else None)
 
 
+def _over_the_faster(row: Row) -> float | None:
+    """Of Inductor and eager PyTorch."""
+    return min(row["speedup"], row["over_eager"]) if "over_eager" in row else None
+
+
 OVER_INDUCTOR = _of_versus("over Inductor", ["1"], "speedup")
 ON_TWO_THREADS = _of_versus("on 2 threads", ["2"], "speedup")
 
@@ -105,6 +110,7 @@ COLUMNS: dict[str, list[Column]] = {
         ON_TWO_THREADS,
         _of_versus("dynamic sizes", ["dynamic"], "speedup"),
         _of_versus("over eager", ["1"], "over_eager"),
+        Column("over the faster", OVER_INDUCTOR.runs, _over_the_faster),
     ],
     "twins": [*_best(["twins"], TWINS), _ratio("speed-up", ["twins"], "lanewise", TWINS)],
 }

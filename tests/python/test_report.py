@@ -38,8 +38,8 @@ def test_the_table_joins_runs_and_replaces_only_the_marked_part(report, tmp_path
     report.timing.save([versus_row(report, "pool", lanewise=[20], inductor=[60])], tmp_path / "workloads-2.json")
     sections = report.tables.sections(report.load(tmp_path))
     page = report.with_sections("above\n<!-- begin loops -->\nstale\n<!-- end loops -->\nbelow\n", sections)
-    assert "| `pad` | 80 | 60 | 5.00 | 10 | 8.00x |  | 6.00x |" in page
-    assert "| `pool` | 80 | 60 | 5.00 | 40 | 2.00x | 3.00x | 1.50x |" in page
+    assert "| `pad` | 80 | 60 | 5.00 | 10 | 8.00x |  | 6.00x | 6.00x |" in page
+    assert "| `pool` | 80 | 60 | 5.00 | 40 | 2.00x | 3.00x | 1.50x | 1.50x |" in page
     assert "| **geometric mean** |  |  |  |  | **4.00x** | **3.00x** | **3.00x** |" in page
     assert "| **worst** |  |  |  |  | **2.00x** | **3.00x** | **1.50x** |" in page
     assert page.startswith("above\n")
@@ -75,7 +75,7 @@ def test_results_and_a_page_of_version_1_are_reported_whole(report, tmp_path):
     sections = report.tables.sections(report.load(tmp_path))
     page = report.with_sections("<!-- begin results -->\nstale\n<!-- end results -->\n", sections)
     assert "| `pad` | 80 |  | 5.00 | 10 | 8.00x |  |  |" in page
-    assert "| `pool` | 80 | 60 | 5.00 | 40 | 2.00x |  | 1.50x |" in page
+    assert "| `pool` | 80 | 60 | 5.00 | 40 | 2.00x |  | 1.50x | 1.50x |" in page
     assert "| `t5` |  |  |  |  |  | 4.00x |  |" in page
     assert "stale" not in page
 
