@@ -47,7 +47,7 @@ Built build(const Kernel& kernel, const api::Recipe& recipe) {
     }
     std::string key;
     if (recipe.cache) {
-      key = api::cache_key(recipe) + ir::print_with_places(kernel.state().ir);
+      key = api::cache_key(recipe) + ir::print_with_locations(kernel.state().ir);
       if (const auto object = cache().find(key)) return Built{jit::LoadedCode(*object, name), true};
     }
     const std::string cpp = api::generate(kernel, recipe).cpp;

@@ -34,7 +34,7 @@ Kernel api::publish(ir::Kernel kernel, std::shared_ptr<const SourceText> source)
   for (const ir::Race& race : ir::order_racing_loops(state->ir)) {
     state->unmarked_loops.push_back(race.variable());
     state->warnings.push_back(fmt::format("{}: the loop over {} needs 'in order', and runs as if it had that: {}",
-                                          ir::describe_place(state->ir.name, race.loop->place),
+                                          ir::describe_location(state->ir.name, race.loop->location),
                                           ir::quoted(race.variable()->name),
                                           describe(race, "an element of " + ir::quoted(race.buffer->name))));
   }

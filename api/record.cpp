@@ -38,7 +38,7 @@ std::string as_flags(const heuristics::Settings& settings) {
 }
 
 /// A plan's steps were chosen under its flags, so they do not suit a compile with other flags.
-std::string flags_that_steer(std::string flags) {
+std::string flags_that_affect_steps(std::string flags) {
   for (const std::string_view neutral : {"--bounds trusted", "--contract"}) {
     if (const std::size_t found = flags.find(neutral); found != std::string::npos) flags.erase(found, neutral.size());
   }
@@ -66,7 +66,9 @@ const heuristics::Overrides* api::find_plan(const Kernel& kernel, const Recipe& 
   const RecordEntry* best = nullptr;
   for (const RecordEntry& entry : entries) {
     if (entry.key.kernel != wanted.kernel || entry.key.cpu != wanted.cpu || entry.key.target != wanted.target) continue;
-    if (!entry.plan.steps.empty() && flags_that_steer(entry.key.options) != flags_that_steer(wanted.options)) continue;
+    if (!entry.plan.steps.empty() &&
+        flags_that_affect_steps(entry.key.options) != flags_that_affect_steps(wanted.options))
+      continue;
     if (best == nullptr || distance(entry.key) < distance(best->key)) best = &entry;
   }
   return best != nullptr ? &best->plan : nullptr;

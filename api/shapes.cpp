@@ -58,7 +58,7 @@ ir::SizeValues size_values(const Kernel& kernel, const Sizes& sizes) {
     if (found == sizes.end() || param.buffer != nullptr || param.variable->role != ir::Role::Size) continue;
     if (found->second < 0 || found->second > ir::kMaxSize) {
       throw RunError(fmt::format("kernel '{}', line {}: size '{}' is {}, but must be from 0 to 2^48", kernel.name(),
-                                 kernel.state().ir.place.line, param.name(), found->second));
+                                 kernel.state().ir.location.line, param.name(), found->second));
     }
     values[param.variable] = found->second;
   }
@@ -73,7 +73,7 @@ Shape shape_of(const Kernel& kernel, const ir::Buffer& buffer, const ir::SizeVal
         fmt::format("kernel '{}': the shape of '{}' needs size '{}'", kernel.name(), buffer.name, size->name));
   }
   throw RunError(fmt::format("kernel '{}', line {}: with these sizes, the length of '{}: {}' is over 2^48 or undefined",
-                             kernel.name(), kernel.state().ir.place.line, buffer.name, describe(buffer)));
+                             kernel.name(), kernel.state().ir.location.line, buffer.name, describe(buffer)));
 }
 
 }  // namespace api

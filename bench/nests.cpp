@@ -34,7 +34,7 @@ class Cutter {
     for (const ir::Stmt& stmt : whole_.body) {
       take(stmt, body);
       if (!is_nest(stmt)) continue;
-      line = stmt.place.line;
+      line = stmt.location.line;
       if (--nests_left > 0) parts.push_back(finish(std::exchange(body, opening_), line));
     }
     parts.push_back(finish(std::move(body), line));
@@ -58,15 +58,16 @@ class Cutter {
     body.push_back(stmt);
     if (local != nullptr) {
       const ir::Buffer* saved = add_parameter(local->buffer->name, local->buffer->type, {context_.integer(1)});
-      opening_.insert(opening_.end(), {stmt, {ir::Store{local->buffer, zero, context_.load(saved, zero)}, stmt.place}});
-      closing_.push_back({ir::Store{saved, zero, context_.load(local->buffer, zero)}, stmt.place});
+      opening_.insert(opening_.end(),
+                      {stmt, {ir::Store{local->buffer, zero, context_.load(saved, zero)}, stmt.location}});
+      closing_.push_back({ir::Store{saved, zero, context_.load(local->buffer, zero)}, stmt.location});
     } else if (const auto* let = stmt.as<ir::Let>(); let != nullptr && is_fixed_at_entry(let->value)) {
       opening_.push_back(stmt);
     } else {
       for (Expr variable : ir::variables_bound_by(stmt)) {
         const ir::Buffer* saved = add_parameter(variable->name, variable->type, {context_.integer(1)});
-        body.push_back({ir::Store{saved, zero, variable}, stmt.place});
-        opening_.push_back({ir::Let{variable, context_.load(saved, zero)}, stmt.place});
+        body.push_back({ir::Store{saved, zero, variable}, stmt.location});
+        opening_.push_back({ir::Let{variable, context_.load(saved, zero)}, stmt.location});
       }
     }
   }

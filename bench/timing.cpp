@@ -12,10 +12,10 @@ using Clock = std::chrono::steady_clock;
 
 /// Short runs are timed in batches of this length, beside which reading the clock costs nothing.
 constexpr Nanoseconds kBatch = std::chrono::microseconds(20);
-constexpr Nanoseconds kTurn = std::chrono::milliseconds(2);
+constexpr Nanoseconds kSlice = std::chrono::milliseconds(2);
 constexpr int kFewestRounds = 5;
 constexpr double kSettled = 0.01;
-/// Data that has left the last-level cache, as it does during a slow contender's turn, takes about ten passes to
+/// Data that has left the last-level cache, as it does during a slow contender's slice, takes about ten passes to
 /// return. Until then a run is up to twice as slow.
 constexpr int kWarmUpRuns = 12;
 
@@ -44,7 +44,7 @@ Nanoseconds time_runs(const Contender& contender, int runs) {
 }
 
 /// Fills the caches and wakes the threads. Gives the shortest time of a run with its restoring.
-Nanoseconds warm_up(const Contender& contender, Nanoseconds turn) {
+Nanoseconds warm_up(const Contender& contender, Nanoseconds slice) {
   Nanoseconds elapsed{};
   Nanoseconds shortest = Nanoseconds::max();
   int runs = 0;
@@ -54,23 +54,23 @@ Nanoseconds warm_up(const Contender& contender, Nanoseconds turn) {
     const Nanoseconds taken = std::max<Nanoseconds>(Clock::now() - start, Nanoseconds(1));
     shortest = std::min(shortest, taken);
     elapsed += taken;
-  } while (elapsed < (++runs < kWarmUpRuns ? 5 * turn : turn / 4));
+  } while (elapsed < (++runs < kWarmUpRuns ? 5 * slice : slice / 4));
   return shortest;
 }
 
 }  // namespace
 
-std::vector<double> sample_in_a_loop(const Turn& turn) {
-  std::vector<double> samples(turn.samples);
-  for (double& sample : samples) sample = turn.time_sample().count() / turn.runs_per_sample;
+std::vector<double> sample_in_a_loop(const TimeSlice& slice) {
+  std::vector<double> samples(slice.samples);
+  for (double& sample : samples) sample = slice.time_sample().count() / slice.runs_per_sample;
   return samples;
 }
 
-std::vector<std::size_t> order_of_turns(std::size_t contenders, std::size_t round) {
+std::vector<std::size_t> order_of_slices(std::size_t contenders, std::size_t round) {
   std::vector<std::size_t> order(contenders);
-  for (std::size_t place = 0; place < contenders; ++place) {
-    const std::size_t offset = place % 2 == 1 ? (place + 1) / 2 : contenders - (place / 2);
-    order[place] = ((round / 2) + offset) % contenders;
+  for (std::size_t position = 0; position < contenders; ++position) {
+    const std::size_t offset = position % 2 == 1 ? (position + 1) / 2 : contenders - (position / 2);
+    order[position] = ((round / 2) + offset) % contenders;
   }
   if (round % 2 == 1) std::ranges::reverse(order);
   return order;
@@ -80,28 +80,28 @@ Race::Race(std::vector<Contender> contenders, Sampler sampler)
     : contenders_(std::move(contenders)),
       sampler_(std::move(sampler)),
       samples_(contenders_.size()),
-      turn_medians_(contenders_.size()) {}
+      slice_medians_(contenders_.size()) {}
 
-std::vector<double> Race::take_turn(std::size_t which, Nanoseconds turn) {
+std::vector<double> Race::run_slice(std::size_t which, Nanoseconds slice) {
   const Contender& contender = contenders_[which];
   // Data that other data has displaced takes longer still to return.
-  if (contender.workspace != contenders_[last_].workspace) warm_up(contender, turn);
+  if (contender.workspace != contenders_[last_].workspace) warm_up(contender, slice);
   last_ = which;
-  const Nanoseconds one_run = warm_up(contender, turn);
-  const int runs = static_cast<int>(std::min(kBatch, turn) / one_run) + 1;
-  const int count = static_cast<int>(turn / (runs * one_run)) + 1;
+  const Nanoseconds one_run = warm_up(contender, slice);
+  const int runs = static_cast<int>(std::min(kBatch, slice) / one_run) + 1;
+  const int count = static_cast<int>(slice / (runs * one_run)) + 1;
   return sampler_({count, runs, [&] { return time_runs(contender, runs); }});
 }
 
-void Race::run_round(Nanoseconds turn) {
-  const std::vector<std::size_t> order = order_of_turns(contenders_.size(), rounds_);
-  // The order is balanced within rounds only. An untimed turn first keeps the previous round's last contender from
+void Race::run_round(Nanoseconds slice) {
+  const std::vector<std::size_t> order = order_of_slices(contenders_.size(), rounds_);
+  // The order is balanced within rounds only. An untimed slice first keeps the previous round's last contender from
   // affecting this one's first.
-  if (order.front() != last_) take_turn(order.front(), turn);
+  if (order.front() != last_) run_slice(order.front(), slice);
   for (const std::size_t which : order) {
-    const std::vector<double> samples = take_turn(which, turn);
+    const std::vector<double> samples = run_slice(which, slice);
     samples_[which].insert(samples_[which].end(), samples.begin(), samples.end());
-    turn_medians_[which].push_back(summarize(samples).median_ns);
+    slice_medians_[which].push_back(summarize(samples).median_ns);
   }
   ++rounds_;
 }
@@ -114,10 +114,10 @@ void Race::run_for(Nanoseconds each, std::size_t compared) {
     return true;
   };
   const Nanoseconds budget = each * contenders_.size();
-  const Nanoseconds turn = std::min(kTurn, each / (2 * kFewestRounds));
+  const Nanoseconds slice = std::min(kSlice, each / (2 * kFewestRounds));
   const auto start = Clock::now();
-  for (int round = 0; round < kFewestRounds; ++round) run_round(turn);
-  while (Clock::now() - start < (is_settled() ? budget : 3 * budget)) run_round(turn);
+  for (int round = 0; round < kFewestRounds; ++round) run_round(slice);
+  while (Clock::now() - start < (is_settled() ? budget : 3 * budget)) run_round(slice);
 }
 
 TimedCompile timed_compile(const Kernel& kernel, const Options& options) {

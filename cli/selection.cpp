@@ -45,11 +45,11 @@ void keep_only(const std::string& name, std::vector<bench::Source>& sources) {
 
 std::vector<bench::Source> read_sources(const Request& request) {
   std::vector<bench::Source> sources;
-  for (const std::string& place : request.files) {
+  for (const std::string& path : request.files) {
     if (request.takes_folders) {
-      for (const auto& file : bench::loop_files(place)) sources.push_back(bench::read_source(file));
+      for (const auto& file : bench::loop_files(path)) sources.push_back(bench::read_source(file));
     } else {
-      sources.push_back(bench::read_source(place));
+      sources.push_back(bench::read_source(path));
     }
   }
   if (request.kernel) keep_only(*request.kernel, sources);

@@ -25,7 +25,7 @@ std::string class_of(const Accumulator& accumulator) {
 }
 
 std::string initializer_of(const Fail& fail) {
-  return fmt::format("{{{}, {}, {}}}", quoted(fail.place).text, quoted(fail.cause).text, fail.verbatim);
+  return fmt::format("{{{}, {}, {}}}", quoted(fail.location).text, quoted(fail.cause).text, fail.verbatim);
 }
 
 /// The failure that a branch ends in, or null.

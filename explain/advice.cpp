@@ -47,7 +47,7 @@ std::optional<int> use_dot_products(ir::Block& body) {
       continue;
     kind = ir::ReduceKind::Dot;
     operands = {term->operand(0), term->operand(1)};
-    line = std::max(line.value_or(0), stmts[0]->place.line);
+    line = std::max(line.value_or(0), stmts[0]->location.line);
   }
   return line;
 }

@@ -21,7 +21,7 @@ std::vector<Row> source_rows(std::string_view text, const ir::Kernel& kernel) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   const std::vector<std::string_view> lines = split_lines(text);
-  int first = kernel.place.line;
+  int first = kernel.location.line;
   while (first > 1 && trimmed(lines[first - 2]).starts_with('#')) --first;
   const int last = ir::last_line_of(text, kernel.name);
   std::vector<Row> rows;
@@ -128,7 +128,7 @@ Listings make_listings(const Kernel& kernel, const api::Recipe& recipe) {
   listings.schedule = ir::print(generated.schedule, kernel.name());
   listings.hot_loops = profile.hot_loops;
   listings.advice = profile.advice;
-  add_notes(listings, generated.report, state.ir.place.line);
+  add_notes(listings, generated.report, state.ir.location.line);
   return listings;
 }
 

@@ -77,8 +77,8 @@ Block chain_contractions(Scheduler& scheduler, const Block& body) {
   for (auto next = body.begin(); next != body.end();) {
     const auto end = end_of_chain(scheduler.facts, next, body.end());
     if (auto trial = end != next ? join(scheduler, {next, end}) : std::nullopt) {
-      append(result,
-             scheduler.accept(std::move(*trial), next->place, "what lies between two contractions stays in the cache"));
+      append(result, scheduler.accept(std::move(*trial), next->location,
+                                      "what lies between two contractions stays in the cache"));
       next = end;
     } else {
       result.push_back(*next++);

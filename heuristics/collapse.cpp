@@ -50,7 +50,7 @@ bool may_be_tiled(Scheduler& scheduler, const For& inner) {
 
 Block collapse(Scheduler& scheduler, const Block& body) {
   return rewrite_loops_upward(
-      scheduler.workspace, body, [&](const For& outer, const Place& place) -> std::optional<Block> {
+      scheduler.workspace, body, [&](const For& outer, const Location& location) -> std::optional<Block> {
         const For* inner = sole_loop(outer.body);
         if (inner == nullptr || as_integer(outer.begin) != 0 || as_integer(inner->begin) != 0 ||
             !is_fixed_at_entry(inner->end))
@@ -62,13 +62,13 @@ Block collapse(Scheduler& scheduler, const Block& body) {
         const std::string reason =
             "the loops over " + outer.variable->name + " and " + inner->variable->name + " became one";
         if (is_contiguous_across(scheduler.facts, outer, *inner, false)) {
-          if (auto trial = scheduler.attempt(Block{{outer, place}}, {step}))
-            return scheduler.accept(std::move(*trial), place, reason);
+          if (auto trial = scheduler.attempt(Block{{outer, location}}, {step}))
+            return scheduler.accept(std::move(*trial), location, reason);
         }
         const std::int64_t trips = as_integer(inner->end).value_or(0);
         if (trips <= 0 || trips > kMaxShortTrips || trips % scheduler.lanes(*inner) == 0) return std::nullopt;
         if (may_be_tiled(scheduler, *inner)) return std::nullopt;
-        return scheduler.accept_if_cheaper({outer, place}, step.with("using", {"division"}), 0.9, reason);
+        return scheduler.accept_if_cheaper({outer, location}, step.with("using", {"division"}), 0.9, reason);
       });
 }
 

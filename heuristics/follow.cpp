@@ -11,7 +11,7 @@
 #include "heuristics/target.h"
 #include "heuristics/threads.h"
 #include "heuristics/vector_loops.h"
-#include "ir/analysis/steering.h"
+#include "ir/analysis/control_dependence.h"
 #include "ir/suggest.h"
 #include "ir/transform/verb.h"
 
@@ -95,11 +95,11 @@ class Follower {
       std::vector<const For*> loops = named(body, label);
       if (step.verb == "serial") add_derived(label, loops);
       for (const For* loop : loops) {
-        Wishes& wishes = result_.wishes[loop];
-        const Step*& wish = is_about_threads ? wishes.threads : wishes.vectors;
-        if (wish != nullptr && step.origin.line > 0)
-          throw IllegalStep(fmt::format("'{}' already says how {} runs", print(*wish), label_of(*loop)));
-        if (wish == nullptr) wish = &step;
+        LoopSteps& own = result_.loop_steps[loop];
+        const Step*& earlier = is_about_threads ? own.threads : own.vectors;
+        if (earlier != nullptr && step.origin.line > 0)
+          throw IllegalStep(fmt::format("'{}' already says how {} runs", print(*earlier), label_of(*loop)));
+        if (earlier == nullptr) earlier = &step;
       }
     }
   }
@@ -173,7 +173,7 @@ class Follower {
 
   void visit_loop(const For& loop, Surroundings around) {
     const Surroundings outside = around;
-    auto& [vectors, threads] = result_.wishes[&loop];
+    auto& [vectors, threads] = result_.loop_steps[&loop];
     const bool is_innermost = !ir::contains<For>(loop.body);
     if (vectors != nullptr &&
         (is_overruled(*vectors, is_innermost) || !is_legal(*vectors, [&] { plan_vectors(loop, *vectors, outside); })))
@@ -297,7 +297,7 @@ Plan follow_annotations(ir::Workspace& workspace, const ir::Block& body, const s
                         const Settings& settings) {
   Plan plan = follow(workspace, body, steps, settings).plan;
   plan.functions = choose_functions(body, settings);
-  plan.forbids_fusing = settings.contract && ir::is_steered_by_a_float_sum(body);
+  plan.forbids_fusing = settings.contract && ir::control_depends_on_a_float_sum(body);
   return plan;
 }
 

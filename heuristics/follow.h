@@ -9,13 +9,13 @@
 namespace lanewise::heuristics {
 
 /// The legal annotations of one loop, of those that the options allow.
-struct Wishes {
+struct LoopSteps {
   const ir::Step* vectors = nullptr;  ///< `vectorize`, `scalar` or `transpose`.
   const ir::Step* threads = nullptr;  ///< `parallel` or `serial`.
 };
 
 struct Followed {
-  std::unordered_map<const ir::For*, Wishes> wishes;
+  std::unordered_map<const ir::For*, LoopSteps> loop_steps;
   std::vector<const ir::Step*> prefetches;
   std::vector<std::string> unmatched;
   Plan plan;

@@ -224,7 +224,7 @@ std::optional<Block> join(Scheduler& scheduler, const Stmt& previous, const Stmt
     return std::nullopt;
   // A product takes in what follows each of its results. Anything else in its rows would stand in a tile's way.
   if ((!pays || reuse == Reuse::Sole) && !becomes_one_contraction(scheduler, *trial)) return std::nullopt;
-  Block both = scheduler.accept(std::move(*trial), next.place,
+  Block both = scheduler.accept(std::move(*trial), next.location,
                                 "the loop over " + second->variable->name + " joined the one before it");
   // The next loop must find a contraction here.
   return reuse == Reuse::None ? both : fuse_neighbours(scheduler, both);

@@ -59,7 +59,7 @@ Block inline_locals(Scheduler& scheduler, const Block& original) {
     // Recomputing often pays only once tables hold the costly part.
     trial = look_ahead(scheduler, std::move(*trial), {"hoist", "split_quotients", "tabulate_diagonals"});
     if (scheduler.cost(trial->result) > cost_if_stored) continue;
-    body = scheduler.accept(std::move(*trial), place_of_store(body, local),
+    body = scheduler.accept(std::move(*trial), location_of_store(body, local),
                             local->name + " is computed where it is read, and not stored");
   }
   return body;

@@ -25,7 +25,7 @@ bool would_store_densely(Facts& facts, const For& candidate, const Block& body) 
 
 Block interchange(Scheduler& scheduler, const Block& body) {
   return rewrite_loops_upward(
-      scheduler.workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
+      scheduler.workspace, body, [&](const For& loop, const Location& location) -> std::optional<Block> {
         const std::vector<const For*> nest = rectangular_nest(loop);
         if (nest.size() < 2 || !would_store_densely(scheduler.facts, loop, nest.back()->body)) return std::nullopt;
         const auto is_vectorized = [&](const For& outer) { return scheduler.given("vectorize", outer) != nullptr; };
@@ -33,7 +33,7 @@ Block interchange(Scheduler& scheduler, const Block& body) {
         Step step{"reorder"};
         for (const For* each : nest) step.subjects.push_back(label_of(*each));
         std::ranges::rotate(step.subjects, step.subjects.begin() + 1);
-        return scheduler.accept_if_cheaper({loop, place}, step, 0.85,
+        return scheduler.accept_if_cheaper({loop, location}, step, 0.85,
                                            "the loop over " + loop.variable->name + " moved to the inside of its nest");
       });
 }

@@ -53,7 +53,7 @@ Block choose_layouts(Scheduler& scheduler, const Block& original) {
       auto trial = scheduler.attempt(body, {Step{"stage", {schedule_name(local->name)}}.with("over", order)});
       if (!trial || scheduler.cost(trial->result) > kRequiredGain * scheduler.cost(body)) continue;
       body = scheduler.accept(
-          std::move(*trial), place_of_store(body, local),
+          std::move(*trial), location_of_store(body, local),
           fmt::format("{} is laid out in the order of the loops {}", local->name, fmt::join(order, ", ")));
       break;
     }

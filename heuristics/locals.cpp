@@ -33,13 +33,13 @@ bool is_large(Scheduler& scheduler, const Buffer& local) {
   return is_unknown || typical_length(scheduler.facts, local) * size_of(local.type) >= kLeastBytes;
 }
 
-Place place_of_store(const Block& body, const Buffer* local) {
-  Place place;
+Location location_of_store(const Block& body, const Buffer* local) {
+  Location location;
   any_stmt(body, [&](const Stmt& stmt) {
-    place = stmt.place;
+    location = stmt.location;
     return stmt.as<Store>() != nullptr && stmt.as<Store>()->buffer == local;
   });
-  return place;
+  return location;
 }
 
 }  // namespace lanewise::heuristics

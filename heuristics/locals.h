@@ -19,6 +19,6 @@ double typical_length(const ir::Facts& facts, const ir::Buffer& buffer);
 bool is_large(Scheduler& scheduler, const ir::Buffer& local);
 
 /// Where the local is first written.
-ir::Place place_of_store(const ir::Block& body, const ir::Buffer* local);
+ir::Location location_of_store(const ir::Block& body, const ir::Buffer* local);
 
 }  // namespace lanewise::heuristics

@@ -13,7 +13,7 @@ namespace {
 /// Lanes wait for the longest of their rows, which the estimate does not see.
 constexpr double kRequiredGain = 0.5;
 
-std::optional<Block> in_lockstep(Scheduler& scheduler, const For& rows, const Place& place) {
+std::optional<Block> in_lockstep(Scheduler& scheduler, const For& rows, const Location& location) {
   Facts& facts = scheduler.facts;
   const auto is_ragged = [](const Stmt& stmt) {
     const auto* loop = stmt.as<For>();
@@ -33,14 +33,15 @@ std::optional<Block> in_lockstep(Scheduler& scheduler, const For& rows, const Pl
   });
   const int lanes = scheduler.lanes(rows);
   if (!is_free || steps.empty() || typical_trips(facts, rows) < lanes) return std::nullopt;
-  const Block before{{rows, place}};
+  const Block before{{rows, location}};
   auto trial = scheduler.attempt(before, std::move(steps));
   const For* after = trial ? sole_loop(trial->result) : nullptr;
   if (after == nullptr || !obstacle_to_vectors(scheduler.workspace, *after).empty()) return std::nullopt;
   const double cost =
       estimate_loop(facts, *after, lanes, estimate_iteration(facts, *after, lanes, scheduler.target.prices));
   if (cost > kRequiredGain * scheduler.cost(before)) return std::nullopt;
-  return scheduler.accept(std::move(*trial), place, "the ragged rows of " + rows.variable->name + " run side by side");
+  return scheduler.accept(std::move(*trial), location,
+                          "the ragged rows of " + rows.variable->name + " run side by side");
 }
 
 }  // namespace
@@ -48,8 +49,9 @@ std::optional<Block> in_lockstep(Scheduler& scheduler, const For& rows, const Pl
 Block run_in_lockstep(Scheduler& scheduler, const Block& body) {
   if (scheduler.settings.vectorize == Vectorize::Never || !is_enabled(scheduler.settings, technique::kOuterDimensions))
     return body;
-  return rewrite_loops_upward(scheduler.workspace, body,
-                              [&](const For& rows, const Place& place) { return in_lockstep(scheduler, rows, place); });
+  return rewrite_loops_upward(scheduler.workspace, body, [&](const For& rows, const Location& location) {
+    return in_lockstep(scheduler, rows, location);
+  });
 }
 
 }  // namespace lanewise::heuristics

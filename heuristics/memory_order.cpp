@@ -46,7 +46,7 @@ std::int64_t column_loads(Facts& facts, const For& columns, const For& rows) {
 
 Block sum_in_memory_order(Scheduler& scheduler, const Block& body) {
   return rewrite_loops_upward(
-      scheduler.workspace, body, [&](const For& columns, const Place& place) -> std::optional<Block> {
+      scheduler.workspace, body, [&](const For& columns, const Location& location) -> std::optional<Block> {
         const Fold* fold = columns.body.empty() ? nullptr : columns.body[0].as<Fold>();
         const For* rows = fold != nullptr ? sole_loop(fold->body) : nullptr;
         const std::int64_t loads =
@@ -57,10 +57,10 @@ Block sum_in_memory_order(Scheduler& scheduler, const Block& body) {
             columns, std::min(kMaxBlockColumns, ceil_div(as_integer(columns.end).value_or(kMaxSize), 2)));
         Step step{"block_sums", {label_of(columns)}};
         step.with("by", width).with("rows", std::clamp<std::int64_t>(kStreams / loads, 4, 8));
-        auto trial = scheduler.attempt(Block{{columns, place}}, {step});
+        auto trial = scheduler.attempt(Block{{columns, location}}, {step});
         if (!trial) return std::nullopt;
         return scheduler.accept(
-            std::move(*trial), place,
+            std::move(*trial), location,
             "the sums over " + rows->variable->name + " take a few rows at a time, in the order of memory");
       });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Choices that replace the heuristics' own. Each is a wish: the planner follows it only as far as that is legal.
+// Choices that replace the heuristics' own. Each is a request: the planner follows it only as far as that is legal.
 
 #include <cstdint>
 #include <map>

@@ -36,7 +36,7 @@ class Packer {
   }
 
  private:
-  std::optional<Block> pack(const For& outermost, const Place& place) {
+  std::optional<Block> pack(const For& outermost, const Location& location) {
     const auto nest = as_contraction(workspace_.facts, outermost);
     // Under an `if`, a load may be valid only for the sizes that pass it.
     if (!nest || !nest->is_long() || workspace_.facts.is_conditional()) return std::nullopt;
@@ -45,10 +45,10 @@ class Packer {
     for (const Contraction::Value& load : nest->values) {
       if (!constants_.contains(load.buffer) || load.is_guarded()) continue;
       if (const int columns = columns_of(*nest, load); columns >= 0)
-        from_panels.replace(load.expr, packed(*nest, load, columns, place));
+        from_panels.replace(load.expr, packed(*nest, load, columns, location));
     }
     if (fills_.size() == known) return std::nullopt;
-    Block reader{{outermost, place}};
+    Block reader{{outermost, location}};
     substitute(reader, from_panels);
     return reader;
   }
@@ -96,7 +96,7 @@ class Packer {
   }
 
   /// Adds the loops that pack, and gives the load from what they wrote.
-  Expr packed(const Contraction& nest, const Contraction::Value& load, int columns, const Place& place) {
+  Expr packed(const Contraction& nest, const Contraction::Value& load, int columns, const Location& location) {
     Context& context = workspace_.context;
     const For& across = *nest.loops[columns].source;
     const int lanes = natural_lanes(across, target_.prices.rules.register_bytes);
@@ -126,8 +126,8 @@ class Packer {
 
     const Buffer* panels =
         context.buffer({load.buffer->name + "_packed", load.buffer->type, BufferKind::Local, extents});
-    fills_.push_back({Local{panels}, place});
-    append(fills_, Substitution(context)(nested_in(loops, {{Store{panels, offset, load.expr}, place}}, place)));
+    fills_.push_back({Local{panels}, location});
+    append(fills_, Substitution(context)(nested_in(loops, {{Store{panels, offset, load.expr}, location}}, location)));
     return inherit(context.load(panels, offset), load.expr);
   }
 

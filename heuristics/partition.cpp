@@ -32,11 +32,11 @@ class Partitioner {
 
   Block run(const Block& block) {
     return rewrite_loops_downward(scheduler_.workspace, block,
-                                  [&](const For& loop, const Place& place) { return in_parts(loop, place); });
+                                  [&](const For& loop, const Location& location) { return in_parts(loop, location); });
   }
 
  private:
-  std::optional<Block> in_parts(const For& loop, const Place& place) {
+  std::optional<Block> in_parts(const For& loop, const Location& location) {
     if (stores_in_order(loop)) return std::nullopt;
     const std::size_t size = node_count(loop.body);
     if (2 * size > kMaxNodes || nodes_left_ <= 0 || !has_index_condition(loop.body)) return std::nullopt;
@@ -44,7 +44,7 @@ class Partitioner {
     Step step{"partition", {label_of(loop)}};
     // A shorter part runs as scalar code, where a condition costs little.
     if (!is_outer) step.with("shortest", scheduler_.lanes(loop) / 2);
-    const Block whole{{loop, place}};
+    const Block whole{{loop, location}};
     auto trial = scheduler_.attempt(whole, {step});
     if (!trial || node_count(trial->result) > kMaxNodes) return std::nullopt;
     if (scheduler_.cost(trial->result) > (is_outer ? 0.7 : 0.9) * scheduler_.cost(whole)) return std::nullopt;
@@ -52,7 +52,7 @@ class Partitioner {
 
     // A part of one iteration is no longer a loop, so the loops that were inside it are offered here.
     Block result;
-    for (const Stmt& stmt : scheduler_.accept(std::move(*trial), place, "")) {
+    for (const Stmt& stmt : scheduler_.accept(std::move(*trial), location, "")) {
       const auto* inner = stmt.as<For>();
       append(result, inner != nullptr && !names(label_of(loop), label_of(*inner)) ? run({stmt}) : Block{stmt});
     }

@@ -28,18 +28,18 @@ struct Estimate {
 
 constexpr std::string_view kFromRecord = "from the tuning record";
 
-int power_of_two_within(int wish, int low, int high) {
-  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(wish, low, high))));
+int power_of_two_within(int requested, int low, int high) {
+  return static_cast<int>(std::bit_floor(static_cast<unsigned>(std::clamp(requested, low, high))));
 }
 
 /// What is left of a nest's overrides once they are in range, and agree with the options.
-NestOverrides admissible(NestOverrides wish, const Settings& settings) {
-  if (settings.vectorize == Vectorize::Never) return {.grain = wish.grain};
-  if (settings.vectorize == Vectorize::Always && wish.dimension == Dimension::Scalar) wish.dimension.reset();
-  if (!is_enabled(settings, technique::kUnrolling)) wish.unroll.reset();
-  if (wish.lanes) wish.lanes = power_of_two_within(*wish.lanes, 2, kMaxLanes);
-  if (wish.unroll) wish.unroll = power_of_two_within(*wish.unroll, 1, kMaxUnroll);
-  return wish;
+NestOverrides admissible(NestOverrides requested, const Settings& settings) {
+  if (settings.vectorize == Vectorize::Never) return {.grain = requested.grain};
+  if (settings.vectorize == Vectorize::Always && requested.dimension == Dimension::Scalar) requested.dimension.reset();
+  if (!is_enabled(settings, technique::kUnrolling)) requested.unroll.reset();
+  if (requested.lanes) requested.lanes = power_of_two_within(*requested.lanes, 2, kMaxLanes);
+  if (requested.unroll) requested.unroll = power_of_two_within(*requested.unroll, 1, kMaxUnroll);
+  return requested;
 }
 
 class Planner {
@@ -54,9 +54,9 @@ class Planner {
   Annotations run(const ir::Block& body) {
     result_.unmatched = given_.unmatched;
     const std::vector<Nest> nests = settings_.nests.empty() ? std::vector<Nest>{} : find_nests(body);
-    for (const auto& [name, wish] : settings_.nests) {
+    for (const auto& [name, requested] : settings_.nests) {
       if (const auto nest = std::ranges::find(nests, name, &Nest::name); nest != nests.end()) {
-        overrides_[nest->loop] = admissible(wish, settings_);
+        overrides_[nest->loop] = admissible(requested, settings_);
       } else {
         result_.unmatched.push_back("there is no nest " + name);
       }
@@ -68,7 +68,7 @@ class Planner {
   }
 
  private:
-  const Wishes& given(const For& loop) const { return given_.wishes.at(&loop); }
+  const LoopSteps& given(const For& loop) const { return given_.loop_steps.at(&loop); }
 
   static bool is(const ir::Step* step, std::string_view verb) { return step != nullptr && step->verb == verb; }
 
@@ -95,7 +95,7 @@ class Planner {
     };
     for (const ir::Stmt& stmt : block) {
       if (const auto* loop = stmt.as<For>()) {
-        add(facts_.loops().empty() ? plan_nest(*loop, stmt.place) : plan_loop(*loop));
+        add(facts_.loops().empty() ? plan_nest(*loop, stmt.location) : plan_loop(*loop));
         continue;
       }
       if (facts_.loops().empty()) facts_.learn(stmt);
@@ -112,19 +112,19 @@ class Planner {
     return total;
   }
 
-  Estimate plan_nest(const For& loop, const ir::Place& place) {
-    wish_ = overrides_[&loop];
+  Estimate plan_nest(const For& loop, const ir::Location& location) {
+    requested_ = overrides_[&loop];
     const Estimate estimate = plan_loop(loop);
-    const std::string obstacle = share(loop, estimate.cost, kTaskCost * wish_.grain.value_or(1));
+    const std::string obstacle = share(loop, estimate.cost, kTaskCost * requested_.grain.value_or(1));
     if (!obstacle.empty() && !loop.is_brief) {
-      result_.serial_loops.push_back(
-          {place.line, fmt::format("{}the loop over {} stays on one thread: {}",
-                                   facts_.is_conditional() ? "in one branch, " : "", loop.variable->name, obstacle)});
+      result_.serial_loops.push_back({location.line, fmt::format("{}the loop over {} stays on one thread: {}",
+                                                                 facts_.is_conditional() ? "in one branch, " : "",
+                                                                 loop.variable->name, obstacle)});
     }
-    if (!wish_.grain) return estimate;
+    if (!requested_.grain) return estimate;
     const auto credit = [&](const For* part) {
       if (const auto own = plan_.loops.find(part); own != plan_.loops.end())
-        own->second.reason += fmt::format("; {} times the usual grain, {}", *wish_.grain, kFromRecord);
+        own->second.reason += fmt::format("; {} times the usual grain, {}", *requested_.grain, kFromRecord);
     };
     credit(&loop);
     for_each_stmt(loop.body, [&](const ir::Stmt& stmt) { credit(stmt.as<For>()); });
@@ -208,7 +208,7 @@ class Planner {
   Estimate plan_dimension(const For& loop) {
     if (!ir::contains<For>(loop.body)) return plan_innermost(loop);
     const bool may_vectorize =
-        settings_.vectorize != Vectorize::Never && wish_.dimension != Dimension::Scalar && is_open(loop);
+        settings_.vectorize != Vectorize::Never && requested_.dimension != Dimension::Scalar && is_open(loop);
     const bool may_transpose =
         (may_vectorize && !is(given(loop).threads, "parallel")) || is(given(loop).vectors, "transpose");
     if (const auto tiles = may_transpose ? transposing_loop(facts_, loop, settings_) : std::nullopt) {
@@ -228,8 +228,8 @@ class Planner {
       ++inside.height;
     }
     const int max_height = involves_order(loop.body) ? 6 : 3;
-    const bool is_candidate = wish_.dimension ? inside.height == static_cast<int>(*wish_.dimension)
-                                              : !inside.is_ideal && inside.height <= max_height;
+    const bool is_candidate = requested_.dimension ? inside.height == static_cast<int>(*requested_.dimension)
+                                                   : !inside.is_ideal && inside.height <= max_height;
     const bool is_due =
         is(given(loop).vectors, "vectorize") || (is_candidate && is_enabled(settings_, technique::kOuterDimensions) &&
                                                  is_open(loop) && obstacle_to_vectors(workspace_, loop).empty());
@@ -242,15 +242,15 @@ class Planner {
     const double cost = estimate_loop(facts_, loop, candidate.lanes, candidate.vector_work);
     // An outer dimension walks memory out of order, which the estimate does not see.
     constexpr double kRequiredGain = 0.8;
-    if (!wish_.dimension && given(loop).vectors == nullptr &&
+    if (!requested_.dimension && given(loop).vectors == nullptr &&
         (cost > kRequiredGain * inside.cost || object_to(candidate, settings_, target_)))
       return inside;
     for_each_stmt(loop.body, [&](const ir::Stmt& stmt) { plan_.loops.erase(stmt.as<For>()); });
-    plan_.loops[&loop] =
-        shape(loop, candidate,
-              wish_.dimension ? fmt::format("this outer dimension is {}", kFromRecord)
-                              : fmt::format("this outer loop costs about {:.2f} times as much as the inner ones would",
-                                            cost / inside.cost));
+    plan_.loops[&loop] = shape(
+        loop, candidate,
+        requested_.dimension ? fmt::format("this outer dimension is {}", kFromRecord)
+                             : fmt::format("this outer loop costs about {:.2f} times as much as the inner ones would",
+                                           cost / inside.cost));
     return {cost, candidate.vector_work.irregular == 0, inside.height};
   }
 
@@ -264,7 +264,7 @@ class Planner {
     std::string reason = work.non_contiguous == 0
                              ? "nothing goes lane by lane"
                              : fmt::format("{} of {} operations go lane by lane", work.non_contiguous, work.operations);
-    if (wish_.dimension == Dimension::Inner) reason += fmt::format("; this dimension is {}", kFromRecord);
+    if (requested_.dimension == Dimension::Inner) reason += fmt::format("; this dimension is {}", kFromRecord);
     plan_.loops[&loop] = shape(loop, candidate, std::move(reason));
     const bool is_long = typical_trips(facts_, loop) >= 4 * candidate.lanes;
     return {estimate_loop(facts_, loop, candidate.lanes, work), is_long && work.irregular == 0, 1};
@@ -277,17 +277,18 @@ class Planner {
     if (is(given(loop).vectors, "vectorize")) return std::nullopt;
     if (given(loop).vectors != nullptr) return Objection{Rule::Disabled, "the schedule asks for it"};
     if (settings_.vectorize == Vectorize::Always) return std::nullopt;
-    if (wish_.dimension == Dimension::Scalar) return Objection{Rule::Disabled, fmt::format("scalar, {}", kFromRecord)};
+    if (requested_.dimension == Dimension::Scalar)
+      return Objection{Rule::Disabled, fmt::format("scalar, {}", kFromRecord)};
     if (loop.is_brief) return Objection{Rule::ShortDimension, "it only merges a few partial results"};
-    return wish_.dimension == Dimension::Inner ? std::nullopt : object_to(candidate, settings_, target_);
+    return requested_.dimension == Dimension::Inner ? std::nullopt : object_to(candidate, settings_, target_);
   }
 
   Candidate measure(const For& loop) {
-    int lanes = wish_.lanes.value_or(natural_lanes(loop, target_.prices.rules.register_bytes));
+    int lanes = requested_.lanes.value_or(natural_lanes(loop, target_.prices.rules.register_bytes));
     // The spare lanes of a ragged row's tail are loaded one by one too.
     const int most_ragged_lanes = std::max(target_.prices.rules.register_bytes / 8, 4);
     const bool is_ragged = !is_index_like(loop.begin) || !is_index_like(loop.end);
-    if (is_ragged && !wish_.lanes && lanes > most_ragged_lanes &&
+    if (is_ragged && !requested_.lanes && lanes > most_ragged_lanes &&
         estimate_iteration(facts_, loop, lanes, target_.prices).non_contiguous > 0)
       lanes = most_ragged_lanes;
     if (const ir::Step* step = binding_step(loop)) lanes = static_cast<int>(step->number("lanes").value_or(lanes));
@@ -298,15 +299,15 @@ class Planner {
   /// The loop's `vectorize` step, unless a heuristic chose it and a record has lanes or unrolling for the nest.
   const ir::Step* binding_step(const For& loop) const {
     const ir::Step* step = given(loop).vectors;
-    const bool yields = step != nullptr && !step->reason.empty() && (wish_.lanes || wish_.unroll);
+    const bool yields = step != nullptr && !step->reason.empty() && (requested_.lanes || requested_.unroll);
     return is(step, "vectorize") && !yields ? step : nullptr;
   }
 
   LoopPlan shape(const For& loop, const Candidate& candidate, std::string reason) {
     const int lanes = candidate.lanes;
     const ir::Step* step = binding_step(loop);
-    int unroll =
-        wish_.unroll ? *wish_.unroll : unroll_factor(facts_, loop, candidate, loop_period(facts_, loop, lanes));
+    int unroll = requested_.unroll ? *requested_.unroll
+                                   : unroll_factor(facts_, loop, candidate, loop_period(facts_, loop, lanes));
     if (step != nullptr && (step->number("unroll") || step->number("lanes")))
       unroll = static_cast<int>(step->number("unroll").value_or(1));
     LoopPlan plan = vector_loop(facts_, loop, lanes, unroll, settings_);
@@ -315,8 +316,9 @@ class Planner {
       return plan;
     }
     plan.reason = std::move(reason);
-    if (wish_.lanes) plan.reason += fmt::format("; {} lanes {}", lanes, kFromRecord);
-    if (wish_.unroll && plan.copies == 1) plan.reason += fmt::format("; unrolling by {} {}", plan.unroll, kFromRecord);
+    if (requested_.lanes) plan.reason += fmt::format("; {} lanes {}", lanes, kFromRecord);
+    if (requested_.unroll && plan.copies == 1)
+      plan.reason += fmt::format("; unrolling by {} {}", plan.unroll, kFromRecord);
     return plan;
   }
 
@@ -327,7 +329,7 @@ class Planner {
   Target target_;
   std::unordered_map<const For*, NestOverrides> overrides_;
   std::unordered_map<const For*, double> costs_;
-  NestOverrides wish_;  ///< For the nest at hand.
+  NestOverrides requested_;  ///< For the nest at hand.
   Plan plan_;
   Annotations result_;
 };

@@ -123,22 +123,22 @@ std::optional<Trial> collapse_rows(Scheduler& scheduler, const Contraction& nest
 
 }  // namespace
 
-std::optional<Block> prepare_contraction(Scheduler& scheduler, const Contraction& nest, const ir::Place& place) {
+std::optional<Block> prepare_contraction(Scheduler& scheduler, const Contraction& nest, const ir::Location& location) {
   const ir::For& outermost = *nest.loops[0].source;
-  const Block source{{outermost, place}};
+  const Block source{{outermost, location}};
   for (const auto& proposal : {follow_panels(nest), transpose_short_rows(nest), cut_the_sum(scheduler, nest)}) {
     if (auto trial = proposal ? scheduler.attempt(source, proposal->steps) : std::nullopt)
-      return scheduler.accept(std::move(*trial), place, proposal->reason);
+      return scheduler.accept(std::move(*trial), location, proposal->reason);
   }
   if (auto trial = collapse_rows(scheduler, nest, source))
-    return scheduler.accept(std::move(*trial), place, "a tile's rows may span both loops");
+    return scheduler.accept(std::move(*trial), location, "a tile's rows may span both loops");
   const int group = group_size(scheduler.facts, nest, scheduler.target);
   if (group == 1) return std::nullopt;
   auto trial = scheduler.attempt(source, {Step{"split", {label_at(nest, nest.innermost())}}.with("by", group)});
   const ir::For* grouped = trial ? sole_loop(trial->result) : nullptr;
   if (grouped == nullptr || !(cycles_of(scheduler, *grouped, true) < cycles_of(scheduler, outermost, false)))
     return std::nullopt;
-  return scheduler.accept(std::move(*trial), place, "one step takes a group of terms in each lane");
+  return scheduler.accept(std::move(*trial), location, "one step takes a group of terms in each lane");
 }
 
 }  // namespace lanewise::heuristics

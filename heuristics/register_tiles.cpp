@@ -268,10 +268,11 @@ class Tiler {
     return take(Step{"split", {label(loop)}}.with("by", size));
   }
 
-  /// About `wish` iterations, and a multiple of `unit`. The blocks of a known length are equal, so that none is short.
-  std::int64_t block_size(int loop, double wish, int unit = 1) const {
+  /// About `requested` iterations, and a multiple of `unit`. The blocks of a known length are equal, so that none is
+  /// short.
+  std::int64_t block_size(int loop, double requested, int unit = 1) const {
     const double trips = std::floor(nest_.loops[loop].trips / rows_in(loop));
-    const double size = nest_.loops[loop].is_constant ? trips / std::ceil(trips / wish) : wish;
+    const double size = nest_.loops[loop].is_constant ? trips / std::ceil(trips / requested) : requested;
     return static_cast<std::int64_t>(std::ceil(size / unit)) * unit;
   }
 
@@ -450,20 +451,20 @@ class RegisterTiles {
     return rewrite_loops_downward(scheduler_.workspace, block, std::bind_front(&RegisterTiles::tile, this, may_jam));
   }
 
-  std::optional<Block> tile(bool may_jam, const For& loop, const ir::Place& place) {
+  std::optional<Block> tile(bool may_jam, const For& loop, const ir::Location& location) {
     const auto nest =
         settled_.contains(loop.variable) ? std::nullopt : as_contraction(scheduler_.facts, loop, scheduler_.target);
     if (!nest || !is_free(*nest)) return std::nullopt;
     // Threads can share a reduction only while it is one loop.
     if (scheduler_.facts.loops().empty() && feeds_outer_fold(loop.body)) return std::nullopt;
-    if (const auto prepared = prepare_contraction(scheduler_, *nest, place)) return tile_all(*prepared, may_jam);
+    if (const auto prepared = prepare_contraction(scheduler_, *nest, location)) return tile_all(*prepared, may_jam);
     bool may_pack = true;
     for (const TileShape& shape : tile_shapes(*nest, scheduler_.lanes(loop), scheduler_.target, scheduler_.settings)) {
       if ((shape.packs && !may_pack) || (!shape.jammed.empty() && !may_jam)) continue;
-      if (auto trial = Tiler(scheduler_, *nest, shape, {loop, place}).tile()) {
+      if (auto trial = Tiler(scheduler_, *nest, shape, {loop, location}).tile()) {
         // The rows that are left over get a smaller tile if their number is known, and otherwise go singly.
         const bool knows_rest = !shape.jammed.empty() && nest->loops[shape.jammed.back().loop].is_constant;
-        Block result = tile_all(scheduler_.accept(std::move(*trial), place, describe(*nest, shape)), knows_rest);
+        Block result = tile_all(scheduler_.accept(std::move(*trial), location, describe(*nest, shape)), knows_rest);
         settle(result);
         return result;
       }

@@ -28,14 +28,14 @@ bool is_costly_pass(Scheduler& scheduler, const For& loop) {
 
 Block reuse_values(Scheduler& scheduler, const Block& body) {
   return rewrite_loops_upward(
-      scheduler.workspace, body, [&](const For& original, const Place& place) -> std::optional<Block> {
+      scheduler.workspace, body, [&](const For& original, const Location& location) -> std::optional<Block> {
         if (original.body.size() < 2 || !contains<For>(original.body)) return std::nullopt;
         For rows = original;
         const Facts::Scope scope(scheduler.facts, rows);
-        std::vector<std::pair<std::string, Place>> passes;
+        std::vector<std::pair<std::string, Location>> passes;
         for (Stmt& stmt : rows.body) {
           const For* loop = loop_of(stmt);
-          if (loop != nullptr && is_costly_pass(scheduler, *loop)) passes.emplace_back(label_of(*loop), stmt.place);
+          if (loop != nullptr && is_costly_pass(scheduler, *loop)) passes.emplace_back(label_of(*loop), stmt.location);
         }
         for (std::size_t later = 1; later < passes.size(); ++later) {
           auto trial = scheduler.attempt(
@@ -45,7 +45,7 @@ Block reuse_values(Scheduler& scheduler, const Block& body) {
             rows.body = scheduler.accept(std::move(*trial), passes[later].second,
                                          "a costly value is kept from an earlier loop, and not computed again");
         }
-        return Block{{std::move(rows), place}};
+        return Block{{std::move(rows), location}};
       });
 }
 

@@ -199,16 +199,16 @@ Block row_blocks(Scheduler& scheduler, const Block& body) {
   if (scheduler.settings.vectorize == Vectorize::Never || !is_enabled(scheduler.settings, "register_tiles"))
     return body;
   return rewrite_loops_upward(
-      scheduler.workspace, body, [&](const For& rows, const Place& place) -> std::optional<Block> {
+      scheduler.workspace, body, [&](const For& rows, const Location& location) -> std::optional<Block> {
         const auto step = choose_block(scheduler, rows);
-        auto trial = step ? scheduler.attempt(Block{{rows, place}}, {*step}) : std::nullopt;
+        auto trial = step ? scheduler.attempt(Block{{rows, location}}, {*step}) : std::nullopt;
         if (!trial) return std::nullopt;
         if (const For* blocks = sole_loop(trial->result)) {
           for (const Step& part : shorten_passes(scheduler, *blocks)) {
             if (auto shorter = scheduler.attempt(*trial, {part})) trial = std::move(shorter);
           }
         }
-        return scheduler.accept(std::move(*trial), place,
+        return scheduler.accept(std::move(*trial), location,
                                 "a block of " + rows.variable->name + " shares the operands of its contractions");
       });
 }

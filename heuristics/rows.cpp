@@ -25,7 +25,7 @@ Block keep_rows(Scheduler& scheduler, const Block& original) {
     };
     if (std::ranges::none_of(locals_of(trial->result, kMaxNodes), is_long_row)) continue;
     body = scheduler.accept(
-        std::move(*trial), place_of_store(body, local),
+        std::move(*trial), location_of_store(body, local),
         fmt::format("{} holds only the row of one iteration of {}", local->name, loop->variable->name));
   }
   return body;

@@ -51,7 +51,7 @@ void Scheduler::follow(Block& body, const std::vector<Step>& steps, bool is_requ
     }
     if (!is_required) step.origin = {};
     steps_.push_back(step);
-    wishes_.push_back(std::move(step));
+    binding_steps_.push_back(std::move(step));
   }
 }
 
@@ -60,11 +60,13 @@ std::optional<Trial> Scheduler::attempt(Block region, std::vector<Step> steps) {
 }
 
 std::optional<Trial> Scheduler::attempt(Trial earlier, std::vector<Step> steps) {
-  if (std::ranges::any_of(steps, [&](const Step& step) { return contradicts_a_wish(step); })) return std::nullopt;
+  if (std::ranges::any_of(steps, [&](const Step& step) { return contradicts_a_binding_step(step); }))
+    return std::nullopt;
   Block& region = earlier.result;
   const auto is_present = [&](const std::string& label) { return !ir::loops_named(region, label).empty(); };
   std::vector<std::string> to_keep;
-  for (const Step& wish : wishes_) std::ranges::copy_if(loops_of(wish), std::back_inserter(to_keep), is_present);
+  for (const Step& binding : binding_steps_)
+    std::ranges::copy_if(loops_of(binding), std::back_inserter(to_keep), is_present);
 
   const std::size_t labels = workspace.labels.mark();
   workspace.labels.take_again(earlier.labels);
@@ -82,12 +84,12 @@ std::optional<Trial> Scheduler::attempt(Trial earlier, std::vector<Step> steps) 
   return earlier;
 }
 
-Block Scheduler::accept(Trial trial, const ir::Place& place, std::string reason) {
+Block Scheduler::accept(Trial trial, const ir::Location& location, std::string reason) {
   workspace.labels.take_again(trial.labels);
   std::ranges::move(trial.notes, std::back_inserter(workspace.notes));
   if (!trial.steps.empty() && trial.steps.front().reason.empty()) trial.steps.front().reason = reason;
-  if (!reason.empty()) workspace.remark(place, std::move(reason));
-  std::ranges::copy_if(trial.steps, std::back_inserter(wishes_), ir::is_annotation);
+  if (!reason.empty()) workspace.remark(location, std::move(reason));
+  std::ranges::copy_if(trial.steps, std::back_inserter(binding_steps_), ir::is_annotation);
   std::ranges::move(trial.steps, std::back_inserter(steps_));
   return std::move(trial.result);
 }
@@ -96,7 +98,7 @@ std::optional<Block> Scheduler::accept_if_cheaper(const ir::Stmt& stmt, Step ste
   const Block original{stmt};
   auto trial = attempt(original, {std::move(step)});
   if (!trial || cost(trial->result) > share * cost(original)) return std::nullopt;
-  return accept(std::move(*trial), stmt.place, std::move(reason));
+  return accept(std::move(*trial), stmt.location, std::move(reason));
 }
 
 double Scheduler::cost(const Block& block) { return estimate_block(facts, block, target.prices); }
@@ -104,22 +106,22 @@ double Scheduler::cost(const Block& block) { return estimate_block(facts, block,
 int Scheduler::lanes(const ir::For& loop) const { return natural_lanes(loop, target.prices.rules.register_bytes); }
 
 const Step* Scheduler::given(std::string_view verb, const ir::For& loop) const {
-  const auto found = std::ranges::find_if(wishes_, [&](const Step& step) {
+  const auto found = std::ranges::find_if(binding_steps_, [&](const Step& step) {
     return step.verb == verb && std::ranges::any_of(loops_of(step), [&](const std::string& name) {
              return ir::names(name, label_of(loop));
            });
   });
-  return found != wishes_.end() ? &*found : nullptr;
+  return found != binding_steps_.end() ? &*found : nullptr;
 }
 
-bool Scheduler::contradicts_a_wish(const Step& step) const {
-  if (wishes_.empty()) return false;
+bool Scheduler::contradicts_a_binding_step(const Step& step) const {
+  if (binding_steps_.empty()) return false;
   const bool reshapes = std::ranges::count(kReshapingVerbs, step.verb) > 0;
   const std::vector<std::string> labels = loops_of(step);
-  return std::ranges::any_of(wishes_, [&](const Step& wish) {
+  return std::ranges::any_of(binding_steps_, [&](const Step& binding) {
     // The planner settles between annotations, where the first one holds.
-    if (!reshapes && (wish.verb != step.verb || ir::is_annotation(step))) return false;
-    const std::vector<std::string> origins = loops_of(wish);
+    if (!reshapes && (binding.verb != step.verb || ir::is_annotation(step))) return false;
+    const std::vector<std::string> origins = loops_of(binding);
     return std::ranges::find_first_of(labels, origins, comes_from) != labels.end();
   });
 }

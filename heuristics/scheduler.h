@@ -35,7 +35,7 @@ class Scheduler {
   std::optional<Trial> attempt(Trial earlier, std::vector<ir::Step> steps);
 
   /// Adds the steps to the schedule, and gives what stands for the region. `reason` is what `explain` says.
-  ir::Block accept(Trial trial, const ir::Place& place, std::string reason);
+  ir::Block accept(Trial trial, const ir::Location& location, std::string reason);
   /// Accepts the step if it brings the statement's estimated cost down to `share` of what it was.
   std::optional<ir::Block> accept_if_cheaper(const ir::Stmt& stmt, ir::Step step, double share, std::string reason);
 
@@ -57,10 +57,10 @@ class Scheduler {
   const Target target;
 
  private:
-  bool contradicts_a_wish(const ir::Step& step) const;
+  bool contradicts_a_binding_step(const ir::Step& step) const;
 
   std::vector<ir::Step> steps_;
-  std::vector<ir::Step> wishes_;  ///< The given steps, and the accepted ones that annotate a loop.
+  std::vector<ir::Step> binding_steps_;  ///< The given steps, and the accepted ones that annotate a loop.
   std::vector<std::string> unmatched_;
 };
 

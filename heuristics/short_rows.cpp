@@ -50,14 +50,14 @@ bool has_short_passes(Scheduler& scheduler, const For& rows) {
 
 Block distribute_short_rows(Scheduler& scheduler, const Block& body) {
   return rewrite_loops_upward(
-      scheduler.workspace, body, [&](const For& rows, const Place& place) -> std::optional<Block> {
+      scheduler.workspace, body, [&](const For& rows, const Location& location) -> std::optional<Block> {
         if (typical_trips(scheduler.facts, rows) < 2 * kBlockRows || !has_short_passes(scheduler, rows))
           return std::nullopt;
         auto trial =
-            scheduler.attempt(Block{{rows, place}}, {Step{"distribute", {label_of(rows)}}.with("by", kBlockRows)});
+            scheduler.attempt(Block{{rows, location}}, {Step{"distribute", {label_of(rows)}}.with("by", kBlockRows)});
         if (!trial) return std::nullopt;
         return scheduler.accept(
-            std::move(*trial), place,
+            std::move(*trial), location,
             "the rows over " + rows.variable->name + " are short, so each inner loop runs over a block of rows");
       });
 }

@@ -30,7 +30,7 @@ std::optional<Block> scan_in_parts(Scheduler& scheduler, const Stmt& stmt) {
                                       Step{"parallel", {label + ".scans"}}.with("grain", kPartsInTask)});
   if (!trial) return std::nullopt;
   return scheduler.accept(
-      std::move(*trial), stmt.place,
+      std::move(*trial), stmt.location,
       fmt::format("a scan of {} elements or more is cut into parts that threads can take", kLeastLength));
 }
 
@@ -41,14 +41,14 @@ std::optional<Block> in_parts(Scheduler& scheduler, const Stmt& stmt) {
   if (loop == nullptr || scheduler.given("serial", *loop) != nullptr) return std::nullopt;
   if (fold == nullptr && !own_scans(loop->body).empty()) return scan_in_parts(scheduler, stmt);
   if (fold == nullptr && contended_buffers(facts, *loop, scheduler.settings.deterministic).empty()) return std::nullopt;
-  const double cost = scheduler.cost({{*loop, stmt.place}});
+  const double cost = scheduler.cost({{*loop, stmt.location}});
   const Polynomial trips = facts.algebra().trips(*loop);
   if (trips.is_constant() && (cost < 4 * kTaskCost || trips.constant() <= 1)) return std::nullopt;
   const double least = std::fmin(std::fmax(std::ceil(kTaskCost * typical_trips(facts, *loop) / cost), 1), 1 << 30);
   auto trial = scheduler.attempt(
       Block{stmt}, {Step{"split_for_threads", {label_of(*loop)}}.with("least", static_cast<std::int64_t>(least))});
   if (!trial) return std::nullopt;
-  return scheduler.accept(std::move(*trial), stmt.place, "");
+  return scheduler.accept(std::move(*trial), stmt.location, "");
 }
 
 }  // namespace

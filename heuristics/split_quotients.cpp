@@ -23,14 +23,14 @@ bool divides_an_index(const Block& body) {
 
 Block split_up_to(Scheduler& scheduler, const Block& body, int splits) {
   return rewrite_loops_upward(
-      scheduler.workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
+      scheduler.workspace, body, [&](const For& loop, const Location& location) -> std::optional<Block> {
         if (splits == 0 || contains<For>(loop.body) || !divides_an_index(loop.body)) return std::nullopt;
         const int shortest = 2 * scheduler.lanes(loop);
         if (typical_trips(scheduler.facts, loop) < shortest) return std::nullopt;
-        auto trial = scheduler.attempt(Block{{loop, place}},
+        auto trial = scheduler.attempt(Block{{loop, location}},
                                        {Step{"split_quotients", {label_of(loop)}}.with("shortest", shortest)});
         if (!trial) return std::nullopt;
-        return split_up_to(scheduler, scheduler.accept(std::move(*trial), place, ""), splits - 1);
+        return split_up_to(scheduler, scheduler.accept(std::move(*trial), location, ""), splits - 1);
       });
 }
 

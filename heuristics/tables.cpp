@@ -18,7 +18,7 @@ constexpr int kMaxInnerLoops = 64;
 
 struct Proposal {
   Step step;
-  Place place;
+  Location location;
   std::string reason;
 };
 using Proposals = std::vector<Proposal>;
@@ -28,10 +28,10 @@ Step values_in(const For& inner, const For& outer) {
 }
 
 /// Accepts each legal step that `propose` has for the innermost loops of `outer`.
-std::optional<Block> stage_inner_loops(Scheduler& scheduler, const For& outer, const Place& place,
+std::optional<Block> stage_inner_loops(Scheduler& scheduler, const For& outer, const Location& location,
                                        const std::function<void(const InnerLoop&, Proposals&)>& propose) {
   if (!contains<For>(outer.body)) return std::nullopt;
-  Block block{{outer, place}};
+  Block block{{outer, location}};
   Proposals proposals;
   int offered = 0;
   for_each_inner_loop(scheduler.facts, *block[0].as<For>(), [&](const InnerLoop& inner) {
@@ -44,7 +44,7 @@ std::optional<Block> stage_inner_loops(Scheduler& scheduler, const For& outer, c
   for (Proposal& proposal : proposals) {
     auto trial = scheduler.attempt(block, {std::move(proposal.step)});
     if (!trial) continue;
-    block = scheduler.accept(std::move(*trial), proposal.place, std::move(proposal.reason));
+    block = scheduler.accept(std::move(*trial), proposal.location, std::move(proposal.reason));
     changed = true;
   }
   return changed ? std::optional(std::move(block)) : std::nullopt;
@@ -69,7 +69,7 @@ void propose_invariants(Facts& facts, const For& outer, const InnerLoop& inner, 
   over.push_back(label_of(inner.loop));
   // Reading an entry must be clearly cheaper than computing it, the more so when the table spills from the first cache.
   const int least_cost = rank == 1 && typical_trips(facts, inner.loop) <= kFirstCacheEntries ? 4 : 10;
-  proposals.push_back({values_in(inner.loop, outer).with("over", over).with("cost", least_cost), inner.place,
+  proposals.push_back({values_in(inner.loop, outer).with("over", over).with("cost", least_cost), inner.location,
                        fmt::format("what does not depend on {} is computed ahead of that loop", outer.variable->name)});
 }
 
@@ -113,8 +113,8 @@ bool row_tables_pay(Facts& facts, const RowUses& found, double trips, std::int64
 }  // namespace
 
 Block tabulate_invariants(Scheduler& scheduler, const Block& body) {
-  return rewrite_loops_downward(scheduler.workspace, body, [&](const For& outer, const Place& place) {
-    return stage_inner_loops(scheduler, outer, place, [&](const InnerLoop& inner, Proposals& proposals) {
+  return rewrite_loops_downward(scheduler.workspace, body, [&](const For& outer, const Location& location) {
+    return stage_inner_loops(scheduler, outer, location, [&](const InnerLoop& inner, Proposals& proposals) {
       // First what depends on the inner loop alone, then what depends on the loops between too.
       propose_invariants(scheduler.facts, outer, inner, 1, proposals);
       if (!inner.between.empty())
@@ -129,16 +129,16 @@ Block tabulate_diagonals(Scheduler& scheduler, const Block& body) {
   constexpr double kLeastTrips = 8;
   Facts& facts = scheduler.facts;
   return rewrite_loops_upward(
-      scheduler.workspace, body, [&](const For& outer, const Place& place) -> std::optional<Block> {
+      scheduler.workspace, body, [&](const For& outer, const Location& location) -> std::optional<Block> {
         if (typical_trips(facts, outer) < kLeastTrips) return std::nullopt;
-        return stage_inner_loops(scheduler, outer, place, [&](const InnerLoop& inner, Proposals& proposals) {
+        return stage_inner_loops(scheduler, outer, location, [&](const InnerLoop& inner, Proposals& proposals) {
           const std::int64_t direction = inner.between.empty() ? diagonal_direction(facts, outer, inner.loop) : 0;
           if (direction == 0 || typical_trips(facts, inner.loop) < kLeastTrips) return;
           proposals.push_back(
               {values_in(inner.loop, outer)
                    .with("per", {direction > 0 ? "sum" : "difference"})
                    .with("cost", kLeastCost),
-               inner.place,
+               inner.location,
                fmt::format("what depends only on {} {} {} is computed ahead, once for each value",
                            inner.loop.variable->name, direction > 0 ? '+' : '-', outer.variable->name)});
         });
@@ -151,16 +151,16 @@ Block tabulate_rows(Scheduler& scheduler, const Block& body) {
   constexpr std::size_t kMaxNodes = 2000;
   Facts& facts = scheduler.facts;
   return rewrite_loops_upward(
-      scheduler.workspace, body, [&](const For& outer, const Place& place) -> std::optional<Block> {
+      scheduler.workspace, body, [&](const For& outer, const Location& location) -> std::optional<Block> {
         const For* inner = sole_loop(outer.body);
         if (inner == nullptr || contains<For>(inner->body) || as_integer(inner->begin) != 0) return std::nullopt;
         const std::int64_t width = typical_value(facts, inner->end);
         if (width < 1 || !is_hinted(inner->end) || node_count(inner->body) > kMaxNodes) return std::nullopt;
         if (!row_tables_pay(facts, find_row_uses(facts, outer, *inner), typical_trips(facts, outer), width))
           return std::nullopt;
-        auto trial = scheduler.attempt(Block{{outer, place}}, {values_in(*inner, outer).with("per", {"row"})});
+        auto trial = scheduler.attempt(Block{{outer, location}}, {values_in(*inner, outer).with("per", {"row"})});
         if (!trial) return std::nullopt;
-        return scheduler.accept(std::move(*trial), place,
+        return scheduler.accept(std::move(*trial), location,
                                 fmt::format("the work along {} is done once for each row that {} reads",
                                             inner->variable->name, outer.variable->name));
       });

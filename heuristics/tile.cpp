@@ -70,7 +70,7 @@ bool copies_to_short_rows(Facts& facts, const For& rows) {
 Block tile_transposes(Scheduler& scheduler, const Block& body) {
   Facts& facts = scheduler.facts;
   return rewrite_loops_upward(
-      scheduler.workspace, body, [&](const For& rows, const Place& place) -> std::optional<Block> {
+      scheduler.workspace, body, [&](const For& rows, const Location& location) -> std::optional<Block> {
         const std::vector<const For*> nest = rectangular_nest(rows);
         if (nest.size() < 2) return std::nullopt;
         const For& columns = *nest.back();
@@ -79,10 +79,10 @@ Block tile_transposes(Scheduler& scheduler, const Block& body) {
         if (!can_be_blocked(facts, rows) || !can_be_blocked(facts, columns)) return std::nullopt;
         std::vector<Step> steps = tiling(nest, loads);
         if (copies_to_short_rows(facts, rows)) steps.pop_back();
-        auto trial = scheduler.attempt(Block{{rows, place}}, std::move(steps));
+        auto trial = scheduler.attempt(Block{{rows, location}}, std::move(steps));
         if (!trial) return std::nullopt;
         return scheduler.accept(
-            std::move(*trial), place,
+            std::move(*trial), location,
             loads[0]->buffer->name + " is read down its columns, so it is transposed in blocks first");
       });
 }

@@ -37,14 +37,14 @@ std::vector<std::string> strided_rows(Facts& facts, const For& lanes, const For&
   return names;
 }
 
-std::optional<Block> tiled(Scheduler& scheduler, const For& rows, const Place& place) {
+std::optional<Block> tiled(Scheduler& scheduler, const For& rows, const Location& location) {
   Facts& facts = scheduler.facts;
   if (runs_in_order(rows) || !involves_order(rows.body) || scheduler.given("scalar", rows) != nullptr)
     return std::nullopt;
   const int lanes = scheduler.lanes(rows);
   if (2 * typical_trips(facts, rows) < lanes) return std::nullopt;
   LaneShapes shapes(facts, rows);
-  Trial trial{.result = {{rows, place}}};
+  Trial trial{.result = {{rows, location}}};
   for_each_stmt(rows.body, [&](const Stmt& stmt) {
     const auto* steps = stmt.as<For>();
     if (steps == nullptr || contains<For>(steps->body) || as_lane_transpose(shapes, *steps)) return;
@@ -60,9 +60,9 @@ std::optional<Block> tiled(Scheduler& scheduler, const For& rows, const Place& p
   const double cost =
       estimate_loop(facts, after, lanes, estimate_iteration(facts, after, lanes, scheduler.target.prices));
   constexpr double kRequiredGain = 0.8;
-  if (cost > kRequiredGain * scheduler.cost({{rows, place}})) return std::nullopt;
+  if (cost > kRequiredGain * scheduler.cost({{rows, location}})) return std::nullopt;
   return scheduler.accept(
-      std::move(trial), place,
+      std::move(trial), location,
       "the rows pass through transposed tiles, so that lanes can run across " + rows.variable->name);
 }
 
@@ -72,8 +72,9 @@ Block tile_recurrences(Scheduler& scheduler, const Block& body) {
   if (scheduler.settings.vectorize == Vectorize::Never ||
       !is_enabled(scheduler.settings, technique::kOuterDimensions) || !involves_order(body))
     return body;
-  return rewrite_loops_upward(scheduler.workspace, body,
-                              [&](const For& rows, const Place& place) { return tiled(scheduler, rows, place); });
+  return rewrite_loops_upward(scheduler.workspace, body, [&](const For& rows, const Location& location) {
+    return tiled(scheduler, rows, location);
+  });
 }
 
 }  // namespace lanewise::heuristics

@@ -61,13 +61,14 @@ bool holds_a_group(const Scheduler& scheduler, const For& loop) {
 
 Block unroll_short_loops(Scheduler& scheduler, const Block& body) {
   return rewrite_loops_downward(
-      scheduler.workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
+      scheduler.workspace, body, [&](const For& loop, const Location& location) -> std::optional<Block> {
         if (!contains<For>(loop.body) || unrolled_size(loop.body) > kMaxNodes || holds_a_group(scheduler, loop))
           return std::nullopt;
         Step step{"unroll"};
         list_loops(loop.body, step.subjects);
         return scheduler.accept_if_cheaper(
-            {loop, place}, step, 0.9, "the short loops inside the loop over " + loop.variable->name + " were unrolled");
+            {loop, location}, step, 0.9,
+            "the short loops inside the loop over " + loop.variable->name + " were unrolled");
       });
 }
 

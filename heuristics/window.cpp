@@ -135,7 +135,7 @@ class WindowChooser {
     auto trial = scheduler_.attempt(body, std::move(steps));
     if (!trial) return std::nullopt;
     if (starts_strips) strips_.push_back(label + ".block");
-    return scheduler_.accept(std::move(*trial), footprint.producer->place, std::move(reason));
+    return scheduler_.accept(std::move(*trial), footprint.producer->location, std::move(reason));
   }
 
   std::int64_t strip_length(const For& reader, std::int64_t shared) const {

@@ -37,7 +37,7 @@ class Builder::State {
     }
   }
 
-  SourceError error(std::string cause) { return {draft_.kernel().name, draft_.place(), std::move(cause)}; }
+  SourceError error(std::string cause) { return {draft_.kernel().name, draft_.location(), std::move(cause)}; }
 
   /// A step that makes a value. What can fail or reads memory is evaluated here and now, so that it keeps its meaning.
   template <class Step>
@@ -110,7 +110,7 @@ Builder& Builder::operator=(Builder&&) noexcept = default;
 Builder::~Builder() = default;
 
 void Builder::set_label(std::string label) {
-  state_->step({}, [&](Draft& draft) { draft.place().label = within_limit(std::move(label)); });
+  state_->step({}, [&](Draft& draft) { draft.location().label = within_limit(std::move(label)); });
 }
 
 SourceError Builder::error(std::string cause) const { return state_->error(std::move(cause)); }

@@ -25,7 +25,7 @@ Expr Draft::admit(Expr expr) {
     throw Error(fmt::format("the kernel has more than {} operations or statements; split it", kMaxOperations));
   }
   scopes_.require(expr);
-  if (expr->line == 0) expr->line = place_.line;
+  if (expr->line == 0) expr->line = location_.line;
   return expr;
 }
 
@@ -91,7 +91,7 @@ const Buffer* Draft::add_buffer(std::string name, Type type, BufferKind kind, st
   const Buffer* added = context().buffer(std::move(buffer));
   scopes_.declare(added);
   if (kind == BufferKind::Local) {
-    append({Local{added}, place_});
+    append({Local{added}, location_});
   } else {
     add_parameter({.buffer = added});
   }
@@ -118,7 +118,7 @@ Expr Draft::flat_offset(const Buffer* buffer, std::span<const Operand> subscript
 
 Expr Draft::new_value(Type type) const {
   const Expr variable = context().variable("t", type, Role::Value);
-  variable->line = place_.line;
+  variable->line = location_.line;
   return variable;
 }
 
@@ -134,7 +134,7 @@ Expr Draft::evaluate_at(std::size_t position, Expr value) {
   const Expr variable = new_value(value->type);
   scopes_.bind(variable, origin);
   if (origin == Origin::Sizes) size_definitions_[variable] = value;
-  append({Let{variable, value}, place_});
+  append({Let{variable, value}, location_});
   Block& body = frames_.back().body;
   std::rotate(body.begin() + static_cast<std::ptrdiff_t>(position), body.end() - 1, body.end());
   return variable;
@@ -152,13 +152,13 @@ Expr Draft::let(std::string name, const Operand& value) {
 void Draft::store(const Buffer* buffer, Expr offset, const Operand& value, bool adds) {
   const Store store{buffer, offset, admit(typed(context(), value, buffer->type)), adds};
   check_store(store);
-  append({store, place_});
+  append({store, location_});
 }
 
 void Draft::release(const Buffer* buffer) {
   if (buffer->is_variable) throw Error(quoted(buffer->name) + " is a 'var', which holds no memory");
   scopes_.release(buffer);
-  append({Release{{buffer}}, place_});
+  append({Release{{buffer}}, location_});
 }
 
 void Draft::check(Check check) {
@@ -166,7 +166,7 @@ void Draft::check(Check check) {
   for (Expr number : {check.value, check.limit}) {
     if (number != nullptr) check_type(admit(number), Type::I64, "a check's value or limit");
   }
-  append({std::move(check), place_});
+  append({std::move(check), location_});
 }
 
 template <class Kind>
@@ -200,7 +200,7 @@ Expr Draft::begin_for(std::string name, Expr begin, Expr end, bool joins) {
   const bool is_ordered = joins && innermost<For>("a range needs an open 'for' to join").variable->is_ordered;
   const Expr variable = context().variable(std::move(name), Type::I64, Role::Loop);
   variable->is_ordered = is_ordered;
-  open({For{variable, begin, end, {}}, place_});
+  open({For{variable, begin, end, {}}, location_});
   frames_.back().joins = joins;
   scopes_.bind(variable, Origin::Data);
   return admit(variable);
@@ -234,14 +234,14 @@ void Draft::accumulate(const Reduction& reduction, std::span<const Operand> oper
     }
   }
   check_reduced(reduction.kind, statement.target->type, statement.operands);
-  append({std::move(statement), place_});
+  append({std::move(statement), location_});
 }
 
-void Draft::append_fold(Fold fold, Place place) {
+void Draft::append_fold(Fold fold, Location location) {
   for (const Reduction& reduction : fold.reductions) {
     for (Expr result : reduction.results) scopes_.bind(result, Origin::Data);
   }
-  append({std::move(fold), std::move(place)});
+  append({std::move(fold), std::move(location)});
 }
 
 void Draft::end_for() {
@@ -251,27 +251,27 @@ void Draft::end_for() {
   if (frame.reductions.empty()) {
     append(std::move(frame.owner));
   } else {
-    Place place = frame.owner.place;
+    Location location = frame.owner.location;
     Fold fold{std::move(frame.reductions), {}};
     fold.body.push_back(std::move(frame.owner));
-    append_fold(std::move(fold), std::move(place));
+    append_fold(std::move(fold), std::move(location));
   }
   if (frame.joins) end_for();
 }
 
-void Draft::begin_fold(std::vector<Reduction> reductions) { open({Fold{std::move(reductions), {}}, place_}); }
+void Draft::begin_fold(std::vector<Reduction> reductions) { open({Fold{std::move(reductions), {}}, location_}); }
 
 void Draft::end_fold() {
   Fold fold = std::move(innermost<Fold>("the innermost open block is not a 'fold'"));
   Frame frame = close();
   fold.body = std::move(frame.body);
-  append_fold(std::move(fold), std::move(frame.owner.place));
+  append_fold(std::move(fold), std::move(frame.owner.location));
 }
 
 void Draft::begin_if(const Operand& condition) {
   const Expr expr = admit(typed(context(), condition));
   check_type(expr, Type::Bool, "a condition");
-  open({If{.condition = expr}, place_});
+  open({If{.condition = expr}, location_});
 }
 
 void Draft::begin_else(const std::optional<Operand>& then_value) {
@@ -312,7 +312,7 @@ Expr Draft::end_if(const std::optional<Operand>& else_value) {
   return unnamed_ = result;
 }
 
-Kernel Draft::finish(Place kernel_place) {
+Kernel Draft::finish(Location kernel_location) {
   if (frames_.size() > 1) {
     const Stmt& owner = frames_.back().owner;
     if (owner.as<Scan>() != nullptr) throw Error("a scan's combination is still open");
@@ -320,7 +320,7 @@ Kernel Draft::finish(Place kernel_place) {
   }
   Kernel kernel = kernel_;
   kernel.body = std::move(frames_.back().body);
-  kernel.place = std::move(kernel_place);
+  kernel.location = std::move(kernel_location);
   try {
     verify(kernel);
   } catch (const Error&) {

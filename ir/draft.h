@@ -24,7 +24,7 @@ class Draft {
   Context& context() const { return *kernel_.context; }
   const Kernel& kernel() const { return kernel_; }
   /// Given to the statements that follow.
-  Place& place() { return place_; }
+  Location& location() { return location_; }
   /// Gives `expr` back if it is in scope and within the limits.
   Expr admit(Expr expr);
 
@@ -87,7 +87,7 @@ class Draft {
   /// The value, or null if the sides have none.
   Expr end_if(const std::optional<Operand>& else_value);
 
-  Kernel finish(Place kernel_place);
+  Kernel finish(Location kernel_location);
 
  private:
   /// An open block.
@@ -109,20 +109,20 @@ class Draft {
   void require_loop_to_scan() const;
   /// If a combination is open, requires that it can hold `stmt`.
   void check_for_combination(const Stmt& stmt);
-  std::vector<Expr> append_scan(Scan scan, Place place);
+  std::vector<Expr> append_scan(Scan scan, Location location);
   /// Runs `write`, and takes its statements back if it throws.
   void all_or_nothing(const std::function<void()>& write);
   Expr constant_of(Expr expr, std::size_t& budget);
   void open(Stmt owner);
   Frame close();
   void append(Stmt stmt);
-  void append_fold(Fold fold, Place place);
+  void append_fold(Fold fold, Location location);
   Expr new_value(Type type) const;
   /// `extent` with each named value replaced by its definition.
   Expr write_out(Expr extent, Expr guard, std::size_t& budget);
 
   Kernel kernel_;
-  Place place_;
+  Location location_;
   Scopes scopes_;
   std::vector<Frame> frames_;
   NodeTable<Expr> size_definitions_;                          ///< Of the named values that depend on sizes alone.

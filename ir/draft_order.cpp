@@ -33,8 +33,8 @@ const Buffer* Draft::add_variable(std::string name, const Operand& value) {
   const Buffer* variable = new_variable(std::move(name), first->type);
   scopes_.declare(variable);
   variables_[variable] = frames_.size();
-  append({Local{variable}, place_});
-  append({Store{variable, context().integer(0), first}, place_});
+  append({Local{variable}, location_});
+  append({Store{variable, context().integer(0), first}, location_});
   return variable;
 }
 
@@ -56,7 +56,7 @@ void Draft::assign(const Buffer* variable, const Operand& value) {
   }
   const Store store{variable, context().integer(0), admit(typed(context(), value, variable->type))};
   check_store(store);
-  append({store, place_});
+  append({store, location_});
 }
 
 std::size_t Draft::first_range(std::string_view problem) {
@@ -80,14 +80,14 @@ void Draft::break_if(const Operand& condition) {
     // A flag carries the end out through the outer ranges.
     const Buffer* flag = new_variable("has_ended", Type::Bool);
     Expr zero = context().integer(0);
-    frames_[first - 1].body.push_back({Local{flag}, place_});
-    frames_[first - 1].body.push_back({Store{flag, zero, context().boolean(false)}, place_});
-    append({Store{flag, zero, ends}, place_});
+    frames_[first - 1].body.push_back({Local{flag}, location_});
+    frames_[first - 1].body.push_back({Store{flag, zero, context().boolean(false)}, location_});
+    append({Store{flag, zero, ends}, location_});
     ends = context().load(flag, zero);
     for (std::size_t outer = first; outer + 1 < frames_.size(); ++outer)
-      frames_[outer].body.insert(frames_[outer].body.begin(), {Break{ends}, place_});
+      frames_[outer].body.insert(frames_[outer].body.begin(), {Break{ends}, location_});
   }
-  append({Break{ends}, place_});
+  append({Break{ends}, location_});
 }
 
 void Draft::require_loop_to_scan() const {
@@ -107,16 +107,16 @@ void Draft::check_for_combination(const Stmt& stmt) {
   frame.known.insert(let->variable);
 }
 
-std::vector<Expr> Draft::append_scan(Scan scan, Place place) {
+std::vector<Expr> Draft::append_scan(Scan scan, Location location) {
   for (Expr value : scan.values) scopes_.bind(scan.results.emplace_back(new_value(value->type)), Origin::Data);
   std::vector<Expr> results = scan.results;
-  append({std::move(scan), std::move(place)});
+  append({std::move(scan), std::move(location)});
   return results;
 }
 
 Expr Draft::scan(ReduceKind kind, const Operand& value) {
   require_loop_to_scan();
-  return unnamed_ = append_scan(named_scan(context(), kind, admit(typed(context(), value))), place_)[0];
+  return unnamed_ = append_scan(named_scan(context(), kind, admit(typed(context(), value))), location_)[0];
 }
 
 std::vector<Expr> Draft::begin_scan(std::span<const Operand> values, std::span<const Operand> identities) {
@@ -134,7 +134,7 @@ std::vector<Expr> Draft::begin_scan(std::span<const Operand> values, std::span<c
   check_scan(scan);
   std::vector<Expr> operands = scan.combination.earlier;
   operands.insert(operands.end(), scan.combination.later.begin(), scan.combination.later.end());
-  open({std::move(scan), place_});
+  open({std::move(scan), location_});
   for (Expr operand : operands) scopes_.bind(operand, Origin::Data);
   frames_.back().known.insert(operands.begin(), operands.end());
   return operands;
@@ -151,7 +151,7 @@ std::vector<Expr> Draft::end_scan(std::span<const Operand> combined) {
     scan.combination.results.push_back(admit(typed(context(), combined[position], type)));
   }
   check_scan(scan);
-  return append_scan(std::move(scan), close().owner.place);
+  return append_scan(std::move(scan), close().owner.location);
 }
 
 }  // namespace lanewise::ir

@@ -40,15 +40,15 @@ SourceError::SourceError(std::string file, int line, int column, std::string lin
       line_text_(std::move(line_text)),
       cause_(std::move(cause)) {}
 
-SourceError::SourceError(std::string_view kernel_name, const Place& place, std::string cause)
-    : Error(fmt::format("{}: error: {}", describe_place(kernel_name, place), cause)),
-      line_(place.line),
-      label_(place.label),
+SourceError::SourceError(std::string_view kernel_name, const Location& location, std::string cause)
+    : Error(fmt::format("{}: error: {}", describe_location(kernel_name, location), cause)),
+      line_(location.line),
+      label_(location.label),
       cause_(std::move(cause)) {}
 
-std::string describe_place(std::string_view kernel_name, const Place& place) {
-  if (!place.label.empty()) return fmt::format("kernel '{}', at {}", kernel_name, place.label);
-  if (place.line > 0) return fmt::format("kernel '{}', line {}", kernel_name, place.line);
+std::string describe_location(std::string_view kernel_name, const Location& location) {
+  if (!location.label.empty()) return fmt::format("kernel '{}', at {}", kernel_name, location.label);
+  if (location.line > 0) return fmt::format("kernel '{}', line {}", kernel_name, location.line);
   return fmt::format("kernel '{}'", kernel_name);
 }
 

@@ -20,7 +20,7 @@ class SourceError : public Error {
   /// In text: "file:line:column: error: cause", the line, and a caret. Lines and columns (in bytes) count from 1.
   SourceError(std::string file, int line, int column, std::string line_text, std::string cause);
   /// In a kernel that has no text: "kernel 'name', at label: error: cause".
-  SourceError(std::string_view kernel_name, const Place& place, std::string cause);
+  SourceError(std::string_view kernel_name, const Location& location, std::string cause);
 
   const std::string& file() const { return file_; }
   int line() const { return line_; }
@@ -45,6 +45,6 @@ class InternalError : public Error {
 };
 
 /// "kernel 'name', at label", or "kernel 'name', line 3", or "kernel 'name'".
-std::string describe_place(std::string_view kernel_name, const Place& place);
+std::string describe_location(std::string_view kernel_name, const Location& location);
 
 }  // namespace lanewise::ir

@@ -23,7 +23,7 @@ namespace lanewise::ir {
 namespace {
 
 std::string cause_of(const RunFailure& failure) {
-  const auto& [kind, place, subject, value, limit, message] = failure;
+  const auto& [kind, location, subject, value, limit, message] = failure;
   switch (kind) {
     case CheckKind::User: return subject.empty() ? "check failed" : "check failed: " + subject;
     case CheckKind::Bounds:
@@ -93,32 +93,32 @@ class Interpreter {
     std::byte* data = nullptr;
     std::int64_t length = 0;
     std::vector<std::byte> scratch;
-    const Place* declaration = nullptr;  ///< Of a local.
+    const Location* declaration = nullptr;  ///< Of a local.
   };
 
   [[noreturn]] void fail(CheckKind kind, std::string subject, std::int64_t value, std::int64_t limit) const {
-    RunFailure failure{kind, *place_, std::move(subject), value, limit};
+    RunFailure failure{kind, *location_, std::move(subject), value, limit};
     // A statement may span lines. A node remembers its first line, which is too early if it is also used before.
-    if (!pending_.empty()) failure.place.line = std::max(failure.place.line, pending_.back()->line);
-    failure.message = describe_place(kernel_.name, failure.place) + ": " + cause_of(failure);
+    if (!pending_.empty()) failure.location.line = std::max(failure.location.line, pending_.back()->line);
+    failure.message = describe_location(kernel_.name, failure.location) + ": " + cause_of(failure);
     throw std::move(failure);  // NOLINT(bugprone-std-exception-baseclass): it never leaves this file.
   }
 
-  [[noreturn]] void fail(const Place& place, const std::string& cause) const {
+  [[noreturn]] void fail(const Location& location, const std::string& cause) const {
     // NOLINTNEXTLINE(bugprone-std-exception-baseclass): as above.
-    throw RunFailure{.place = place, .message = describe_place(kernel_.name, place) + ": " + cause};
+    throw RunFailure{.location = location, .message = describe_location(kernel_.name, location) + ": " + cause};
   }
 
   void watch_access(const Buffer* buffer, std::int64_t offset, Touch touch) {
     if (!races_ || buffer->kind == BufferKind::In) return;
     const auto element = [&] { return fmt::format("element {} of {}", offset, quoted(buffer->name)); };
-    if (const std::optional<Race> race = races_->record(buffer, offset, {place_, touch})) {
-      fail(race->loop->place, fmt::format("the loop over {} has a race, and needs 'in order': {}",
-                                          quoted(race->variable()->name), describe(*race, element())));
+    if (const std::optional<Race> race = races_->record(buffer, offset, {location_, touch})) {
+      fail(race->loop->location, fmt::format("the loop over {} has a race, and needs 'in order': {}",
+                                             quoted(race->variable()->name), describe(*race, element())));
     }
     if (buffer->kind == BufferKind::Local && !races_->is_written(buffer, offset)) {
-      fail(*place_, fmt::format("{} is read, but nothing has written it since {} declared it", element(),
-                                describe(*memory_.at(buffer).declaration)));
+      fail(*location_, fmt::format("{} is read, but nothing has written it since {} declared it", element(),
+                                   describe(*memory_.at(buffer).declaration)));
     }
   }
 
@@ -166,15 +166,15 @@ class Interpreter {
   void bind(Expr variable, Bits bits) { slots_[variable].bits = bits; }
 
   void run(const Block& block) {
-    const Place* outer = place_;
+    const Location* outer = location_;
     for (const Stmt& stmt : block) {
-      place_ = &stmt.place;
+      location_ = &stmt.location;
       started_ = &stmt;
       ++statement_;
       std::visit([&](const auto& node) { run(node); }, stmt.node);
       if (is_breaking_) break;
     }
-    place_ = outer;
+    location_ = outer;
     ++statement_;
   }
 
@@ -205,7 +205,7 @@ class Interpreter {
     memory.length = length_of(*local.buffer);
     memory.scratch.assign(static_cast<std::size_t>(memory.length * size_of(local.buffer->type)), kUnwritten);
     memory.data = memory.scratch.data();
-    memory.declaration = place_;
+    memory.declaration = location_;
     if (races_) races_->forget(local.buffer);
   }
 
@@ -272,7 +272,7 @@ class Interpreter {
   const Kernel& kernel_;
   std::span<void* const> arguments_;
   SizeValues sizes_;
-  const Place* place_ = &kernel_.place;
+  const Location* location_ = &kernel_.location;
   std::uint64_t statement_ = 1;
   NodeTable<Slot> slots_;
   std::vector<Expr> pending_;

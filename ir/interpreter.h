@@ -11,7 +11,7 @@ namespace lanewise::ir {
 
 struct RunFailure {
   CheckKind kind = CheckKind::User;
-  Place place;
+  Location location;
   std::string subject;  ///< The check's message, or the name of the buffer or size.
   std::int64_t value = 0;
   std::int64_t limit = 0;

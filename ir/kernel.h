@@ -25,7 +25,7 @@ struct Kernel {
   std::vector<Param> params;
   Block body;
   std::shared_ptr<Context> context;
-  Place place;
+  Location location;
   /// Conditions on the sizes under which `body` was optimized. A call that breaks one needs a version without them.
   std::vector<Expr> assumptions;
   Schedule schedule;  ///< As its author gave it; mostly empty.

@@ -46,14 +46,14 @@ void find_targets(const Block& block, bool in_loops, std::vector<Expr>& targets)
   }
 }
 
-/// The loop that is all of `block`, if it can be a range of a `for` that stands at `place`.
-const For* sole_loop(const Block& block, const Place& place) {
-  return block.size() == 1 && block[0].place.label == place.label ? block[0].as<For>() : nullptr;
+/// The loop that is all of `block`, if it can be a range of a `for` that stands at `location`.
+const For* sole_loop(const Block& block, const Location& location) {
+  return block.size() == 1 && block[0].location.label == location.label ? block[0].as<For>() : nullptr;
 }
 
 /// The loop in `outer` that can be a further range of the same `for`.
-const For* next_range(const For& outer, const Place& place) {
-  const For* inner = sole_loop(outer.body, place);
+const For* next_range(const For& outer, const Location& location) {
+  const For* inner = sole_loop(outer.body, location);
   const bool joins =
       inner != nullptr && inner->variable->is_ordered == outer.variable->is_ordered && !is_indivisible(*inner);
   return joins ? inner : nullptr;
@@ -62,8 +62,8 @@ const For* next_range(const For& outer, const Place& place) {
 /// Prints the result of `name_subterms`, which it owns, and so may rename.
 class KernelPrinter {
  public:
-  KernelPrinter(const Kernel& original, bool with_places)
-      : original_(original), kernel_(text::name_subterms(original)), with_places_(with_places) {
+  KernelPrinter(const Kernel& original, bool with_locations)
+      : original_(original), kernel_(text::name_subterms(original)), with_locations_(with_locations) {
     std::vector<Expr> targets;
     find_targets(kernel_.body, true, targets);
     for (Expr target : targets) ++feeds_[target];
@@ -73,9 +73,9 @@ class KernelPrinter {
     out_ = "version 1\n";
     for (Expr assumption : original_.assumptions)
       out_ += "# assumes " + text::string_literal(ir::print(assumption)) + "\n";
-    if (with_places_) out_ += "# named " + text::string_literal(kernel_.name) + "\n";
+    if (with_locations_) out_ += "# named " + text::string_literal(kernel_.name) + "\n";
     for (const Param& param : kernel_.params) claim(param.name());
-    begin_line(kernel_.place);
+    begin_line(kernel_.location);
     out_ += "kernel " + schedule_name(kernel_.name) + "(";
     for (const Param& param : kernel_.params) {
       out_ += &param == kernel_.params.data() ? "" : ", ";
@@ -98,27 +98,27 @@ class KernelPrinter {
 
  private:
   /// Makes the name of a variable or buffer valid, and unlike any other in scope.
-  const std::string& claim(const std::string& wish) {
-    const std::string base = schedule_name(wish);
+  const std::string& claim(const std::string& requested) {
+    const std::string base = schedule_name(requested);
     std::string name = base;
     while (!taken_.insert(name).second) name = fmt::format("{}_{}", base, ++suffixes_[base]);
-    if (with_places_ && name != wish) notes_ += fmt::format(" {} is {}", name, text::string_literal(wish));
+    if (with_locations_ && name != requested) notes_ += fmt::format(" {} is {}", name, text::string_literal(requested));
     claimed_.push_back(name);
-    return const_cast<std::string&>(wish) = name;  // It lives in `kernel_`, whose buffers are only seen as const.
+    return const_cast<std::string&>(requested) = name;  // It lives in `kernel_`, whose buffers are only seen as const.
   }
 
   void release_since(std::size_t count) {
     for (; claimed_.size() > count; claimed_.pop_back()) taken_.erase(claimed_.back());
   }
 
-  void begin_line(const Place& place) {
+  void begin_line(const Location& location) {
     out_.append(2 * depth_, ' ');
-    if (!place.label.empty()) out_ += "@" + text::string_literal(place.label) + " ";
-    note_line(place.line);
+    if (!location.label.empty()) out_ += "@" + text::string_literal(location.label) + " ";
+    note_line(location.line);
   }
 
   void note_line(int line) {
-    if (with_places_ && line != 0) notes_ += fmt::format(" {}", line);
+    if (with_locations_ && line != 0) notes_ += fmt::format(" {}", line);
   }
 
   void end_line() {
@@ -128,7 +128,7 @@ class KernelPrinter {
 
   void print_expression(Expr expr, Level level = Level::Any, bool type_is_implied = false) {
     text::append_expression(out_, expr, level, type_is_implied);
-    if (with_places_) note_lines(expr);
+    if (with_locations_) note_lines(expr);
   }
 
   void note_lines(Expr expr) {
@@ -156,7 +156,7 @@ class KernelPrinter {
     const std::size_t outer_names = claimed_.size();
     ++depth_;
     for (auto stmt = block.begin(); stmt != block.end(); ++stmt) {
-      begin_line(stmt->place);
+      begin_line(stmt->location);
       if (const auto* local = stmt->as<Local>(); local != nullptr && local->buffer->is_variable) {
         const Store* store = std::next(stmt) != block.end() ? std::next(stmt)->as<Store>() : nullptr;
         const bool is_first_value = store != nullptr && store->buffer == local->buffer;
@@ -164,7 +164,7 @@ class KernelPrinter {
         print_expression(is_first_value ? store->value : kernel_.context->constant(local->buffer->type, 0));
         if (is_first_value) ++stmt;
       } else {
-        std::visit([&](const auto& node) { print_statement(node, stmt->place); }, stmt->node);
+        std::visit([&](const auto& node) { print_statement(node, stmt->location); }, stmt->node);
       }
       end_line();
     }
@@ -179,12 +179,12 @@ class KernelPrinter {
     out_ += "}";
   }
 
-  void print_statement(const Let& let, const Place&) {
+  void print_statement(const Let& let, const Location&) {
     out_ += claim(let.variable->name) + " = ";
     print_expression(let.value);
   }
 
-  void print_statement(const Store& store, const Place&) {
+  void print_statement(const Store& store, const Location&) {
     if (store.buffer->is_variable) {
       out_ += store.buffer->name + " := ";
     } else {
@@ -195,7 +195,7 @@ class KernelPrinter {
     print_expression(store.value, Level::Any, true);
   }
 
-  void print_statement(const Check& check, const Place&) {
+  void print_statement(const Check& check, const Location&) {
     out_ += "check ";
     print_expression(check.condition);
     const bool has_fields = check.kind != CheckKind::User || check.value != nullptr || check.limit != nullptr;
@@ -208,19 +208,19 @@ class KernelPrinter {
     }
   }
 
-  void print_statement(const Local& local, const Place&) {
+  void print_statement(const Local& local, const Location&) {
     claim(local.buffer->name);
     print_declaration(*local.buffer);
   }
 
-  void print_statement(const Release& release, const Place&) { out_ += "release " + release.buffer->name; }
+  void print_statement(const Release& release, const Location&) { out_ += "release " + release.buffer->name; }
 
-  void print_statement(const For& outermost, const Place& place) {
+  void print_statement(const For& outermost, const Location& location) {
     const std::size_t outer_names = claimed_.size();
     const Block* body = nullptr;
-    for (const For* loop = &outermost; loop != nullptr; loop = next_range(*loop, place)) {
+    for (const For* loop = &outermost; loop != nullptr; loop = next_range(*loop, location)) {
       out_ += body == nullptr ? "for " : ", ";
-      if (body != nullptr) note_line(body->front().place.line);
+      if (body != nullptr) note_line(body->front().location.line);
       if (as_integer(loop->begin) != 0) {
         print_expression(loop->begin, Level::Sum);
         out_ += " <= ";
@@ -231,7 +231,7 @@ class KernelPrinter {
     }
     if (outermost.variable->is_ordered) out_ += " in order";
     const Break* exit =
-        !body->empty() && body->front().place.label == place.label ? body->front().as<Break>() : nullptr;
+        !body->empty() && body->front().location.label == location.label ? body->front().as<Break>() : nullptr;
     const bool is_while = exit != nullptr && exit->condition->op == Op::Not;
     if (is_while) {
       out_ += " while ";
@@ -241,7 +241,7 @@ class KernelPrinter {
     release_since(outer_names);
   }
 
-  void print_statement(const Break& exit, const Place&) {
+  void print_statement(const Break& exit, const Location&) {
     out_ += "break if ";
     print_expression(exit.condition, Level::Comparison);
   }
@@ -250,7 +250,7 @@ class KernelPrinter {
     for (Expr variable : variables) out_ += (variable == variables[0] ? "" : ", ") + claim(variable->name);
   }
 
-  void print_statement(const Scan& scan, const Place&) {
+  void print_statement(const Scan& scan, const Location&) {
     declare_all(scan.results);
     out_ += fmt::format(" = {}(", scan.kind ? scan_name(*scan.kind) : "scan");
     print_list(scan.values);
@@ -273,7 +273,7 @@ class KernelPrinter {
     release_since(outer_names);
   }
 
-  void print_statement(const If& branch, const Place&) {
+  void print_statement(const If& branch, const Location&) {
     if (branch.result != nullptr) out_ += claim(branch.result->name) + " = ";
     out_ += "if ";
     print_expression(branch.condition, Level::Comparison);
@@ -284,9 +284,9 @@ class KernelPrinter {
   }
 
   /// Whether the fold is what a `for` with reductions in it parses to.
-  bool is_plain_loop(const Fold& fold, const Place& place) {
+  bool is_plain_loop(const Fold& fold, const Location& location) {
     const Block* body = &fold.body;
-    for (const For* loop = sole_loop(*body, place); loop != nullptr; loop = next_range(*loop, place))
+    for (const For* loop = sole_loop(*body, location); loop != nullptr; loop = next_range(*loop, location))
       body = &loop->body;
     std::vector<Expr> fed;
     find_targets(*body, false, fed);
@@ -300,14 +300,14 @@ class KernelPrinter {
     for (Expr result : reduction.results) out_ += (result == reduction.results[0] ? "" : ", ") + result->name;
   }
 
-  void print_statement(const Fold& fold, const Place& place) {
+  void print_statement(const Fold& fold, const Location& location) {
     for (const Reduction& reduction : fold.reductions) {
       reductions_[reduction.results[0]] = &reduction;
       for (Expr result : reduction.results) claim(result->name);
     }
-    if (is_plain_loop(fold, place)) {
-      note_line(fold.body[0].place.line);
-      return print_statement(*fold.body[0].as<For>(), place);
+    if (is_plain_loop(fold, location)) {
+      note_line(fold.body[0].location.line);
+      return print_statement(*fold.body[0].as<For>(), location);
     }
     for (const Reduction& reduction : fold.reductions) {
       out_ += &reduction == fold.reductions.data() ? "fold " : ", ";
@@ -317,7 +317,7 @@ class KernelPrinter {
     print_block(fold.body);
   }
 
-  void print_statement(const Accumulate& accumulate, const Place&) {
+  void print_statement(const Accumulate& accumulate, const Location&) {
     const Reduction& reduction = *reductions_.at(accumulate.target);
     print_results(reduction);
     out_ += fmt::format(" = {}(", name_of(reduction.kind));
@@ -329,7 +329,7 @@ class KernelPrinter {
 
   const Kernel& original_;
   Kernel kernel_;
-  bool with_places_;
+  bool with_locations_;
   std::string out_;
   std::string notes_;  ///< The comment at the end of this line.
   std::size_t depth_ = 0;
@@ -356,7 +356,7 @@ void adopt_printed_names(Kernel& kernel) {
   }
 }
 
-std::string print_with_places(const Kernel& kernel) {
+std::string print_with_locations(const Kernel& kernel) {
   return KernelPrinter(kernel, true).print() + schedule_of(kernel);
 }
 

@@ -20,7 +20,7 @@ void adopt_printed_names(Kernel& kernel);
 /// The same as `print`, with comments that give all else that can reach a message: source lines, and names that were
 /// changed. It ends with the schedule. Kernels with the same text here can share their compiled code, so this is the
 /// key for a cache.
-std::string print_with_places(const Kernel& kernel);
+std::string print_with_locations(const Kernel& kernel);
 
 /// One line for a message. A very large expression is cut short with "...".
 std::string print(Expr expr);

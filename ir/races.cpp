@@ -8,17 +8,17 @@
 
 namespace lanewise::ir {
 
-std::string describe(const Place& place) {
-  if (!place.label.empty()) return quoted(place.label);
-  return place.line > 0 ? fmt::format("line {}", place.line) : "a statement";
+std::string describe(const Location& location) {
+  if (!location.label.empty()) return quoted(location.label);
+  return location.line > 0 ? fmt::format("line {}", location.line) : "a statement";
 }
 
 std::string describe(const Race& race, const std::string& element) {
   const auto verb = [](Site site) {
     return std::array{"reads", "writes", "adds to"}.at(static_cast<std::size_t>(site.touch));
   };
-  return fmt::format("{} {} {}, which {} {} in an earlier iteration", describe(*race.later.place), verb(race.later),
-                     element, describe(*race.earlier.place), verb(race.earlier));
+  return fmt::format("{} {} {}, which {} {} in an earlier iteration", describe(*race.later.location), verb(race.later),
+                     element, describe(*race.earlier.location), verb(race.earlier));
 }
 
 RaceFinder::Shadow& RaceFinder::shadow(const Buffer* buffer, std::int64_t offset) {
@@ -35,8 +35,8 @@ const Stmt* RaceFinder::loop_between(Access access) const {
 }
 
 std::optional<Race> RaceFinder::record(const Buffer* buffer, std::int64_t offset, Site site) {
-  const auto [numbered, is_new] = place_numbers_.try_emplace(site.place, places_.size());
-  if (is_new) places_.push_back(site.place);
+  const auto [numbered, is_new] = location_numbers_.try_emplace(site.location, locations_.size());
+  if (is_new) locations_.push_back(site.location);
   const Access now{clock_, numbered->second};
   Shadow& element = shadow(buffer, offset);
 
@@ -44,13 +44,13 @@ std::optional<Race> RaceFinder::record(const Buffer* buffer, std::int64_t offset
   for (const auto& [before, touch] :
        {std::pair(element.write, Touch::Write), std::pair(element.other_write, Touch::Write),
         std::pair(element.add, Touch::Add), std::pair(element.read, Touch::Read)}) {
-    const bool may_share = touch == site.touch && (touch != Touch::Write || before.place == now.place);
+    const bool may_share = touch == site.touch && (touch != Touch::Write || before.location == now.location);
     const Stmt* loop = may_share || race ? nullptr : loop_between(before);
-    if (loop != nullptr) race = Race{loop, buffer, offset, {places_[before.place], touch}, site};
+    if (loop != nullptr) race = Race{loop, buffer, offset, {locations_[before.location], touch}, site};
   }
 
   Access& kept = site.touch == Touch::Read ? element.read : (site.touch == Touch::Add ? element.add : element.write);
-  if (site.touch == Touch::Write && kept.place != now.place) element.other_write = std::exchange(kept, {});
+  if (site.touch == Touch::Write && kept.location != now.location) element.other_write = std::exchange(kept, {});
   // Whatever can still race with this access can also race with an earlier one that is concurrent with it.
   if (loop_between(kept) == nullptr) kept = now;
   return race;

@@ -16,7 +16,7 @@ enum class Touch : std::uint8_t { Read, Write, Add };
 
 /// A statement, known by the address of its place, and what it does to an element.
 struct Site {
-  const Place* place = nullptr;
+  const Location* location = nullptr;
   Touch touch = Touch::Read;
 };
 
@@ -32,7 +32,7 @@ struct Race {
 };
 
 /// "line 3", or "'label'" in a kernel that has no text.
-std::string describe(const Place& place);
+std::string describe(const Location& location);
 /// Such as "line 3 reads `element`, which line 4 writes in an earlier iteration".
 std::string describe(const Race& race, const std::string& element);
 
@@ -56,8 +56,8 @@ class RaceFinder {
     std::uint64_t iteration_start;
   };
   struct Access {
-    std::uint64_t time : 40 = 0;   ///< Counts iterations; 0 is never.
-    std::uint64_t place : 24 = 0;  ///< In `places_`.
+    std::uint64_t time : 40 = 0;      ///< Counts iterations; 0 is never.
+    std::uint64_t location : 24 = 0;  ///< In `locations_`.
   };
   struct Shadow {
     Access read;
@@ -75,8 +75,8 @@ class RaceFinder {
   std::uint64_t clock_ = 1;
   std::vector<OpenLoop> loops_;
   std::unordered_map<const Buffer*, Pages> shadows_;
-  std::vector<const Place*> places_;
-  std::unordered_map<const Place*, std::uint64_t> place_numbers_;
+  std::vector<const Location*> locations_;
+  std::unordered_map<const Location*, std::uint64_t> location_numbers_;
 };
 
 }  // namespace lanewise::ir

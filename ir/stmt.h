@@ -133,16 +133,16 @@ struct Scan {
 };
 
 /// Where a statement came from: a line of text, or the label given to the builder.
-struct Place {
+struct Location {
   int line = 0;
   std::string label;
 
-  bool operator==(const Place&) const = default;
+  bool operator==(const Location&) const = default;
 };
 
 struct Stmt {
   std::variant<Let, Store, Check, Local, Release, For, Break, If, Fold, Accumulate, Scan> node;
-  Place place;
+  Location location;
 
   bool operator==(const Stmt&) const = default;
 

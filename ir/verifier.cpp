@@ -16,14 +16,14 @@ namespace {
 
 class Verifier {
  public:
-  explicit Verifier(const Kernel& kernel) : kernel_(kernel), place_(&kernel.place) {}
+  explicit Verifier(const Kernel& kernel) : kernel_(kernel), location_(&kernel.location) {}
 
   void run() {
     try {
       verify_parameters();
       verify_block(kernel_.body);
     } catch (const Error& error) {
-      throw SourceError(kernel_.name, *place_, error.what());
+      throw SourceError(kernel_.name, *location_, error.what());
     }
   }
 
@@ -48,13 +48,13 @@ class Verifier {
   }
 
   void verify_block(const Block& block) {
-    const Place* outer = place_;
+    const Location* outer = location_;
     for (const Stmt& stmt : block) {
-      place_ = &stmt.place;
+      location_ = &stmt.location;
       block_ = &block;
       std::visit([&](const auto& node) { verify_statement(node); }, stmt.node);
     }
-    place_ = outer;
+    location_ = outer;
   }
 
   void verify_statement(const Let& let) { bind(let.variable, Role::Value, use(let.value)->type); }
@@ -191,7 +191,7 @@ class Verifier {
   }
 
   const Kernel& kernel_;
-  const Place* place_;
+  const Location* location_;
   const Block* block_ = nullptr;  ///< That holds the present statement.
   std::vector<const For*> loops_;
   std::unordered_map<const Buffer*, std::size_t> loops_around_variables_;

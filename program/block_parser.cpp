@@ -40,7 +40,7 @@ BlockParser::BlockParser(ir::text::Tokens& tokens, const Token& name, std::vecto
 
 Program::State BlockParser::parse_block(bool fuses) {
   try {
-    draft_.place() = kernel_place_;
+    draft_.location() = kernel_location_;
     take_parameters();
     tokens_.expect("{");
     tokens_.skip_separators();
@@ -81,7 +81,7 @@ void BlockParser::take_parameters() {
 
 void BlockParser::take_statement() {
   const Token& first = tokens_.peek();
-  draft_.place() = {first.line};
+  draft_.location() = {first.line};
   blame(first);
   if (first.text == "check") {
     check();
@@ -320,7 +320,7 @@ Program::State BlockParser::finish(bool fuses) {
                  ir::make_cast(context, ir::Type::I64, bits),
                  /*adds=*/false);
   }
-  ir::Kernel numbers = draft_.finish(kernel_place_);
+  ir::Kernel numbers = draft_.finish(kernel_location_);
   ir::Kernel signature = numbers;
   signature.params.pop_back();
   signature.body.clear();

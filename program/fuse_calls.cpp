@@ -75,7 +75,7 @@ class Joiner {
 
   bool add(const Step& step) {
     const ir::Kernel& callee = callee_of(step);
-    if (kernel_.name.empty()) kernel_.place = callee.place;
+    if (kernel_.name.empty()) kernel_.location = callee.location;
     kernel_.name += (kernel_.name.empty() ? "" : "_") + callee.name;
     std::vector<ir::Param> arguments(callee.params.size());
     std::unordered_map<ir::Expr, ir::Expr> sizes;
@@ -87,7 +87,7 @@ class Joiner {
       if (callee.params[at].buffer == nullptr) continue;
       ir::Buffer declared = *callee.params[at].buffer;
       for (ir::Expr& extent : declared.extents) extent = ir::with_sizes(*kernel_.context, extent, sizes);
-      const ir::Buffer* shared = arguments[at].buffer = buffer(declared, step.arguments[at], callee.place);
+      const ir::Buffer* shared = arguments[at].buffer = buffer(declared, step.arguments[at], callee.location);
       const auto length = ir::evaluate_length(declared, {});
       if (shared->extents != declared.extents && (!length || length != ir::evaluate_length(*shared, {}))) return false;
     }
@@ -107,14 +107,14 @@ class Joiner {
     return variable;
   }
 
-  const ir::Buffer* buffer(ir::Buffer declared, const Operand& operand, const ir::Place& place) {
+  const ir::Buffer* buffer(ir::Buffer declared, const Operand& operand, const ir::Location& location) {
     const ir::Buffer*& shared = buffers_[operand];
     if (shared != nullptr) return shared;
     declared.name = names_.at(operand);
     declared.kind = kinds_.at(operand);
     shared = kernel_.context->buffer(std::move(declared));
     if (shared->kind == ir::BufferKind::Local) {
-      kernel_.body.push_back({ir::Local{shared}, place});
+      kernel_.body.push_back({ir::Local{shared}, location});
     } else {
       kernel_.params.push_back({.buffer = shared});
       arguments_.push_back(operand);
@@ -195,7 +195,7 @@ Calls fuse_calls(const Calls& calls, std::span<const ir::Expr> numbers,
       continue;
     }
     auto& [kernel, arguments] = *joined;
-    step = {.callee = joined_by_text.emplace(ir::print_with_places(kernel), position).first->second,
+    step = {.callee = joined_by_text.emplace(ir::print_with_locations(kernel), position).first->second,
             .arguments = arguments};
     if (step.callee != position) continue;
     kernel.name = unique_among(kernel_names, kernel.name);

@@ -8,12 +8,12 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr bench::Nanoseconds kTurn = std::chrono::microseconds(500);
+constexpr bench::Nanoseconds kSlice = std::chrono::microseconds(500);
 constexpr int kSessions = 6;
 
 /// Another process that takes the CPU spoils one sample, which the median of three ignores and that of two does not.
-std::vector<double> three_or_more(const bench::Turn& turn) {
-  return bench::sample_in_a_loop({std::max(turn.samples, 3), turn.runs_per_sample, turn.time_sample});
+std::vector<double> three_or_more(const bench::TimeSlice& slice) {
+  return bench::sample_in_a_loop({std::max(slice.samples, 3), slice.runs_per_sample, slice.time_sample});
 }
 
 void copy_into(const bench::Tensor& tensor, const Argument& array) {
@@ -50,16 +50,16 @@ Arena::Arena(const Kernel& kernel, const Arguments& arguments, bench::Variant st
       expected_(kernel, results_of(standard_), contract),
       sampler_(three_or_more) {
   bench::Race race({{standard_, workspace_}}, three_or_more);
-  race.run_round(kTurn);
+  race.run_round(kSlice);
   default_ns_ = race.timing(0).median_ns;
   // A run that outlasts a time slice cannot dodge other processes.
-  if (bench::Nanoseconds(default_ns_) > 4 * kTurn) sampler_ = bench::sample_in_a_loop;
+  if (bench::Nanoseconds(default_ns_) > 4 * kSlice) sampler_ = bench::sample_in_a_loop;
 }
 
 bench::Nanoseconds Arena::shortest_confirmation() const {
-  const bench::Nanoseconds turn_with_warm_up = 8 * kTurn + 2 * bench::Nanoseconds(default_ns_);
-  // A session is two rounds of two turns, after copying that takes about as long as one more.
-  return kSessions * 5 * turn_with_warm_up;
+  const bench::Nanoseconds slice_with_warm_up = 8 * kSlice + 2 * bench::Nanoseconds(default_ns_);
+  // A session is two rounds of two slices, after copying that takes about as long as one more.
+  return kSessions * 5 * slice_with_warm_up;
 }
 
 const bench::Inputs& Arena::results_of(const bench::Variant& variant) const {
@@ -79,7 +79,7 @@ std::optional<double> Arena::duel(const bench::Variant& candidate, const bench::
   constexpr std::array kLimits{1.3, 1.05, 1.02, 0.99, 0.99, 0.99, 0.98, 0.98};
   bench::Race race({{candidate, workspace_}, {incumbent, workspace_}}, sampler_);
   for (const double limit : kLimits) {
-    race.run_round(kTurn);
+    race.run_round(kSlice);
     if (race.ratio(0, 1).value > limit) return std::nullopt;
   }
   const auto [value, uncertainty] = race.ratio(0, 1);
@@ -96,8 +96,8 @@ Confirmation Arena::confirm(const bench::Variant& winner, bench::Nanoseconds tim
     // In pairs, so that each goes first equally often.
     for (bench::Nanoseconds pair{}; pair == bench::Nanoseconds() || Clock::now() + pair < end;) {
       const auto start = Clock::now();
-      race.run_round(kTurn);
-      race.run_round(kTurn);
+      race.run_round(kSlice);
+      race.run_round(kSlice);
       pair = Clock::now() - start;
     }
     default_times.push_back(race.timing(1).median_ns);

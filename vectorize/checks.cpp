@@ -59,10 +59,10 @@ Value Vectorizer::failing_lanes(const ir::Check& check) {
   return fails->type.is_vector() ? define("failing", and_active(fails)) : fails;
 }
 
-void Vectorizer::lower(const ir::Check& check, const ir::Place& place) {
+void Vectorizer::lower(const ir::Check& check, const ir::Location& location) {
   if (reporting_)
     (in_innermost_loop_ ? report_.loops.back().checks : report_.checks_outside_loops)
-        .push_back({place.line, summary_of(check)});
+        .push_back({location.line, summary_of(check)});
   Value fails = failing_lanes(check);
   const bool per_lane = fails->type.is_vector();
   const auto in_failing_lane = [&](ir::Expr expr) {
@@ -73,7 +73,7 @@ void Vectorizer::lower(const ir::Check& check, const ir::Place& place) {
   };
   const bool was_reporting = std::exchange(reporting_, false);
   Block failure = in_scope(ScopeKind::Function, [&] {
-    scopes_.add({Fail{place.label.empty() ? fmt::format("line {}", place.line) : place.label, cause_of(check),
+    scopes_.add({Fail{location.label.empty() ? fmt::format("line {}", location.line) : location.label, cause_of(check),
                       check.kind == CheckKind::User, in_failing_lane(check.value), in_failing_lane(check.limit)}});
   });
   reporting_ = was_reporting;

@@ -16,7 +16,7 @@ const Buffer* Vectorizer::declare_buffer(const ir::Buffer& buffer, Storage stora
   return buffers_[&buffer] = &function_.buffers.emplace_back(Buffer{buffer.name, stored, storage, &buffer});
 }
 
-void Vectorizer::lower(const ir::Local& local, const ir::Place& place) {
+void Vectorizer::lower(const ir::Local& local, const ir::Location& location) {
   const ir::Buffer& buffer = *local.buffer;
   if (buffer.is_variable) {
     variables_[&buffer] = {scopes_.innermost(), lane_count()};
@@ -28,7 +28,7 @@ void Vectorizer::lower(const ir::Local& local, const ir::Place& place) {
   const bool fits_stack = is_constant && elements.is_point() && elements.low >= 0 &&
                           elements.high <= (kMaxStackBytes - stack_bytes_) / size_of(buffer.type);
   const bool was_reporting = std::exchange(reporting_, false);
-  for (const ir::Check& check : length_checks(facts_, buffer)) lower(check, place);
+  for (const ir::Check& check : length_checks(facts_, buffer)) lower(check, location);
   reporting_ = was_reporting;
 
   const std::size_t level = scopes_.place_for(0, false);
@@ -45,7 +45,7 @@ void Vectorizer::lower(const ir::Local& local, const ir::Place& place) {
   scopes_.add({Acquire{declared, is_pooled ? count : nullptr}});
 }
 
-void Vectorizer::lower(const ir::Release& release, const ir::Place& /*place*/) {
+void Vectorizer::lower(const ir::Release& release, const ir::Location& /*location*/) {
   if (const Buffer* buffer = buffers_.at(release.buffer); buffer->storage == Storage::Pooled)
     scopes_.add({Release{buffer}});
 }

@@ -23,8 +23,8 @@ std::string_view name_of(Tail tail) {
   return kNames[static_cast<std::size_t>(tail)];
 }
 
-std::string describe(const ir::For& loop, const ir::Place& place, const LoopPlan& plan) {
-  std::string text = place.label.empty() ? fmt::format("line {}", place.line) : place.label;
+std::string describe(const ir::For& loop, const ir::Location& location, const LoopPlan& plan) {
+  std::string text = location.label.empty() ? fmt::format("line {}", location.line) : location.label;
   text += ": " + loop.variable->name;
   if (as_integer(loop.begin) && as_integer(loop.end))
     text += fmt::format(" in [{}, {})", ir::print(loop.begin), ir::print(loop.end));
@@ -65,7 +65,7 @@ ir::Expr may_have_effect(ir::Facts& facts, const ir::Block& block) {
 
 }  // namespace
 
-void Vectorizer::lower(const ir::For& loop, const ir::Place& place) {
+void Vectorizer::lower(const ir::For& loop, const ir::Location& location) {
   Value begin = scalar(facts_.polynomial(loop.begin));
   Value end = scalar(facts_.polynomial(loop.end));
   const auto planned = plan_.loops.find(&loop);
@@ -78,11 +78,11 @@ void Vectorizer::lower(const ir::For& loop, const ir::Place& place) {
   const bool may_idle = !is_innermost && lanes_ == nullptr && trip_range(facts_, loop).high > kNoticeableTrips;
   ir::Expr has_work = may_idle ? may_have_effect(facts_, loop.body) : context_.boolean(true);
   Value guard = is_true(has_work) ? nullptr : scalar(has_work);
-  if (planned != plan_.loops.end()) scopes_.add({Comment{describe(loop, place, planned->second)}});
+  if (planned != plan_.loops.end()) scopes_.add({Comment{describe(loop, location, planned->second)}});
   if (is_vector) vector_loop_ = &loop;
-  if (is_innermost) start_loop_report(loop, place);
+  if (is_innermost) start_loop_report(loop, location);
 
-  if (is_innermost && (lower_as_groups(loop) || lower_as_transpose(loop, place))) {
+  if (is_innermost && (lower_as_groups(loop) || lower_as_transpose(loop, location))) {
     in_innermost_loop_ = false;
     return;
   }
@@ -90,7 +90,7 @@ void Vectorizer::lower(const ir::For& loop, const ir::Place& place) {
   scopes_.open(may_be_empty || guard != nullptr ? ScopeKind::Branch : ScopeKind::Preheader);
   start_scans(loop);
   if (is_vector && planned->second.transposes) {
-    lower_transposing_copy(loop, planned->second, place);
+    lower_transposing_copy(loop, planned->second, location);
   } else if (is_vector) {
     lower_vector_loop(loop, planned->second);
   } else if (is_parallel) {
@@ -121,13 +121,13 @@ void Vectorizer::lower(const ir::For& loop, const ir::Place& place) {
   }
 }
 
-void Vectorizer::start_loop_report(const ir::For& loop, const ir::Place& place) {
+void Vectorizer::start_loop_report(const ir::For& loop, const ir::Location& location) {
   in_innermost_loop_ = true;
   if (!reporting_) return;
   const ir::For* planned = vector_loop_ != nullptr ? vector_loop_ : &loop;
   const LoopPlan& plan = plan_.loops.at(planned);
   report_.loops.push_back({
-      .line = place.line,
+      .line = location.line,
       .variable = loop.variable->name,
       .vector_variable = plan.lanes > 1 ? planned->variable->name : "",
       .lanes = plan.lanes,

@@ -154,14 +154,14 @@ Value Vectorizer::shuffled_load(Expr load, const ir::Access& access) {
   return assemble(make_, std::move(parts));
 }
 
-void Vectorizer::lower(const ir::Store& store, const ir::Place& place) {
+void Vectorizer::lower(const ir::Store& store, const ir::Location& location) {
   if (store.buffer->is_variable) return assign_variable(store);
   const std::string_view action = store.adds ? "add" : "store";
   if (lanes_ != nullptr) {
     const bool masked = lanes_->mask != nullptr;
     const ir::Access access = classify_store(lanes_->shapes, lanes_->group, target_.prices.rules, store, masked);
     lower_vector_store(store, access);
-    report_access(place.line, *store.buffer, action, access, masked);
+    report_access(location.line, *store.buffer, action, access, masked);
     return;
   }
   const Buffer* buffer = buffers_.at(store.buffer);
@@ -169,7 +169,7 @@ void Vectorizer::lower(const ir::Store& store, const ir::Place& place) {
   Value offset = scalar(facts_.polynomial(store.offset));
   if (store.adds) stored = sum(make_, make_.load(Op::Load, buffer, 1, {offset}), stored);
   scopes_.add({Store{StoreKind::Contiguous, buffer, offset, stored}});
-  report_access(place.line, *store.buffer, action, {.kind = AccessKind::Uniform}, false);
+  report_access(location.line, *store.buffer, action, {.kind = AccessKind::Uniform}, false);
 }
 
 void Vectorizer::lower_vector_store(const ir::Store& store, const ir::Access& access) {
@@ -204,7 +204,7 @@ void Vectorizer::lower_vector_store(const ir::Store& store, const ir::Access& ac
   scopes_.add({result});
 }
 
-void Vectorizer::lower_interleaved(const std::vector<const ir::Store*>& stores, const ir::Place& place) {
+void Vectorizer::lower_interleaved(const std::vector<const ir::Store*>& stores, const ir::Location& location) {
   const ir::Buffer* source = stores[0]->buffer;
   const Buffer* buffer = buffers_.at(source);
   const int lanes = lane_count();
@@ -212,7 +212,7 @@ void Vectorizer::lower_interleaved(const std::vector<const ir::Store*>& stores, 
   std::vector<Value> values;
   for (const ir::Store* store : stores) {
     values.push_back(define(buffer->name + "_channel", make_.cast(buffer->element, vector(store->value))));
-    report_access(place.line, *source, "store", {.kind = AccessKind::Shuffled}, false);
+    report_access(location.line, *source, "store", {.kind = AccessKind::Shuffled}, false);
   }
   for (int start = 0; start < stride * lanes; start += lanes) {
     std::vector<Partial> parts;
@@ -224,22 +224,23 @@ void Vectorizer::lower_interleaved(const std::vector<const ir::Store*>& stores, 
   }
 }
 
-void Vectorizer::lower_transposing_copy(const ir::For& rows, const heuristics::LoopPlan& plan, const ir::Place& place) {
+void Vectorizer::lower_transposing_copy(const ir::For& rows, const heuristics::LoopPlan& plan,
+                                        const ir::Location& location) {
   const auto found = as_transposing_copy(facts_, rows);
   if (!found) throw ir::InternalError("a loop that was planned as a transposing copy is none");
   const ir::TransposingCopy& copy = *found;
-  start_loop_report(*copy.columns, place);
+  start_loop_report(*copy.columns, location);
   scopes_.add({Transpose{plan.lanes, buffers_.at(copy.load->buffer), scalar(copy.source), scalar(copy.source_stride),
                          buffers_.at(copy.store->buffer), scalar(copy.target), scalar(copy.target_stride),
                          scalar(facts_.polynomial(rows.end)), scalar(facts_.polynomial(copy.columns->end))}});
   if (reporting_) {
-    report_.loops.back().accesses = {{place.line, copy.load->buffer->name, "load", "shuffled"},
-                                     {place.line, copy.store->buffer->name, "store", "contiguous"}};
+    report_.loops.back().accesses = {{location.line, copy.load->buffer->name, "load", "shuffled"},
+                                     {location.line, copy.store->buffer->name, "store", "contiguous"}};
   }
   in_innermost_loop_ = false;
 }
 
-bool Vectorizer::lower_as_transpose(const ir::For& loop, const ir::Place& place) {
+bool Vectorizer::lower_as_transpose(const ir::For& loop, const ir::Location& location) {
   const auto copy =
       lanes_ != nullptr && lanes_->mask == nullptr ? as_lane_transpose(lanes_->shapes, loop) : std::nullopt;
   if (!copy) return false;
@@ -262,7 +263,7 @@ bool Vectorizer::lower_as_transpose(const ir::For& loop, const ir::Place& place)
     std::swap(tiles.rows, tiles.columns);
   }
   scopes_.add({tiles});
-  report_access(place.line, *copy->rows.buffer, copy->fills_tile ? "load" : "store", {.kind = AccessKind::Shuffled},
+  report_access(location.line, *copy->rows.buffer, copy->fills_tile ? "load" : "store", {.kind = AccessKind::Shuffled},
                 false);
   return true;
 }

@@ -59,7 +59,7 @@ void Vectorizer::lower_steps(const ir::For& loop, Value running) {
   running_ = outer_running;
 }
 
-void Vectorizer::lower(const ir::Break& exit, const ir::Place& /*place*/) {
+void Vectorizer::lower(const ir::Break& exit, const ir::Location& /*location*/) {
   Value ends = natural(exit.condition);
   if (ends->type.is_vector()) {
     Value goes_on =

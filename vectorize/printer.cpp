@@ -184,7 +184,7 @@ class Printer {
   }
   void print(const Merge& merge) { line(fmt::format("merge({}, {})", name(merge.into), name(merge.from))); }
   void print(const Fail& fail) {
-    line(fmt::format("fail({}, {}, {})", string_literal(fail.place), string_literal(fail.cause),
+    line(fmt::format("fail({}, {}, {})", string_literal(fail.location), string_literal(fail.cause),
                      list({fail.value, fail.limit})));
   }
   void print(const Decline& /*decline*/) { line("decline"); }

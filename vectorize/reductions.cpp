@@ -15,7 +15,7 @@ constexpr double kMaxPlainTerms = 256;
 
 }  // namespace
 
-void Vectorizer::lower(const ir::Fold& fold, const ir::Place& /*place*/) {
+void Vectorizer::lower(const ir::Fold& fold, const ir::Location& /*location*/) {
   for (const ir::Reduction& reduction : fold.reductions) {
     ir::Expr target = reduction.results[0];
     const bool cascades = reduction.kind == ir::ReduceKind::Sum && is_float(target->type) &&
@@ -44,7 +44,7 @@ void Vectorizer::lower(const ir::Fold& fold, const ir::Place& /*place*/) {
   }
 }
 
-void Vectorizer::lower(const ir::Accumulate& accumulate, const ir::Place& /*place*/) {
+void Vectorizer::lower(const ir::Accumulate& accumulate, const ir::Location& /*location*/) {
   Accumulators& accumulators = reductions_.at(accumulate.target);
   // A lane past the end has a result of its own that nothing stores.
   Value active = lanes_ != nullptr && accumulators.per_lane ? lanes_->mask : active_lanes();

@@ -21,7 +21,7 @@ void Vectorizer::start_scans(const ir::For& loop) {
   }
 }
 
-void Vectorizer::lower(const ir::Scan& scan, const ir::Place& /*place*/) {
+void Vectorizer::lower(const ir::Scan& scan, const ir::Location& /*location*/) {
   const std::vector<Value>& totals = totals_.at(&scan);
   const bool is_along_lanes = lanes_ != nullptr && !totals[0]->type.is_vector();
   Value mask = lanes_ != nullptr ? lanes_->mask : nullptr;

@@ -40,13 +40,13 @@ std::size_t Scopes::level_of(Value value) const {
 }
 
 std::size_t Scopes::place_for(std::size_t level, bool loads) const {
-  std::size_t place = innermost();
+  std::size_t position = innermost();
   for (std::size_t at = innermost(); at > level; --at) {
     const OpenBlock& scope = scopes_[at];
     if (scope.kind == ScopeKind::Function || (loads && (scope.kind == ScopeKind::Branch || scope.has_check))) break;
-    if (scope.kind == ScopeKind::Loop) place = at - 1;
+    if (scope.kind == ScopeKind::Loop) position = at - 1;
   }
-  return place;
+  return position;
 }
 
 Value Scopes::find(ir::Expr expr, Form form) const {

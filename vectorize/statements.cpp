@@ -38,10 +38,10 @@ void Vectorizer::lower_block(const ir::Block& block) {
       lanes_ != nullptr && lanes_->group.is_whole() && lanes_->mask == nullptr && target_.prices.rules.shuffles;
   const auto groups = can_interleave ? find_store_groups(lanes_->shapes, block) : ir::StoreGroups{};
   for (const ir::Stmt& stmt : block) {
-    const Scopes::Origin origin(scopes_, stmt.place.line);
+    const Scopes::Origin origin(scopes_, stmt.location.line);
     if (const auto* store = stmt.as<ir::Store>(); store != nullptr && groups.contains(store->buffer)) {
       if (const ir::StoreGroup& group = groups.at(store->buffer); store == group.last)
-        lower_interleaved(group.stores, stmt.place);
+        lower_interleaved(group.stores, stmt.location);
       continue;
     }
     if (lanes_ == nullptr && plan_.functions.contains(&stmt)) {
@@ -55,7 +55,7 @@ void Vectorizer::lower_block(const ir::Block& block) {
 }
 
 void Vectorizer::lower_statement(const ir::Stmt& stmt) {
-  std::visit([&](const auto& node) { lower(node, stmt.place); }, stmt.node);
+  std::visit([&](const auto& node) { lower(node, stmt.location); }, stmt.node);
 }
 
 /// Only the results of a `Fold` come back out of the function.
@@ -72,7 +72,7 @@ void Vectorizer::outline(const ir::Stmt& stmt) {
   scopes_.add({Outline{std::move(results), std::move(body)}});
 }
 
-void Vectorizer::lower(const ir::Let& let, const ir::Place& /*place*/) {
+void Vectorizer::lower(const ir::Let& let, const ir::Location& /*location*/) {
   const Form form = form_of(let.variable);
   // A load of a buffer that changes is neither moved nor shared.
   Value computed = load_of(let) != nullptr ? load(let.value, form) : value(let.value, form);
@@ -83,7 +83,7 @@ void Vectorizer::lower(const ir::Let& let, const ir::Place& /*place*/) {
              computed));
 }
 
-void Vectorizer::lower(const ir::If& branch, const ir::Place& /*place*/) {
+void Vectorizer::lower(const ir::If& branch, const ir::Location& /*location*/) {
   Value condition = natural(branch.condition);
   if (varies(branch.condition)) {
     lower_masked_side(branch.then_body, condition);

@@ -192,7 +192,7 @@ struct Merge {
 
 /// Ends the call with an error.
 struct Fail {
-  std::string place;
+  std::string location;
   std::string cause;  ///< Unless `verbatim`, as in `vec::Failure`.
   bool verbatim;
   Value value;

@@ -33,12 +33,12 @@ Vectorizer::Vectorizer(Function& function, ir::Facts& facts, const heuristics::P
 void Vectorizer::lower_kernel(const ir::Kernel& kernel) {
   function_.name = kernel.name;
   function_.target = target_.name;
-  function_.line = kernel.place.line;
+  function_.line = kernel.location.line;
   for_each_stmt(kernel.body, [&](const ir::Stmt& stmt) {
     if (const auto* release = stmt.as<ir::Release>()) released_.insert(release->buffer);
   });
 
-  const Scopes::Origin origin(scopes_, kernel.place.line);
+  const Scopes::Origin origin(scopes_, kernel.location.line);
   function_.preamble = in_scope(ScopeKind::Function, [&] {
     bind_parameters(kernel);
     if (!facts_.assumptions().guards().empty()) scopes_.add({Comment{"This version has constants for these sizes."}});
@@ -84,7 +84,7 @@ void Vectorizer::check_sizes(const ir::Kernel& kernel) {
   // Of two buffers with one shape, only the first can fail.
   std::unordered_set<ir::Expr> tested;
   for (const ir::Check& check : checks) {
-    if (tested.insert(check.condition).second) lower(check, kernel.place);
+    if (tested.insert(check.condition).second) lower(check, kernel.location);
   }
   reporting_ = true;
 }

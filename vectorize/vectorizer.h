@@ -72,24 +72,24 @@ class Vectorizer {
   void lower_block(const ir::Block& block);
   void lower_statement(const ir::Stmt& stmt);
   void outline(const ir::Stmt& stmt);
-  void lower(const ir::Let& let, const ir::Place& place);
-  void lower(const ir::If& branch, const ir::Place& place);
+  void lower(const ir::Let& let, const ir::Location& location);
+  void lower(const ir::If& branch, const ir::Location& location);
   void lower_masked_side(const ir::Block& body, Value condition);
 
   // checks.cpp
-  void lower(const ir::Check& check, const ir::Place& place);
+  void lower(const ir::Check& check, const ir::Location& location);
   Value failing_lanes(const ir::Check& check);
 
   // locals.cpp
   const Buffer* declare_buffer(const ir::Buffer& buffer, Storage storage);
-  void lower(const ir::Local& local, const ir::Place& place);
-  void lower(const ir::Release& release, const ir::Place& place);
+  void lower(const ir::Local& local, const ir::Location& location);
+  void lower(const ir::Release& release, const ir::Location& location);
   /// Gives the open function a pool of its own, if `body` releases locals.
   void open_pool_for(const ir::Block& body);
 
   // reductions.cpp
-  void lower(const ir::Fold& fold, const ir::Place& place);
-  void lower(const ir::Accumulate& accumulate, const ir::Place& place);
+  void lower(const ir::Fold& fold, const ir::Location& location);
+  void lower(const ir::Accumulate& accumulate, const ir::Location& location);
   const Accumulator* accumulator(Accumulators& accumulators, int lanes);
   const Accumulator* merged(Accumulators& accumulators);
   double most_terms(const ir::Block& block, ir::Expr target);
@@ -102,11 +102,11 @@ class Vectorizer {
   /// Lowers the body of a scalar loop. `running` has the lanes that have not left it, or is null if none leaves alone.
   void lower_steps(const ir::For& loop, Value running);
   Value start_running(const ir::For& loop);
-  void lower(const ir::Break& exit, const ir::Place& place);
+  void lower(const ir::Break& exit, const ir::Location& location);
 
   // scans.cpp
   void start_scans(const ir::For& loop);
-  void lower(const ir::Scan& scan, const ir::Place& place);
+  void lower(const ir::Scan& scan, const ir::Location& location);
   std::vector<Value> scan_lanes(const ir::Scan& scan, std::vector<Value> values);
   std::vector<Value> combine(const ir::Scan& scan, const std::vector<Value>& earlier, const std::vector<Value>& later);
 
@@ -117,14 +117,14 @@ class Vectorizer {
   Value load_groups(ir::Expr load, const ir::For& loop);
 
   // loops.cpp
-  void lower(const ir::For& loop, const ir::Place& place);
+  void lower(const ir::For& loop, const ir::Location& location);
   /// Adds a loop, whose body `fill` builds from the loop's variable.
   void add_loop(const ir::For& source, std::string name, Value begin, Value end, int step,
                 const std::function<void(Value)>& fill);
   void lower_scalar_loop(const ir::For& loop, Value begin, Value end);
   void lower_parallel_nest(const ir::For& loop, const heuristics::ThreadPlan& threads);
   void add_tasks(const ir::For& loop, Value count, ir::Expr grain, const std::function<void(Value, Value)>& fill);
-  void start_loop_report(const ir::For& loop, const ir::Place& place);
+  void start_loop_report(const ir::For& loop, const ir::Location& location);
 
   // vector_loops.cpp
   void lower_vector_loop(const ir::For& loop, const heuristics::LoopPlan& plan);
@@ -157,12 +157,12 @@ class Vectorizer {
   Value divider(ir::Expr divisor, ir::Type type);
 
   // memory.cpp
-  void lower(const ir::Store& store, const ir::Place& place);
+  void lower(const ir::Store& store, const ir::Location& location);
   void lower_vector_store(const ir::Store& store, const ir::Access& access);
-  void lower_interleaved(const std::vector<const ir::Store*>& stores, const ir::Place& place);
-  void lower_transposing_copy(const ir::For& rows, const heuristics::LoopPlan& plan, const ir::Place& place);
+  void lower_interleaved(const std::vector<const ir::Store*>& stores, const ir::Location& location);
+  void lower_transposing_copy(const ir::For& rows, const heuristics::LoopPlan& plan, const ir::Location& location);
   /// Lowers a loop that copies between rows and the lanes' own tiles, if it is such a loop.
-  bool lower_as_transpose(const ir::For& loop, const ir::Place& place);
+  bool lower_as_transpose(const ir::For& loop, const ir::Location& location);
   Value load(ir::Expr expr, Form form);
   Value vector_load(ir::Expr load, Value guard);
   Value shuffled_load(ir::Expr load, const ir::Access& access);

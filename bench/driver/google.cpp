@@ -40,14 +40,14 @@ bool override_environment() {
 
 }  // namespace
 
-std::vector<double> sample_with_google_benchmark(const Turn& turn) {
+std::vector<double> sample_with_google_benchmark(const TimeSlice& slice) {
   [[maybe_unused]] static const bool initialized = override_environment();
   // It must not unwind through the library.
   std::exception_ptr failure;
   const auto repetition = [&](benchmark::State& state) {
-    while (state.KeepRunningBatch(turn.runs_per_sample)) {
+    while (state.KeepRunningBatch(slice.runs_per_sample)) {
       try {
-        if (!failure) state.SetIterationTime(turn.time_sample().count() / 1e9);
+        if (!failure) state.SetIterationTime(slice.time_sample().count() / 1e9);
       } catch (...) {
         failure = std::current_exception();
       }
@@ -55,8 +55,8 @@ std::vector<double> sample_with_google_benchmark(const Turn& turn) {
   };
   // Manual time leaves out the restoring of in-place arguments.
   benchmark::RegisterBenchmark("turn", repetition)
-      ->Iterations(turn.runs_per_sample)
-      ->Repetitions(turn.samples)
+      ->Iterations(slice.runs_per_sample)
+      ->Repetitions(slice.samples)
       ->UseManualTime()
       ->Unit(benchmark::kNanosecond);
   std::vector<double> samples;
@@ -64,7 +64,7 @@ std::vector<double> sample_with_google_benchmark(const Turn& turn) {
   benchmark::RunSpecifiedBenchmarks(&collector, "all");
   benchmark::ClearRegisteredBenchmarks();
   if (failure) std::rethrow_exception(failure);
-  if (std::ssize(samples) != turn.samples) throw Error("Google Benchmark did not report every repetition");
+  if (std::ssize(samples) != slice.samples) throw Error("Google Benchmark did not report every repetition");
   return samples;
 }
 

@@ -27,8 +27,8 @@ class Slope {
       : few_(race_of(make(kFew), recipe)), many_(race_of(make(kMany), recipe)) {}
 
   void run_round() {
-    few_.run_round(kTurn);
-    many_.run_round(kTurn);
+    few_.run_round(kSlice);
+    many_.run_round(kSlice);
   }
 
   double nanoseconds() const {
@@ -38,7 +38,7 @@ class Slope {
  private:
   static constexpr int kFew = 2;
   static constexpr int kMany = 6;
-  static constexpr auto kTurn = std::chrono::milliseconds(1);
+  static constexpr auto kSlice = std::chrono::milliseconds(1);
 
   static Race race_of(const Source& source, const api::Recipe& recipe) {
     const Kernel& kernel = source.kernels[0];
@@ -96,9 +96,9 @@ class Sweeps {
   void add(const std::string& label, const Source& source, const std::vector<std::string>& disabled = {}) {
     const Kernel& kernel = source.kernels[0];
     const auto options = [&](Vectorize mode) { return Options{.threads = 1, .vectorize = mode, .disable = disabled}; };
-    const Times times = time_in_turns(kernel, draw_inputs(source, kernel),
-                                      {variant_of(compile(kernel, options(Vectorize::Always))),
-                                       variant_of(compile(kernel, options(Vectorize::Never)))});
+    const Times times = time_interleaved(kernel, draw_inputs(source, kernel),
+                                         {variant_of(compile(kernel, options(Vectorize::Always))),
+                                          variant_of(compile(kernel, options(Vectorize::Never)))});
     const codegen::Report report = api::generate(kernel, api::resolve(options(Vectorize::Auto))).report;
     const bool vector = std::ranges::any_of(report.loops, [](const auto& loop) { return loop.lanes > 1; });
     const double loss = times[vector ? 0 : 1] / std::ranges::min(times);

@@ -31,7 +31,7 @@ Times time_runs(const std::vector<Runner>& runners, const Source& source, const 
       throw Error(fmt::format("{} differs from {}: {}", runner.name, runners[0].name, *difference));
     }
   }
-  return time_in_turns(kernel, std::move(inputs), variants);
+  return time_interleaved(kernel, std::move(inputs), variants);
 }
 
 Contest running(std::string name, std::string description, const std::vector<Runner>& runners,
@@ -52,7 +52,7 @@ Variant deterministic_on(int threads, const Kernel& kernel) {
 Times time_determinism(const Source& source, const Kernel& kernel) {
   Inputs inputs = draw_inputs(source, kernel);
   require_same_bytes(kernel, inputs, [&](int threads) { return deterministic_on(threads, kernel); });
-  return time_in_turns(kernel, std::move(inputs), {variant_of(compile(kernel)), deterministic_on(0, kernel)});
+  return time_interleaved(kernel, std::move(inputs), {variant_of(compile(kernel)), deterministic_on(0, kernel)});
 }
 
 /// Compiles in a child process, so that the code is in the cache on disk but not in this process's memory.
@@ -103,7 +103,7 @@ void require_same_bytes(const Kernel& kernel, const Inputs& inputs, const std::f
   }
 }
 
-Times time_in_turns(const Kernel& kernel, Inputs inputs, const std::vector<Variant>& variants) {
+Times time_interleaved(const Kernel& kernel, Inputs inputs, const std::vector<Variant>& variants) {
   const auto workspace = std::make_shared<const Workspace>(kernel, std::move(inputs));
   std::vector<Contender> contenders;
   contenders.reserve(variants.size());

@@ -9,7 +9,7 @@ namespace lanewise::bench {
 void require_same_bytes(const Kernel& kernel, const Inputs& inputs, const std::function<Variant(int)>& on_threads);
 
 /// The median time of the first variant, and that of each other by its ratio to the first in the same rounds.
-Times time_in_turns(const Kernel& kernel, Inputs inputs, const std::vector<Variant>& variants);
+Times time_interleaved(const Kernel& kernel, Inputs inputs, const std::vector<Variant>& variants);
 
 /// A comparison of several ways to run or compile a kernel.
 struct Contest {

@@ -84,11 +84,11 @@ std::string summary(const Contest& contest, const std::vector<Row>& rows) {
 }
 
 /// Leaves out the files that a comment marks as meant to fail.
-std::vector<Source> read_sources(std::vector<std::filesystem::path> places, const char* default_place) {
-  if (places.empty()) places = {default_place};
+std::vector<Source> read_sources(std::vector<std::filesystem::path> paths, const char* default_path) {
+  if (paths.empty()) paths = {default_path};
   std::vector<Source> sources;
-  for (const auto& place : places) {
-    for (const auto& file : loop_files(place)) {
+  for (const auto& path : paths) {
+    for (const auto& file : loop_files(path)) {
       Source source = read_source(file);
       if (("\n" + source.text).find("\n# Fails:") == std::string::npos) {
         sources.push_back(std::move(source));
@@ -114,25 +114,25 @@ int hold_contest(const Contest& contest, const std::vector<Source>& sources) {
 int run_suite(std::span<char* const> words) {
   constexpr std::string_view kCompare = "--compare=";
   std::string name = all_contests().front().name;
-  std::vector<std::filesystem::path> places;
+  std::vector<std::filesystem::path> paths;
   for (const std::string_view word : words) {
     if (word.starts_with(kCompare)) {
       name = word.substr(kCompare.size());
     } else if (word.starts_with('-')) {
       throw UsageError(fmt::format("there is no option '{}'; --help lists them", word));
     } else {
-      places.emplace_back(word);
+      paths.emplace_back(word);
     }
   }
 
   int failures = 0;
   if (name == "calibrate") {
-    if (!places.empty()) throw UsageError("calibrate generates its own kernels, and takes no file");
+    if (!paths.empty()) throw UsageError("calibrate generates its own kernels, and takes no file");
     report_calibration();
   } else if (name == "scale") {
-    failures = report_scaling(read_sources(places, LANEWISE_SOURCE_DIR "/bench/dynamic"));
+    failures = report_scaling(read_sources(paths, LANEWISE_SOURCE_DIR "/bench/dynamic"));
   } else {
-    failures = hold_contest(contest_named(name), read_sources(places, LANEWISE_SOURCE_DIR "/bench/kernels"));
+    failures = hold_contest(contest_named(name), read_sources(paths, LANEWISE_SOURCE_DIR "/bench/kernels"));
   }
   if (failures > 0) fmt::print(stderr, "{} of the kernels failed, and count in no figure.\n", failures);
   return failures > 0 ? 1 : 0;

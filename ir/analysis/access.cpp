@@ -59,21 +59,21 @@ std::vector<Piece> cover(const std::vector<Polynomial>& distances, int lanes, in
   std::vector<bool> covered(distances.size());
   for (std::size_t leader = 0; leader < distances.size(); ++leader) {
     if (covered[leader]) continue;
-    std::vector<std::pair<std::int64_t, std::size_t>> places;
+    std::vector<std::pair<std::int64_t, std::size_t>> positions;
     for (std::size_t lane = leader; lane < distances.size(); ++lane) {
       if (distances[lane].terms() != distances[leader].terms()) continue;
-      places.emplace_back(distances[lane].constant(), lane);
+      positions.emplace_back(distances[lane].constant(), lane);
       covered[lane] = true;
     }
-    std::ranges::sort(places);
-    for (auto next = places.begin(); next != places.end();) {
+    std::ranges::sort(positions);
+    for (auto next = positions.begin(); next != positions.end();) {
       const std::int64_t first = next->first;
       const auto stop =
-          std::find_if(next, places.end(), [&](const auto& place) { return place.first >= first + widest; });
+          std::find_if(next, positions.end(), [&](const auto& position) { return position.first >= first + widest; });
       const auto span = static_cast<std::uint64_t>(std::prev(stop)->first - first + 1);
-      const auto room = static_cast<std::uint64_t>(places.back().first - places.front().first + 1);
+      const auto room = static_cast<std::uint64_t>(positions.back().first - positions.front().first + 1);
       const auto width = static_cast<std::int64_t>(std::min(std::bit_ceil(span), std::bit_floor(room)));
-      const std::int64_t start = std::min(first, places.back().first + 1 - width);
+      const std::int64_t start = std::min(first, positions.back().first + 1 - width);
       Piece piece{distances[leader] - distances[leader].constant() + start, static_cast<int>(width),
                   std::vector<int>(static_cast<std::size_t>(lanes), -1)};
       for (; next != stop && next->first < start + width; ++next)
@@ -138,9 +138,9 @@ StoreGroups find_store_groups(LaneShapes& shapes, const Block& block) {
     if (stride < 2 || stride > kMaxStride ||
         shapes.split(stores[0]->offset).first != Polynomial::of_atom(shapes.variable()) * stride)
       return false;
-    std::int64_t place = 0;
+    std::int64_t position = 0;
     return std::ranges::all_of(
-        stores, [&](const Store* store) { return !store->adds && offset(store) == offset(stores[0]) + place++; });
+        stores, [&](const Store* store) { return !store->adds && offset(store) == offset(stores[0]) + position++; });
   };
   std::erase_if(groups, [&](const auto& entry) {
     return used_otherwise.contains(entry.first) || shapes.is_private(entry.first) || !fills_a_run(entry.second.stores);

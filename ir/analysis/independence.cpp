@@ -52,8 +52,8 @@ class Separation {
     }
     const Polynomial inner = rest - shared_;
     const Polynomial width = facts_.range(stride).high < 0 ? -stride : stride;
-    const auto is_in_row = [&](const Polynomial& place) {
-      return facts_.proves_nonnegative(place) && facts_.proves_nonnegative(width - 1 - place);
+    const auto is_in_row = [&](const Polynomial& position) {
+      return facts_.proves_nonnegative(position) && facts_.proves_nonnegative(width - 1 - position);
     };
     by_rows_ = by_rows_ && (is_in_row(inner) || is_in_row(within_plane(inner, width)));
     if (!row_length_ && !inner.is_constant()) row_length_ = inner.split(inner.terms()[0].atoms().back()).first;

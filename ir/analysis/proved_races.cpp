@@ -141,7 +141,7 @@ class Walk {
     const Buffer* buffer;
     Bits element;
     Touch touch;
-    const Place* place;
+    const Location* location;
   };
   using Accesses = std::vector<Access>;
   struct Value {
@@ -200,16 +200,16 @@ class Walk {
       overrun_.insert(buffer);
       return;
     }
-    record({buffer, *element, touch, place_});
+    record({buffer, *element, touch, location_});
   }
 
   void record(const Access& access) {
-    const auto [buffer, element, touch, place] = access;
+    const auto [buffer, element, touch, location] = access;
     if (side_ != nullptr) side_->push_back(access);
     for (const auto& [loop, iteration] : open_loops_) {
       if (touch != Touch::Read) writes_[{loop, buffer}].insert(iteration);
     }
-    const std::optional<Race> race = finder_.record(buffer, static_cast<std::int64_t>(element), {place, touch});
+    const std::optional<Race> race = finder_.record(buffer, static_cast<std::int64_t>(element), {location, touch});
     if (race && raced_.emplace(race->loop, buffer).second) races_.push_back(*race);
   }
 
@@ -247,7 +247,7 @@ class Walk {
   bool run(std::span<const Stmt> block) {
     for (std::size_t position = 0; position < block.size() && steps_left_-- > 0; ++position) {
       const Stmt& stmt = block[position];
-      place_ = &stmt.place;
+      location_ = &stmt.location;
       ++statement_;
       const auto* exit = stmt.as<Break>();
       if (exit == nullptr) {
@@ -309,7 +309,7 @@ class Walk {
     const auto run_side = [&](bool truth) {
       run(truth ? branch.then_body : branch.else_body);
       if (branch.result == nullptr || steps_left_ <= 0) return;
-      place_ = &stmt.place;
+      location_ = &stmt.location;
       ++statement_;
       bind(branch.result, evaluate(truth ? branch.then_value : branch.else_value));
     };
@@ -362,7 +362,7 @@ class Walk {
   std::uint64_t statement_ = 1;
   std::uint64_t drawn_ = 0;
   int depth_ = 0;
-  const Place* place_ = nullptr;
+  const Location* location_ = nullptr;
   NodeTable<Slot> slots_;
   std::unordered_map<const Buffer*, Bits> numbers_;
   RaceFinder finder_;

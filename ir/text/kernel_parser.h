@@ -14,7 +14,7 @@ namespace lanewise::ir::text {
 /// Reads one kernel, from its parameter list on, into a `Draft`.
 class KernelParser {
  public:
-  KernelParser(Tokens& tokens, const Token& name, Place place);
+  KernelParser(Tokens& tokens, const Token& name, Location location);
 
   Kernel parse();
 
@@ -97,7 +97,7 @@ class KernelParser {
 
   Tokens& tokens_;
   Draft draft_;
-  Place kernel_place_;
+  Location kernel_location_;
   const Token* blamed_;
   std::size_t nesting_ = 0;
   bool in_parameters_ = true;

@@ -20,14 +20,14 @@ constexpr std::size_t kLargest = 16;
 class Namer {
  public:
   Kernel run(const Kernel& kernel) {
-    Kernel result{.name = kernel.name, .context = context_, .place = kernel.place};
+    Kernel result{.name = kernel.name, .context = context_, .location = kernel.location};
     for (const Param& param : kernel.params) {
       result.params.push_back({.variable = param.variable != nullptr ? rebind(param.variable) : nullptr});
     }
     for (std::size_t position = 0; position < kernel.params.size(); ++position) {
       if (const Buffer* buffer = kernel.params[position].buffer) result.params[position].buffer = redeclare(buffer);
     }
-    place_ = &kernel.place;
+    location_ = &kernel.location;
     result.body = copy_block(kernel.body).first;
     return result;
   }
@@ -67,13 +67,13 @@ class Namer {
   /// The statements, and the value at their end.
   std::pair<Block, Expr> copy_block(const Block& block, Expr value = nullptr) {
     Block outer = std::exchange(out_, {});
-    const Place* outer_place = place_;
+    const Location* outer_location = location_;
     const std::size_t outer_aliases = aliased_.size();
     for (const Stmt& stmt : block) {
-      place_ = &stmt.place;
+      location_ = &stmt.location;
       std::visit([&](const auto& node) { copy(node); }, stmt.node);
     }
-    place_ = outer_place;
+    location_ = outer_location;
     if (value != nullptr) value = lower({value})[0];
     for (; aliased_.size() > outer_aliases; aliased_.pop_back()) aliases_.erase(aliased_.back());
     return {std::exchange(out_, std::move(outer)), value};
@@ -81,7 +81,7 @@ class Namer {
 
   template <class Kind>
   void emit(Kind statement) {
-    out_.push_back({std::move(statement), *place_});
+    out_.push_back({std::move(statement), *location_});
   }
 
   void copy(const Let& let) {
@@ -303,7 +303,7 @@ class Namer {
 
   std::shared_ptr<Context> context_ = std::make_shared<Context>();
   Block out_;
-  const Place* place_ = nullptr;
+  const Location* location_ = nullptr;
   std::size_t epoch_ = 0;  ///< Moves on wherever memory may have changed.
   bool named_any_ = false;
   std::deque<Node> stand_ins_;

@@ -20,15 +20,15 @@ std::optional<Enum> find_word(const Words& words, std::string_view word) {
 
 }  // namespace
 
-KernelParser::KernelParser(Tokens& tokens, const Token& name, Place place)
-    : tokens_(tokens), draft_(std::string(name.text)), kernel_place_(std::move(place)), blamed_(&name) {}
+KernelParser::KernelParser(Tokens& tokens, const Token& name, Location location)
+    : tokens_(tokens), draft_(std::string(name.text)), kernel_location_(std::move(location)), blamed_(&name) {}
 
 Kernel KernelParser::parse() {
   try {
-    draft_.place() = kernel_place_;
+    draft_.location() = kernel_location_;
     parameters();
     block(false);
-    return draft_.finish(kernel_place_);
+    return draft_.finish(kernel_location_);
   } catch (const SourceError&) {
     throw;
   } catch (const Error& error) {
@@ -90,7 +90,7 @@ Type KernelParser::type() {
 std::optional<Operand> KernelParser::block(bool may_have_value) {
   tokens_.expect("{");
   const std::size_t outer_names = defined_.size();
-  const Place outer_place = draft_.place();
+  const Location outer_location = draft_.location();
   std::optional<Operand> value;
   for (tokens_.skip_separators(); !tokens_.skip("}");) {
     const Token& first = tokens_.peek();
@@ -104,7 +104,7 @@ std::optional<Operand> KernelParser::block(bool may_have_value) {
       tokens_.fail(first, "this value is not used; name it with 'NAME = ...', or store it");
     }
   }
-  draft_.place() = outer_place;
+  draft_.location() = outer_location;
   forget_since(outer_names);
   return value;
 }
@@ -112,7 +112,7 @@ std::optional<Operand> KernelParser::block(bool may_have_value) {
 std::optional<Operand> KernelParser::statement() {
   const std::string label = tokens_.skip("@") ? tokens_.take_string() : "";
   const Token& first = tokens_.peek();
-  draft_.place() = {first.line, label};
+  draft_.location() = {first.line, label};
   blame(first);
 
   const bool is_word = first.kind == TokenKind::Name || first.kind == TokenKind::Keyword;

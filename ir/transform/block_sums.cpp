@@ -22,37 +22,37 @@ namespace {
 constexpr std::int64_t kMaxRowsOfDoubles = 1024;
 
 Block rearranged(Workspace& workspace, const For& columns, const For& rows, std::int64_t width, std::int64_t block_rows,
-                 const Place& place) {
+                 const Location& location) {
   Context& context = workspace.context;
-  const Blocked column(workspace, columns, width, place);
-  const Blocked row(workspace, rows, block_rows, place);
+  const Blocked column(workspace, columns, width, location);
+  const Blocked row(workspace, rows, block_rows, location);
 
   const std::vector<Reduction>& sums = columns.body[0].as<Fold>()->reductions;
   Block each_block;
   Block clear;
-  Block add{{Fold{sums, row.over_places(rows.body)}, place}};
+  Block add{{Fold{sums, row.over_positions(rows.body)}, location}};
   Block finish;
   Substitution from_totals(context);
   for (const Reduction& reduction : sums) {
     Expr sum = reduction.results[0];
     const Type wide = is_float(sum->type) ? Type::F64 : sum->type;
     const Buffer* totals = context.buffer({sum->name + "_totals", wide, BufferKind::Local, {context.integer(width)}});
-    each_block.push_back({Local{totals}, place});
-    clear.push_back({Store{totals, column.place(), context.constant(wide, 0)}, place});
-    add.push_back({Store{totals, column.place(), context.cast(wide, sum), true}, place});
+    each_block.push_back({Local{totals}, location});
+    clear.push_back({Store{totals, column.position(), context.constant(wide, 0)}, location});
+    add.push_back({Store{totals, column.position(), context.cast(wide, sum), true}, location});
     Expr total = context.variable(sum->name, wide, Role::Value);
-    finish.push_back({Let{total, context.load(totals, column.place())}, place});
+    finish.push_back({Let{total, context.load(totals, column.position())}, location});
     from_totals.replace(sum, context.cast(sum->type, total));
   }
   append(finish, from_totals(Block(columns.body.begin() + 1, columns.body.end())));
-  append(each_block, column.over_places(clear));
-  append(each_block, row.over_blocks(column.over_places(add)));
-  append(each_block, column.over_places(finish));
+  append(each_block, column.over_positions(clear));
+  append(each_block, row.over_blocks(column.over_positions(add)));
+  append(each_block, column.over_positions(finish));
   return simplify(workspace, column.over_blocks(std::move(each_block)));
 }
 
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
-  rewrite_loop(workspace, region, step.subjects[0], [&](const For& columns, const Place& place) {
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& columns, const Location& location) {
     const Fold* fold = columns.body.empty() ? nullptr : columns.body[0].as<Fold>();
     const For* rows = fold != nullptr ? sole_loop(fold->body) : nullptr;
     if (rows == nullptr || feeds_outer_fold({columns.body[0]}))
@@ -67,7 +67,8 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
         throw IllegalStep(fmt::format("a running f64 total of over {} rows would lose accuracy", kMaxRowsOfDoubles));
     }
     require_any_order(workspace, columns);
-    return rearranged(workspace, columns, *rows, step.number("by").value_or(1), step.number("rows").value_or(1), place);
+    return rearranged(workspace, columns, *rows, step.number("by").value_or(1), step.number("rows").value_or(1),
+                      location);
   });
 }
 

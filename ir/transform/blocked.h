@@ -17,45 +17,45 @@ inline void require_blockable(Facts& facts, const For& loop) {
     throw IllegalStep("the bounds of " + label_of(loop) + " must depend on sizes alone, and be far from overflowing");
 }
 
-/// One loop cut into blocks, within which its iterations have places from 0.
+/// One loop cut into blocks, within which its iterations have positions from 0.
 class Blocked {
  public:
-  Blocked(Workspace& workspace, const For& loop, std::int64_t size, const Place& source)
+  Blocked(Workspace& workspace, const For& loop, std::int64_t size, const Location& source)
       : context_(workspace.context),
         source_(source),
         variable_(loop.variable),
         block_(workspace.labels.derive(context_, loop.variable, "block")),
-        place_(variable_like(context_, loop.variable)),
+        position_(variable_like(context_, loop.variable)),
         zero_(context_.integer(0)) {
     Algebra& algebra = workspace.algebra;
     const Polynomial trips = algebra.trips(loop);
     const Polynomial done = Polynomial::of_atom(block_) * size;
     blocks_ = algebra.apply(Op::FloorDiv, trips + size - 1, size);
-    places_ = algebra.apply(Op::Min, trips - done, size);
-    iteration_ = algebra.expr(algebra.polynomial(loop.begin) + done + Polynomial::of_atom(place_));
+    positions_ = algebra.apply(Op::Min, trips - done, size);
+    iteration_ = algebra.expr(algebra.polynomial(loop.begin) + done + Polynomial::of_atom(position_));
   }
 
-  Expr place() const { return place_; }
-  /// The loop of `place()` over one block, without a body.
-  For places() const { return {place_, zero_, places_, {}}; }
-  /// A copy of `body` with the block and the place for the loop's variable.
-  Block at_place(const Block& body) const { return Substitution(context_).replace(variable_, iteration_)(body); }
+  Expr position() const { return position_; }
+  /// The loop of `position()` over one block, without a body.
+  For positions() const { return {position_, zero_, positions_, {}}; }
+  /// A copy of `body` with the block and the position for the loop's variable.
+  Block at_position(const Block& body) const { return Substitution(context_).replace(variable_, iteration_)(body); }
 
   Block over_blocks(Block body) const { return {{For{block_, zero_, blocks_, std::move(body)}, source_}}; }
-  /// A new loop over one block. `body` may use the loop's variable and `place()`.
-  Block over_places(const Block& body) const {
-    return Substitution(context_)(Block{{For{place_, zero_, places_, at_place(body)}, source_}});
+  /// A new loop over one block. `body` may use the loop's variable and `position()`.
+  Block over_positions(const Block& body) const {
+    return Substitution(context_)(Block{{For{position_, zero_, positions_, at_position(body)}, source_}});
   }
 
  private:
   Context& context_;
-  const Place& source_;
+  const Location& source_;
   Expr variable_;
   Expr block_;
-  Expr place_;
+  Expr position_;
   Expr zero_;
   Expr blocks_;
-  Expr places_;
+  Expr positions_;
   Expr iteration_;
 };
 

@@ -19,11 +19,11 @@ constexpr std::int64_t kMaxDistance = 4;
 
 class Carrier {
  public:
-  Carrier(Workspace& workspace, const For& loop, const Place& place)
+  Carrier(Workspace& workspace, const For& loop, const Location& location)
       : context_(workspace.context),
         facts_(workspace.facts),
         loop_(loop),
-        place_(place),
+        location_(location),
         body_(loop.body),
         changes_(Dependence::on_loop(loop)) {}
 
@@ -37,7 +37,7 @@ class Carrier {
     }
     if (ahead_.empty()) throw IllegalStep(label_of(loop_) + " reads back nothing that its last few iterations stored");
     body_.insert(body_.begin() + static_cast<std::ptrdiff_t>(certain), updates_.begin(), updates_.end());
-    ahead_.push_back({For{loop_.variable, loop_.begin, loop_.end, std::move(body_)}, place_});
+    ahead_.push_back({For{loop_.variable, loop_.begin, loop_.end, std::move(body_)}, location_});
     return std::move(ahead_);
   }
 
@@ -79,10 +79,10 @@ class Carrier {
     }
     for (std::size_t older = variables.size(); older-- > 1;) {
       Expr value = context_.variable("", store.buffer->type, Role::Value);
-      updates_.push_back({Let{value, context_.load(variables[older - 1], zero())}, place_});
-      updates_.push_back({Store{variables[older], zero(), value}, place_});
+      updates_.push_back({Let{value, context_.load(variables[older - 1], zero())}, location_});
+      updates_.push_back({Store{variables[older], zero(), value}, location_});
     }
-    if (!variables.empty()) updates_.push_back({Store{variables[0], zero(), store.value}, place_});
+    if (!variables.empty()) updates_.push_back({Store{variables[0], zero(), store.value}, location_});
   }
 
   const Buffer* declare(const Store& store, std::int64_t back, const Polynomial& offset) {
@@ -96,9 +96,9 @@ class Carrier {
         store.buffer, Substitution(context_).replace(loop_.variable, loop_.begin)(facts_.algebra().expr(offset)));
     Expr first = context_.variable("first", type, Role::Value);
     Expr runs = context_.make(Op::Lt, {loop_.begin, loop_.end});
-    append(ahead_, {{Let{first, context_.make(Op::If, {runs, load, context_.constant(type, 0)})}, place_},
-                    {Local{variable}, place_},
-                    {Store{variable, zero(), first}, place_}});
+    append(ahead_, {{Let{first, context_.make(Op::If, {runs, load, context_.constant(type, 0)})}, location_},
+                    {Local{variable}, location_},
+                    {Store{variable, zero(), first}, location_}});
     return variable;
   }
 
@@ -107,7 +107,7 @@ class Carrier {
   Context& context_;
   Facts& facts_;
   const For& loop_;
-  const Place& place_;
+  const Location& location_;
   Block body_;
   Dependence changes_;
   Block ahead_;
@@ -115,9 +115,9 @@ class Carrier {
 };
 
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
-  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Location& location) {
     if (!loop.variable->is_ordered) throw IllegalStep(label_of(loop) + " does not run in order");
-    return simplify(workspace, Carrier(workspace, loop, place).run());
+    return simplify(workspace, Carrier(workspace, loop, location).run());
   });
 }
 

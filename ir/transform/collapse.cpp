@@ -66,7 +66,7 @@ class Collapser {
   For joint_;
 };
 
-Block collapsed(Workspace& workspace, const For& outer, const Place& place, const Step& step) {
+Block collapsed(Workspace& workspace, const For& outer, const Location& location, const Step& step) {
   const For* inner = sole_loop(outer.body);
   if (inner == nullptr || !names(step.subjects[1], label_of(*inner)))
     throw IllegalStep(fmt::format("{} is not all that {} holds", step.subjects[1], label_of(outer)));
@@ -76,14 +76,14 @@ Block collapsed(Workspace& workspace, const For& outer, const Place& place, cons
   if (!collapser.is_countable()) throw IllegalStep("the product of their lengths may overflow");
   const std::optional<For> joint = step.name("using") ? collapser.by_division() : collapser.exactly();
   if (!joint) throw IllegalStep("their variables are also used apart; add 'using division'");
-  return simplify(workspace, {{*joint, place}});
+  return simplify(workspace, {{*joint, location}});
 }
 
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
   if (step.name("using").value_or("division") != "division") throw IllegalStep("only 'division' can follow 'using'");
   require_loops(workspace, region, step.subjects[1]);
   rewrite_loop(workspace, region, step.subjects[0],
-               [&](const For& outer, const Place& place) { return collapsed(workspace, outer, place, step); });
+               [&](const For& outer, const Location& location) { return collapsed(workspace, outer, location, step); });
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ class RowFinder {
   RowFinder(Workspace& workspace, std::int64_t least_row)
       : workspace_(workspace), facts_(workspace.facts), least_row_(least_row) {}
 
-  Buffers run(For& loop, const Place& place, const Buffers& confined) {
+  Buffers run(For& loop, const Location& location, const Buffers& confined) {
     Rows rows;
     for (const Buffer* buffer : confined) rows[buffer];
     measure(loop.body, loop, Dependence::on_loop(loop), rows);
@@ -40,7 +40,7 @@ class RowFinder {
       if (!row || !row->holds) continue;
       row->buffer = workspace_.context.buffer(
           {buffer->name, buffer->type, BufferKind::Local, {workspace_.algebra.expr(row->length)}, buffer->slope});
-      declarations.push_back({Local{row->buffer}, place});
+      declarations.push_back({Local{row->buffer}, location});
       contracted.push_back(buffer);
     }
     move_to_rows(loop.body, rows);
@@ -101,9 +101,9 @@ class RowFinder {
 
 }  // namespace
 
-Buffers contract_to_rows(Workspace& workspace, For& loop, const Place& place, const Buffers& confined,
+Buffers contract_to_rows(Workspace& workspace, For& loop, const Location& location, const Buffers& confined,
                          std::int64_t least_row) {
-  return confined.empty() ? Buffers() : RowFinder(workspace, least_row).run(loop, place, confined);
+  return confined.empty() ? Buffers() : RowFinder(workspace, least_row).run(loop, location, confined);
 }
 
 }  // namespace lanewise::ir

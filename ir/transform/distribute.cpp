@@ -50,16 +50,16 @@ void sink(const Stmt& binding, Block& block) {
 
 class Distributor {
  public:
-  Distributor(Workspace& workspace, const For& rows, const Step& step, const Place& place)
+  Distributor(Workspace& workspace, const For& rows, const Step& step, const Location& location)
       : workspace_(workspace),
         context_(workspace.context),
         step_(step),
-        place_(place),
+        location_(location),
         block_rows_(step.number("by").value_or(1)),
-        row_(workspace, rows, block_rows_, place),
-        rest_(row_.at_place(rows.body)),
+        row_(workspace, rows, block_rows_, location),
+        rest_(row_.at_position(rows.body)),
         written_(buffers_changed(rest_)),
-        ragged_(workspace, row_, reads_, own_, place) {}
+        ragged_(workspace, row_, reads_, own_, location) {}
 
   Block blocks() {
     const Facts::Scope scope(workspace_.facts, *row_.over_blocks({})[0].as<For>());
@@ -96,7 +96,7 @@ class Distributor {
     Block stage;
     for (Stmt& stmt : std::ranges::subrange(rest_.begin(), end)) {
       if (const auto* local = stmt.as<Local>()) {
-        expand(*local->buffer, stmt.place);
+        expand(*local->buffer, stmt.location);
       } else {
         stage.push_back(std::move(stmt));
       }
@@ -112,20 +112,20 @@ class Distributor {
     if (const std::vector<Expr> values = row_values(); !values.empty()) add_loop({}, values);
   }
 
-  void expand(const Buffer& local, const Place& place) {
+  void expand(const Buffer& local, const Location& location) {
     Buffer rows = local;
     rows.extents.insert(step_.name("locals") ? rows.extents.end() : rows.extents.begin(),
                         context_.integer(block_rows_));
     require_small(workspace_, rows.extents, "the rows of " + local.name);
     rows.slope.reset();
-    append(locals_, checks_of_declaration(workspace_.facts, Local{&local}, place));
-    locals_.push_back({Local{expanded_[&local] = context_.buffer(std::move(rows))}, place});
+    append(locals_, checks_of_declaration(workspace_.facts, Local{&local}, location));
+    locals_.push_back({Local{expanded_[&local] = context_.buffer(std::move(rows))}, location});
     own_.insert(&local);
   }
 
   void move_to_rows(Block& block) {
     Algebra& algebra = workspace_.algebra;
-    const Polynomial row = Polynomial::of_atom(row_.place());
+    const Polynomial row = Polynomial::of_atom(row_.position());
     for (Stmt& stmt : block) {
       for (Block* inner : blocks_of(stmt)) move_to_rows(*inner);
       const auto element = element_of(stmt);
@@ -157,16 +157,16 @@ class Distributor {
       const std::string name = value->name.empty() ? "value" : value->name;
       const Buffer* buffer =
           context_.buffer({name + "_rows", value->type, BufferKind::Local, {context_.integer(block_rows_)}});
-      locals_.push_back({Local{buffer}, place_});
-      stores.push_back({Store{buffer, row_.place(), value}, place_});
+      locals_.push_back({Local{buffer}, location_});
+      stores.push_back({Store{buffer, row_.position(), value}, location_});
       Expr read = context_.variable(name, value->type, Role::Value);
       read->hint = value->hint;
-      reads_.push_back({Let{read, context_.load(buffer, row_.place())}, place_});
+      reads_.push_back({Let{read, context_.load(buffer, row_.position())}, location_});
       from_memory.replace(value, read);
     };
     for (const Stmt& stmt : rest_.empty() ? Block() : body) {
       if (can_repeat(stmt)) {
-        reads_.push_back({Let{stmt.as<Let>()->variable, from_memory(stmt.as<Let>()->value)}, stmt.place});
+        reads_.push_back({Let{stmt.as<Let>()->variable, from_memory(stmt.as<Let>()->value)}, stmt.location});
       } else {
         std::ranges::for_each(variables_bound_by(stmt), keep);
       }
@@ -176,7 +176,7 @@ class Distributor {
     append(body, std::move(stores));
     move_to_rows(body);
     for (const Stmt& read : earlier | std::views::reverse) sink(read, body);
-    append(stages_, row_.over_places(body));
+    append(stages_, row_.over_positions(body));
   }
 
   /// The block with other expressions, and the same variables and locals.
@@ -190,7 +190,7 @@ class Distributor {
 
   /// The largest float expressions of the later stages that need only what the rows have kept.
   std::vector<Expr> row_values() const {
-    Dependence later(row_.place());
+    Dependence later(row_.position());
     later.add_bound_in(rest_);
     const auto is_row_value = [&](Expr node) {
       return node->arity > 0 && is_float(node->type) && (node->sources & kFromValues) != 0 &&
@@ -210,7 +210,7 @@ class Distributor {
   Workspace& workspace_;
   Context& context_;
   const Step& step_;
-  const Place& place_;
+  const Location& location_;
   std::int64_t block_rows_;
   Blocked row_;
   Block rest_;
@@ -226,7 +226,7 @@ class Distributor {
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
   if (const auto layout = step.name("locals"); layout && *layout != "interleaved")
     throw IllegalStep("write 'locals interleaved', or leave that clause out");
-  rewrite_loop(workspace, region, step.subjects[0], [&](const For& rows, const Place& place) {
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& rows, const Location& location) {
     const std::int64_t passes =
         std::ranges::count_if(rows.body, [](const Stmt& stmt) { return is_fold(stmt) || is_nest(stmt); });
     if (passes == 0 || passes > kMostPasses)
@@ -240,7 +240,7 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
     }
     require_blockable(workspace.facts, rows);
     require_any_order(workspace, rows);
-    return simplify(workspace, Distributor(workspace, rows, step, place).blocks());
+    return simplify(workspace, Distributor(workspace, rows, step, location).blocks());
   });
 }
 

@@ -99,8 +99,8 @@ class FootprintFinder {
       const bool is_sized = (facts_.algebra().expr(rows.width)->sources & ~kFromSizes) == 0;
       auto at = is_sized ? split_offset(facts_, facts_.polynomial(element.offset), rows.width) : std::nullopt;
       if (!at)
-        throw IllegalStep(
-            fmt::format("line {} may cross the rows of {} that {} writes", stmt.place.line, name, label_of(producer)));
+        throw IllegalStep(fmt::format("line {} may cross the rows of {} that {} writes", stmt.location.line, name,
+                                      label_of(producer)));
       const Polynomial own_row = Polynomial::of_atom(producer.variable);
       if (!first_row) first_row = at->row - own_row;
       at->row = at->row - *first_row;

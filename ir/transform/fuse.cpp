@@ -54,7 +54,7 @@ std::optional<Stmt> take_follower(Block& region, const For* first, const For* se
 }
 
 /// The iterations of `loop` that go with one of `outer`, if its length is a multiple of that one's.
-std::optional<Block> share_of(Workspace& workspace, const For& loop, const Place& place, const For& outer) {
+std::optional<Block> share_of(Workspace& workspace, const For& loop, const Location& location, const For& outer) {
   if (as_integer(loop.begin) != 0 || as_integer(outer.begin) != 0) return std::nullopt;
   Algebra& algebra = workspace.algebra;
   const auto ratio = exact_ratio(workspace.facts, algebra.trips(loop), algebra.trips(outer));
@@ -65,26 +65,26 @@ std::optional<Block> share_of(Workspace& workspace, const For& loop, const Place
   const For inner{variable, loop.begin, algebra.expr(*ratio),
                   Substitution(workspace.context).replace(loop.variable, iteration)(loop.body)};
   const Facts::Scope scope(workspace.facts, outer);
-  return simplify(workspace, {{inner, place}});
+  return simplify(workspace, {{inner, location}});
 }
 
-For joined(Workspace& workspace, const For& first, const Place& first_place, const For& second,
-           const Place& second_place) {
+For joined(Workspace& workspace, const For& first, const Location& first_location, const For& second,
+           const Location& second_location) {
   For both = first;
   for (const For* loop : {&first, &second}) {
     if (has_break(*loop)) throw IllegalStep(label_of(*loop) + " may end early");
   }
   if (first.begin == second.begin && first.end == second.end) {
     if (second.variable->is_ordered && !first.variable->is_ordered) {
-      both = *copy_loop(workspace.context, first, first.begin, first.end, first_place).as<For>();
+      both = *copy_loop(workspace.context, first, first.begin, first.end, first_location).as<For>();
       both.variable->is_ordered = true;
     }
     append(both.body, Substitution(workspace.context).replace(second.variable, both.variable)(second.body));
   } else if (runs_in_order(first) || runs_in_order(second)) {
     throw IllegalStep("one of them runs in order, so they must have one range");
-  } else if (auto later = share_of(workspace, second, second_place, first)) {
+  } else if (auto later = share_of(workspace, second, second_location, first)) {
     append(both.body, std::move(*later));
-  } else if (auto earlier = share_of(workspace, first, first_place, second)) {
+  } else if (auto earlier = share_of(workspace, first, first_location, second)) {
     both = second;
     both.body.insert(both.body.begin(), earlier->begin(), earlier->end());
   } else {
@@ -93,13 +93,13 @@ For joined(Workspace& workspace, const For& first, const Place& first_place, con
   return both;
 }
 
-Block fused(Workspace& workspace, const For& first, const Place& place, Stmt follower) {
+Block fused(Workspace& workspace, const For& first, const Location& location, Stmt follower) {
   const For& second = *fusible_loop(follower);
   // Trusted accesses have no checks of their own, so they may rely on any.
   if (workspace.options.trust_bounds && contains<Check>(first.body) && !stays_inside(workspace.facts, second))
     throw IllegalStep(
         fmt::format("the trusted accesses of {} may rely on a check in {}", label_of(second), label_of(first)));
-  Stmt both{joined(workspace, first, place, second, follower.place), place};
+  Stmt both{joined(workspace, first, location, second, follower.location), location};
   for (const Buffer* buffer : buffers_passed(first.body, second.body)) {
     if (!touches_apart(workspace.facts, *both.as<For>(), {buffer}))
       throw IllegalStep(fmt::format("two iterations may then touch one element of {}", buffer->name));
@@ -117,7 +117,7 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
     throw IllegalStep(
         fmt::format("{} must come right after {}, which must end no reduction", step.subjects[1], step.subjects[0]));
   rewrite_loops(workspace, region, {&first},
-                [&](const For& loop, const Place& place) { return fused(workspace, loop, place, *follower); });
+                [&](const For& loop, const Location& location) { return fused(workspace, loop, location, *follower); });
 }
 
 }  // namespace

@@ -21,19 +21,19 @@ class Guarder {
  public:
   Guarder(Facts& facts, Block& output) : facts_(facts), context_(facts.context()), output_(output) {}
 
-  Expr guarded(Expr root, const Place& place) {
+  Expr guarded(Expr root, const Location& location) {
     const auto is_done = [&](Expr node) { return rewritten_.contains(node); };
-    post_order(root, is_done, [&](Expr node) { rewrite(node, place); });
+    post_order(root, is_done, [&](Expr node) { rewrite(node, location); });
     return rewritten_.at(root);
   }
 
  private:
-  void rewrite(Expr node, const Place& place) {
+  void rewrite(Expr node, const Location& location) {
     std::vector<Expr> operands;
     bool is_lazy = false;
     for (Expr operand : node->operands()) {
       // The printer must repeat what can fail in each lazy side that uses it, so nested sides would double in size.
-      if (can_fail(node) && lazy_.contains(rewritten_.at(operand))) name(operand, place);
+      if (can_fail(node) && lazy_.contains(rewritten_.at(operand))) name(operand, location);
       is_lazy |= lazy_.contains(operands.emplace_back(rewritten_.at(operand)));
     }
     Expr result = context_.rebuild(node, operands);
@@ -44,9 +44,9 @@ class Guarder {
     rewritten_[node] = inherit(result, node);
   }
 
-  void name(Expr node, const Place& place) {
+  void name(Expr node, const Location& location) {
     Expr variable = context_.variable(node->name, node->type, Role::Value);
-    output_.push_back({Let{variable, std::exchange(rewritten_.at(node), variable)}, place});
+    output_.push_back({Let{variable, std::exchange(rewritten_.at(node), variable)}, location});
   }
 
   Facts& facts_;
@@ -71,7 +71,7 @@ Block guard_speculation(Workspace& workspace, const Block& body) {
       if (const auto* branch = stmt.as<If>()) facts.assume(branch->condition, inner == &branch->then_body);
       *inner = guard_speculation(workspace, *inner);
     }
-    map_exprs(stmt, [&](Expr expr) { return guarder.guarded(expr, original.place); });
+    map_exprs(stmt, [&](Expr expr) { return guarder.guarded(expr, original.location); });
     result.push_back(std::move(stmt));
     facts.learn(original);
   }

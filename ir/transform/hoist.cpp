@@ -23,7 +23,7 @@ class Hoister {
   std::optional<Stmt> lift(const Stmt& stmt) {
     if (!after_break_ && can_move(stmt)) return guarded(stmt);
     if (const auto* check = stmt.as<Check>(); check != nullptr && !after_break_) {
-      if (auto at_ends = over_whole_range(*check)) return guarded({std::move(*at_ends), stmt.place});
+      if (auto at_ends = over_whole_range(*check)) return guarded({std::move(*at_ends), stmt.location});
     }
     after_break_ = after_break_ || stmt.as<Break>() != nullptr;
     for (Expr variable : variables_bound_by(stmt)) changes_.add(variable);
@@ -111,18 +111,18 @@ class Hoister {
 }  // namespace
 
 Block hoist(Workspace& workspace, const Block& body) {
-  return rewrite_loops_upward(workspace, body, [&](const For& loop, const Place& place) -> std::optional<Block> {
+  return rewrite_loops_upward(workspace, body, [&](const For& loop, const Location& location) -> std::optional<Block> {
     Hoister hoister(workspace, loop);
     Block ahead;
     For rest{loop.variable, loop.begin, loop.end, {}};
     for (const Stmt& stmt : loop.body) {
       const auto lifted = hoister.lift(stmt);
       if (lifted && stmt.as<Check>() != nullptr)
-        workspace.remark(stmt.place, "a check moved out of the loop over " + loop.variable->name);
+        workspace.remark(stmt.location, "a check moved out of the loop over " + loop.variable->name);
       (lifted ? ahead : rest.body).push_back(lifted.value_or(stmt));
     }
     if (ahead.empty()) return std::nullopt;
-    ahead.push_back({std::move(rest), place});
+    ahead.push_back({std::move(rest), location});
     return ahead;
   });
 }

@@ -78,7 +78,7 @@ Kernel hoist_constants(Kernel& kernel, const BufferSet& constants) {
   BufferSet known = constants;
   const std::vector<bool> moves = find_movable(kernel.body, known, dependence_on_the_call(kernel, constants));
 
-  Kernel prepare{.name = kernel.name + "_prepare", .context = kernel.context, .place = kernel.place};
+  Kernel prepare{.name = kernel.name + "_prepare", .context = kernel.context, .location = kernel.location};
   std::ranges::copy_if(kernel.params, std::back_inserter(prepare.params), [&](const Param& param) {
     return param.buffer != nullptr ? constants.contains(param.buffer) : !changes(param.variable);
   });
@@ -97,7 +97,7 @@ Kernel hoist_constants(Kernel& kernel, const BufferSet& constants) {
   Substitution as_inputs(context);
   for (const Buffer* local : filled) {
     if (!needed.contains(local)) {
-      prepare.body.insert(prepare.body.begin(), {Local{local}, kernel.place});
+      prepare.body.insert(prepare.body.begin(), {Local{local}, kernel.location});
       continue;
     }
     const std::string name = free_name(schedule_name(local->name), kernel.params, prepare.params);

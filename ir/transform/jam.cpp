@@ -32,11 +32,11 @@ class Jammer {
     for (const Stmt& stmt : block) {
       const auto* branch = stmt.as<If>();
       if (const auto* inner = stmt.as<For>()) {
-        result.push_back({jam(*inner), stmt.place});
+        result.push_back({jam(*inner), stmt.location});
       } else if (const auto* fold = stmt.as<Fold>()) {
-        result.push_back({jam(*fold), stmt.place});
+        result.push_back({jam(*fold), stmt.location});
       } else if (branch != nullptr && !differs_(branch->condition)) {
-        result.push_back({If{branch->condition, jam(branch->then_body), jam(branch->else_body)}, stmt.place});
+        result.push_back({If{branch->condition, jam(branch->then_body), jam(branch->else_body)}, stmt.location});
       } else if (is_shared(stmt)) {
         result.push_back(stmt);
       } else {
@@ -88,7 +88,7 @@ class Jammer {
   std::vector<Substitution> copies_;
 };
 
-Block jammed(Workspace& workspace, const For& loop, std::int64_t copies, const Place& place) {
+Block jammed(Workspace& workspace, const For& loop, std::int64_t copies, const Location& location) {
   Context& context = workspace.context;
   Algebra& algebra = workspace.algebra;
   const Polynomial begin = algebra.polynomial(loop.begin);
@@ -106,20 +106,20 @@ Block jammed(Workspace& workspace, const For& loop, std::int64_t copies, const P
   for (std::int64_t copy = 0; copy < copies; ++copy) iterations.push_back(algebra.expr(begin + done + copy));
   // A negative length must not move the remainder's start below its end.
   Expr tiles = algebra.apply(Op::FloorDiv, algebra.polynomial(algebra.apply(Op::Max, trips, 0)), copies);
-  Block result{{For{tile, context.integer(0), tiles, Jammer(context, loop, iterations).jam(loop.body)}, place}};
+  Block result{{For{tile, context.integer(0), tiles, Jammer(context, loop, iterations).jam(loop.body)}, location}};
   if (trips.content() % copies != 0 || trips.constant() % copies != 0) {
     Expr rest = workspace.labels.derive(context, loop.variable, "rest");
     Expr first = algebra.expr(begin + (algebra.polynomial(tiles) * copies));
     result.push_back(
-        {For{rest, first, loop.end, Substitution(context).replace(loop.variable, rest)(loop.body)}, place});
+        {For{rest, first, loop.end, Substitution(context).replace(loop.variable, rest)(loop.body)}, location});
   }
   return simplify(workspace, result);
 }
 
 void apply_jam(Workspace& workspace, Block& region, const Step& step) {
   require_copies_keep_order(workspace, region, step.subjects[0]);
-  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
-    return jammed(workspace, loop, step.number("by").value_or(1), place);
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Location& location) {
+    return jammed(workspace, loop, step.number("by").value_or(1), location);
   });
 }
 

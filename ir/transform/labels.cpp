@@ -113,9 +113,9 @@ void Labels::take_again(const std::vector<std::string>& labels) {
   for (const std::string& label : labels) take(label);
 }
 
-std::string Labels::take(const std::string& wish) {
-  std::string label = wish;
-  for (int number = 2; !taken_.insert(label).second; ++number) label = fmt::format("{}_{}", wish, number);
+std::string Labels::take(const std::string& requested) {
+  std::string label = requested;
+  for (int number = 2; !taken_.insert(label).second; ++number) label = fmt::format("{}_{}", requested, number);
   return order_.emplace_back(std::move(label));
 }
 

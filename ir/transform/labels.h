@@ -43,7 +43,7 @@ class Labels {
   void take_again(const std::vector<std::string>& labels);
 
  private:
-  std::string take(const std::string& wish);
+  std::string take(const std::string& requested);
 
   std::unordered_set<std::string> taken_;
   std::vector<std::string> order_;

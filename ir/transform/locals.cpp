@@ -94,9 +94,9 @@ const For* loop_confining(const Block& block, const Buffer* local) {
   return inner != nullptr ? inner : loop;
 }
 
-Block checks_of_declaration(Facts& facts, const Local& local, const Place& place) {
+Block checks_of_declaration(Facts& facts, const Local& local, const Location& location) {
   Block checks;
-  for (Check& check : length_checks(facts, *local.buffer)) checks.push_back({std::move(check), place});
+  for (Check& check : length_checks(facts, *local.buffer)) checks.push_back({std::move(check), location});
   return checks;
 }
 
@@ -108,7 +108,7 @@ void drop_declarations(Facts& facts, Block& block, const BufferSet& replaced) {
   const LiveRanges ranges = live_ranges(block);
   for (Stmt& stmt : std::exchange(block, {})) {
     if (is_replaced(stmt) && !ranges.contains(stmt.as<Local>()->buffer)) {
-      append(block, checks_of_declaration(facts, *stmt.as<Local>(), stmt.place));
+      append(block, checks_of_declaration(facts, *stmt.as<Local>(), stmt.location));
     } else {
       block.push_back(std::move(stmt));
     }

@@ -22,14 +22,14 @@ std::vector<Buffers> confined_to_statements(const Block& block, const LiveRanges
 
 /// Gives each iteration of `loop` its own copy of those of `confined`, locals that nothing else touches, of which it
 /// keeps to one row that may have `least_row` elements. Returns them. The facts are those inside the loop.
-Buffers contract_to_rows(Workspace& workspace, For& loop, const Place& place, const Buffers& confined,
+Buffers contract_to_rows(Workspace& workspace, For& loop, const Location& location, const Buffers& confined,
                          std::int64_t least_row);
 
 /// The innermost loop that holds other loops and every access to `local`; or null.
 const For* loop_confining(const Block& block, const Buffer* local);
 
 /// What stands for a declaration that moves or goes, so that a bad length still fails there.
-Block checks_of_declaration(Facts& facts, const Local& local, const Place& place);
+Block checks_of_declaration(Facts& facts, const Local& local, const Location& location);
 
 /// Replaces the declarations of those of `replaced` that the block no longer touches by their checks.
 void drop_declarations(Facts& facts, Block& block, const BufferSet& replaced);

@@ -11,7 +11,7 @@ namespace lanewise::ir {
 namespace {
 
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
-  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Location& location) {
     Context& context = workspace.context;
     Algebra& algebra = workspace.algebra;
     if (is_fixed_at_entry(loop.begin) && is_fixed_at_entry(loop.end))
@@ -22,9 +22,10 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
     Expr done = variable_like(context, loop.variable);
     done->is_ordered = true;
     Block body{
-        {Break{context.make(Op::Not, {context.make(Op::Lt, {done, algebra.expr(algebra.trips(loop))})})}, place}};
+        {Break{context.make(Op::Not, {context.make(Op::Lt, {done, algebra.expr(algebra.trips(loop))})})}, location}};
     append(body, Substitution(context).replace(loop.variable, context.make(Op::Add, {loop.begin, done}))(loop.body));
-    return simplify(workspace, {{For{done, context.integer(0), context.integer(trips.high), std::move(body)}, place}});
+    return simplify(workspace,
+                    {{For{done, context.integer(0), context.integer(trips.high), std::move(body)}, location}});
   });
 }
 

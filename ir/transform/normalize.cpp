@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "ir/analysis/steering.h"
+#include "ir/analysis/control_dependence.h"
 #include "ir/transform/rewrite.h"
 
 namespace lanewise::ir {
@@ -55,47 +55,47 @@ class Normalizer {
  private:
   void add_block(const Block& block) {
     for (const Stmt& stmt : block) {
-      start_statement(stmt.place);
-      std::visit([&](const auto& node) { add(node, stmt.place); }, stmt.node);
+      start_statement(stmt.location);
+      std::visit([&](const auto& node) { add(node, stmt.location); }, stmt.node);
     }
   }
 
-  void start_statement(const Place& place) {
-    place_ = place;
+  void start_statement(const Location& location) {
+    location_ = location;
     evaluated_.assign(1, {});
   }
 
   Stmt guarded(Stmt stmt) const {
     if (is_true(guard_)) return stmt;
-    const Place place = stmt.place;
-    return {If{.condition = guard_, .then_body = {std::move(stmt)}}, place};
+    const Location location = stmt.location;
+    return {If{.condition = guard_, .then_body = {std::move(stmt)}}, location};
   }
 
-  void add(const Let& let, const Place& /*place*/) { bind(let.variable, value(let.value)); }
+  void add(const Let& let, const Location& /*location*/) { bind(let.variable, value(let.value)); }
 
-  void add(const Store& store, const Place& place) {
+  void add(const Store& store, const Location& location) {
     Expr offset = value(store.offset);
     Expr stored = value(store.value);
     require_inside(*store.buffer, offset);
-    output_->push_back(guarded({Store{store.buffer, offset, stored, store.adds}, place}));
+    output_->push_back(guarded({Store{store.buffer, offset, stored, store.adds}, location}));
   }
 
-  void add(const Check& check, const Place& /*place*/) {
+  void add(const Check& check, const Location& /*location*/) {
     const auto optional_value = [&](Expr expr) { return expr == nullptr ? nullptr : value(expr); };
     require(
         {value(check.condition), check.kind, check.subject, optional_value(check.value), optional_value(check.limit)});
   }
 
-  void add(const Local& local, const Place& place) { output_->push_back({local, place}); }
+  void add(const Local& local, const Location& location) { output_->push_back({local, location}); }
 
   /// The passes move uses about, and `release_locals` then finds the ends anew.
-  void add(const Release& /*release*/, const Place& /*place*/) {}
+  void add(const Release& /*release*/, const Location& /*location*/) {}
 
-  void add(const For& loop, const Place& place) {
+  void add(const For& loop, const Location& location) {
     Expr begin = bound(loop.begin);
     Expr end = bound(loop.end);
     Expr variable = values_[loop.variable] = variable_like(context_, loop.variable);
-    output_->push_back(guarded({For{variable, begin, end, nested(loop.body)}, place}));
+    output_->push_back(guarded({For{variable, begin, end, nested(loop.body)}, location}));
   }
 
   /// As a `Let`, a load keeps its place behind its check, whatever becomes of the loop. Loops with one bound share the
@@ -107,29 +107,29 @@ class Normalizer {
     return (known != bounds_.end() ? *known : bounds_.emplace_back(pinned(result), result)).variable;
   }
 
-  void add(const Break& exit, const Place& place) {
+  void add(const Break& exit, const Location& location) {
     Expr condition = value(exit.condition);
-    output_->push_back({Break{condition}, place});
+    output_->push_back({Break{condition}, location});
   }
 
-  void add(Scan scan, const Place& place) {
+  void add(Scan scan, const Location& location) {
     for (std::size_t member = 0; member < scan.values.size(); ++member) {
       Expr& term = scan.values[member] = value(scan.values[member]);
       if (!is_true(guard_)) term = context_.make(Op::Select, {guard_, term, scan.identities[member]});
     }
     for (Expr& result : scan.results) result = values_[result] = variable_like(context_, result);
-    output_->push_back({std::move(scan), place});
+    output_->push_back({std::move(scan), location});
   }
 
-  void add(const If& branch, const Place& place) {
+  void add(const If& branch, const Location& location) {
     Expr condition = value(branch.condition);
     if (branch.result == nullptr) {
-      output_->push_back(guarded({If{condition, nested(branch.then_body), nested(branch.else_body)}, place}));
+      output_->push_back(guarded({If{condition, nested(branch.then_body), nested(branch.else_body)}, location}));
       return;
     }
     const auto side = [&](const Block& body, Expr result) {
       add_block(body);
-      start_statement(place);
+      start_statement(location);
       return value(result);
     };
     bind(branch.result, choose(
@@ -137,7 +137,7 @@ class Normalizer {
                             [&] { return side(branch.else_body, branch.else_value); }));
   }
 
-  void add(Fold fold, const Place& place) {
+  void add(Fold fold, const Location& location) {
     for (Reduction& reduction : fold.reductions) {
       for (Expr& result : reduction.results) result = values_[result] = variable_like(context_, result);
       if (reduction.kind != ReduceKind::Dot) continue;
@@ -145,11 +145,11 @@ class Normalizer {
       if (is_integer(reduction.results[0]->type)) reduction.kind = ReduceKind::Sum;
     }
     fold.body = nested(fold.body);
-    if (!is_true(guard_)) fold.body = {{If{.condition = guard_, .then_body = std::move(fold.body)}, place}};
-    output_->push_back({std::move(fold), place});
+    if (!is_true(guard_)) fold.body = {{If{.condition = guard_, .then_body = std::move(fold.body)}, location}};
+    output_->push_back({std::move(fold), location});
   }
 
-  void add(Accumulate accumulate, const Place& place) {
+  void add(Accumulate accumulate, const Location& location) {
     accumulate.target = value(accumulate.target);
     for (Expr& operand : accumulate.operands) operand = value(operand);
     if (dots_.contains(accumulate.target) && accumulate.operands.size() == 2) {
@@ -159,7 +159,7 @@ class Normalizer {
       };
       accumulate.operands = {as_float(factor(1)) == 1.0 ? factor(0) : context_.make(Op::Mul, {factor(0), factor(1)})};
     }
-    output_->push_back(guarded({std::move(accumulate), place}));
+    output_->push_back(guarded({std::move(accumulate), location}));
   }
 
   void bind(Expr variable, Expr bound) {
@@ -218,7 +218,7 @@ class Normalizer {
   Expr load(const Buffer* buffer, Expr offset) {
     require_inside(*buffer, offset);
     Expr loaded = context_.load(buffer, offset);
-    if (loaded->line == 0) loaded->line = place_.line;
+    if (loaded->line == 0) loaded->line = location_.line;
     if (!is_true(guard_)) loaded = context_.make(Op::If, {guard_, loaded, context_.constant(buffer->type, 0)});
     return written_.contains(buffer) || buffer->kind == BufferKind::Local ? pinned(loaded) : loaded;
   }
@@ -237,7 +237,7 @@ class Normalizer {
 
   Expr pinned(Expr expr) {
     Expr variable = context_.variable(expr->name, expr->type, Role::Value);
-    output_->push_back({Let{variable, expr}, place_});
+    output_->push_back({Let{variable, expr}, location_});
     return variable;
   }
 
@@ -249,7 +249,7 @@ class Normalizer {
 
   void require(Check check) {
     if (!is_true(guard_)) check.condition = context_.make(Op::Or, {context_.make(Op::Not, {guard_}), check.condition});
-    output_->push_back({std::move(check), place_});
+    output_->push_back({std::move(check), location_});
   }
 
   Context& context_;
@@ -259,7 +259,7 @@ class Normalizer {
   BufferSet written_;
   Expr guard_;  ///< The conditions of the if-expressions around this point.
   Block* output_ = nullptr;
-  Place place_;
+  Location location_;
   std::unordered_map<Expr, Expr> values_;
   std::vector<Let> bounds_;                                ///< Those of the open blocks.
   std::unordered_set<Expr> dots_;                          ///< The results of `reduce_dot`.
@@ -270,8 +270,8 @@ class Normalizer {
 
 Block normalize(Workspace& workspace, const Block& body) {
   Block result = Normalizer(workspace, body, /*pins_zeros=*/false).nested(body);
-  // Every `relu` would be a `Let`, and hinder the passes, if zeros were pinned where they cannot steer.
-  if (is_steered_by_a_zeros_sign(result)) result = Normalizer(workspace, body, /*pins_zeros=*/true).nested(body);
+  // Every `relu` would be a `Let`, and hinder the passes, if zeros were pinned where no control depends on them.
+  if (control_depends_on_a_zeros_sign(result)) result = Normalizer(workspace, body, /*pins_zeros=*/true).nested(body);
   return result;
 }
 

@@ -79,7 +79,7 @@ class Overwriter {
         if (proofs_left <= 0) return;
         continue;
       }
-      workspace_.remark(stmt.place, next->name + " is computed in place, in the memory of " + (*old)->name);
+      workspace_.remark(stmt.location, next->name + " is computed in place, in the memory of " + (*old)->name);
       renaming[next] = *old;
       replaced_.insert(next);
       rename(stmt, renaming);

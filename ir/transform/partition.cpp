@@ -31,13 +31,13 @@ std::vector<Polynomial> switches_of(Facts& facts, Expr node) {
 /// Splits one loop.
 class LoopSplitter {
  public:
-  LoopSplitter(Workspace& workspace, const Place& place, std::int64_t shortest)
-      : workspace_(workspace), facts_(workspace.facts), place_(place), shortest_vector_(shortest) {}
+  LoopSplitter(Workspace& workspace, const Location& location, std::int64_t shortest)
+      : workspace_(workspace), facts_(workspace.facts), location_(location), shortest_vector_(shortest) {}
 
   int splits() const { return splits_; }
   Block split(const For& loop) {
     Expr point = splits_ < kMaxSplits && !is_tiny(loop.begin, loop.end) ? choose_point(loop) : nullptr;
-    if (point == nullptr) return {{loop, place_}};
+    if (point == nullptr) return {{loop, location_}};
     ++splits_;
     Context& context = workspace_.context;
     Block parts = part(loop, loop.begin, context.make(Op::Min, {point, loop.end}));
@@ -47,7 +47,7 @@ class LoopSplitter {
 
  private:
   Block part(const For& loop, Expr begin, Expr end) {
-    const Stmt copy = copy_loop(workspace_.context, loop, begin, end, place_);
+    const Stmt copy = copy_loop(workspace_.context, loop, begin, end, location_);
     Block simplified = simplify(workspace_, {copy});
     const For* still_a_loop = sole_loop(simplified);
     return still_a_loop != nullptr && still_a_loop->variable == copy.as<For>()->variable ? split(*still_a_loop)
@@ -106,7 +106,7 @@ class LoopSplitter {
 
   Workspace& workspace_;
   Facts& facts_;
-  const Place& place_;
+  const Location& location_;
   std::int64_t shortest_vector_;
   int splits_ = 0;
   std::vector<Expr> used_;
@@ -114,14 +114,14 @@ class LoopSplitter {
 
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
   require_copies_keep_order(workspace, region, step.subjects[0]);
-  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Location& location) {
     if (contains<For>(loop.body) && !loop.variable->is_ordered) require_any_order(workspace, loop);
-    LoopSplitter splitter(workspace, place, step.number("shortest").value_or(0));
+    LoopSplitter splitter(workspace, location, step.number("shortest").value_or(0));
     Block parts = splitter.split(loop);
     if (splitter.splits() == 0)
       throw IllegalStep(fmt::format("no condition changes at a known iteration of {}", label_of(loop)));
-    workspace.remark(place, fmt::format("the loop over {} was split into {} parts where its conditions change",
-                                        loop.variable->name, splitter.splits() + 1));
+    workspace.remark(location, fmt::format("the loop over {} was split into {} parts where its conditions change",
+                                           loop.variable->name, splitter.splits() + 1));
     return parts;
   });
 }

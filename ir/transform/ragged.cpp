@@ -75,7 +75,7 @@ SumNest read_sum_nest(const Stmt& stmt) {
 }  // namespace
 
 bool RaggedRows::varies(Expr expr) const {
-  Dependence changes(rows_.place());
+  Dependence changes(rows_.position());
   changes.add_bound_in(bindings_);
   return changes(expr);
 }
@@ -94,11 +94,11 @@ Expr RaggedRows::limit(Expr bound, End end, bool& is_tight) {
   }
   Algebra& algebra = workspace_.algebra;
   const Polynomial value = algebra.polynomial(bound);
-  const auto [slope, rest] = value.split(rows_.place());
-  const Facts::Scope scope(workspace_.facts, rows_.places());
+  const auto [slope, rest] = value.split(rows_.position());
+  const Facts::Scope scope(workspace_.facts, rows_.positions());
   if (slope.is_constant() && !varies(algebra.expr(rest)) && workspace_.facts.is_small(value)) {
     const bool is_last = (slope.constant() > 0) == (end == End::Greatest);
-    return algebra.expr(is_last ? rest + slope * (algebra.trips(rows_.places()) - 1) : rest);
+    return algebra.expr(is_last ? rest + slope * (algebra.trips(rows_.positions()) - 1) : rest);
   }
   is_tight = false;
   return nullptr;
@@ -106,7 +106,7 @@ Expr RaggedRows::limit(Expr bound, End end, bool& is_tight) {
 
 For RaggedRows::with_near_bounds(const For& loop) {
   Facts& facts = workspace_.facts;
-  const Facts::Scope scope(facts, rows_.places());
+  const Facts::Scope scope(facts, rows_.positions());
   for (const Stmt& stmt : bindings_) facts.learn(stmt);
   const auto near = [&](Expr bound, Op op, std::int64_t limit) {
     return facts.is_small(facts.polynomial(bound)) ? bound : context_.make(op, {bound, context_.integer(limit)});
@@ -125,15 +125,16 @@ Expr RaggedRows::extreme(Expr bound, End end, Block& ahead) {
   if (is_tight) return known = closed;
 
   Facts& facts = workspace_.facts;
-  const Facts::Scope scope(facts, rows_.places());
+  const Facts::Scope scope(facts, rows_.positions());
   for (const Stmt& stmt : bindings_) facts.learn(stmt);
   if (!facts.is_small(facts.polynomial(bound))) throw IllegalStep("the bounds of a ragged loop may be too large");
   Expr found = context_.variable(end == End::Least ? "least" : "greatest", Type::I64, Role::Value);
   found->hint = std::max<std::int64_t>(typical_value(facts, bound), 1);
   Block each_row = bindings_;
-  each_row.push_back({Accumulate{found, {bound}}, place_});
+  each_row.push_back({Accumulate{found, {bound}}, location_});
   ahead.push_back(
-      {Fold{{{end == End::Least ? ReduceKind::Min : ReduceKind::Max, {found}}}, rows_.over_places(each_row)}, place_});
+      {Fold{{{end == End::Least ? ReduceKind::Min : ReduceKind::Max, {found}}}, rows_.over_positions(each_row)},
+       location_});
   // These clamps change nothing. They state what no analysis knows of a reduction's result.
   const auto clamp = [&](Op op, End side, std::int64_t constant) {
     bool ignored = true;
@@ -172,13 +173,13 @@ Block RaggedRows::predicated(const For& loop, Expr is_inside, const Fold* fold) 
     auto* accumulate = stmt.as<Accumulate>();
     if (store != nullptr && can_blend(*store, loop)) {
       Expr old = context_.variable("old", store->buffer->type, Role::Value);
-      result.push_back({Let{old, context_.load(store->buffer, store->offset)}, stmt.place});
+      result.push_back({Let{old, context_.load(store->buffer, store->offset)}, stmt.location});
       store->value = choose(store->value, old);
     } else if (Expr identity = accumulate != nullptr ? identity_of(context_, fold, accumulate->target) : nullptr;
                identity != nullptr && is_harmless(facts, {stmt})) {
       accumulate->operands[0] = choose(accumulate->operands[0], identity);
     } else if (feeds_outer_fold({stmt}) || !is_harmless(facts, {stmt})) {
-      result.push_back({If{.condition = is_inside, .then_body = {next, loop.body.end()}}, stmt.place});
+      result.push_back({If{.condition = is_inside, .then_body = {next, loop.body.end()}}, stmt.location});
       break;
     }
     facts.learn(stmt);
@@ -197,7 +198,7 @@ Stmt RaggedRows::widen(Stmt pass, Block& ahead) {
   if (varies(row.end)) is_inside = algebra.both(is_inside, context_.make(Op::Lt, {loop.variable, row.end}));
   loop.begin = extreme(row.begin, End::Least, ahead);
   loop.end = extreme(row.end, End::Greatest, ahead);
-  const Facts::Scope scope(workspace_.facts, rows_.places());
+  const Facts::Scope scope(workspace_.facts, rows_.positions());
   for (const Stmt& stmt : bindings_) workspace_.facts.learn(stmt);
   loop.body = predicated(loop, is_inside, fold);
   return pass;
@@ -213,8 +214,8 @@ std::vector<Stmt> RaggedRows::peel(const Stmt& nest, Block& ahead) {
   Expr end = extreme(terms.end, End::Least, ahead);
 
   Algebra& algebra = workspace_.algebra;
-  std::vector<Expr> extents{context_.integer(workspace_.facts.range(rows_.places().end).high)};
-  Polynomial position = Polynomial::of_atom(rows_.place());
+  std::vector<Expr> extents{context_.integer(workspace_.facts.range(rows_.positions().end).high)};
+  Polynomial position = Polynomial::of_atom(rows_.position());
   for (const For* loop : sums.loops) {
     extents.push_back(loop->end);
     position = algebra.multiply(position, algebra.polynomial(loop->end)) + Polynomial::of_atom(loop->variable);
@@ -228,7 +229,7 @@ std::vector<Stmt> RaggedRows::peel(const Stmt& nest, Block& ahead) {
                                      .kind = BufferKind::Local,
                                      .extents = extents,
                                      .is_small = true}));
-    ahead.push_back({Local{edges.back()}, place_});
+    ahead.push_back({Local{edges.back()}, location_});
   }
 
   std::vector<Stmt> nests;
@@ -242,14 +243,14 @@ std::vector<Stmt> RaggedRows::peel(const Stmt& nest, Block& ahead) {
     Block finish = is_last ? Block(after_fold, sums.body().end()) : Block();
     for (std::size_t index = 0; index < edges.size(); ++index) {
       Expr sum = sums.fold().reductions[index].results[0];
-      if (!is_last) finish.push_back({Store{edges[index], algebra.expr(position), sum}, place_});
+      if (!is_last) finish.push_back({Store{edges[index], algebra.expr(position), sum}, location_});
       if (nests.empty()) continue;
       Expr earlier = context_.variable(edges[index]->name, sum->type, Role::Value);
-      body.push_back({Let{earlier, context_.load(edges[index], algebra.expr(position))}, place_});
+      body.push_back({Let{earlier, context_.load(edges[index], algebra.expr(position))}, location_});
       total.replace(sum, context_.make(Op::Add, {sum, earlier}));
     }
     append(body, total(finish));
-    nests.push_back(nested_in(sums.loops, std::move(body), nest.place)[0]);
+    nests.push_back(nested_in(sums.loops, std::move(body), nest.location)[0]);
   };
   if (varies(terms.begin)) add_part(terms.begin, context_.make(Op::Min, {terms.end, begin}), false);
   if (varies(terms.end)) add_part(context_.make(Op::Max, {begin, end}), terms.end, false);

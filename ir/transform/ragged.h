@@ -11,13 +11,14 @@ namespace lanewise::ir {
 class RaggedRows {
  public:
   /// `bindings` open each loop over the rows, and `own` are the locals of a single row. Both may grow meanwhile.
-  RaggedRows(Workspace& workspace, const Blocked& rows, const Block& bindings, const BufferSet& own, const Place& place)
+  RaggedRows(Workspace& workspace, const Blocked& rows, const Block& bindings, const BufferSet& own,
+             const Location& location)
       : workspace_(workspace),
         context_(workspace.context),
         rows_(rows),
         bindings_(bindings),
         own_(own),
-        place_(place) {}
+        location_(location) {}
 
   /// The pass over the union of the rows' ranges, where an added iteration has no effect. `ahead` gets what must run
   /// once before it.
@@ -46,7 +47,7 @@ class RaggedRows {
   const Blocked& rows_;
   const Block& bindings_;
   const BufferSet& own_;
-  const Place& place_;
+  const Location& location_;
   std::map<std::pair<Expr, End>, Expr> extremes_;
 };
 

@@ -46,10 +46,10 @@ class Releaser {
     for (std::size_t position = 0; position < block.size(); ++position) {
       const Stmt& stmt = block[position];
       if (const auto* local = stmt.as<Local>(); local != nullptr && moved.contains(local->buffer)) {
-        places_[local->buffer] = stmt.place;
+        locations_[local->buffer] = stmt.location;
         held_.push_back(local->buffer);
         unborn_.insert(local->buffer);
-        append(result, checks_of_declaration(facts_, *local, stmt.place));
+        append(result, checks_of_declaration(facts_, *local, stmt.location));
         continue;
       }
       for (const Buffer* buffer : born[position]) result.push_back(declare(buffer));
@@ -76,14 +76,14 @@ class Releaser {
     dead_.erase(buffer);
     gains_ = gains_ || !dead_.empty() || (huge_one_died_ && is_huge(*buffer));
     placed_.insert(buffer);
-    return {Local{buffer}, places_.at(buffer)};
+    return {Local{buffer}, locations_.at(buffer)};
   }
 
   Stmt release(const Buffer* buffer) {
     gains_ = gains_ || !unborn_.empty();
     huge_one_died_ = huge_one_died_ || is_huge(*buffer);
     dead_.insert(buffer);
-    return {Release{{buffer}}, places_.at(buffer)};
+    return {Release{{buffer}}, locations_.at(buffer)};
   }
 
   bool is_huge(const Buffer& buffer) { return bytes_of(facts_, buffer).low >= kHugeBytes; }
@@ -93,7 +93,7 @@ class Releaser {
   }
 
   Facts& facts_;
-  std::unordered_map<const Buffer*, Place> places_;
+  std::unordered_map<const Buffer*, Location> locations_;
   BufferSet placed_;
   /// What would be held here without this pass: a local lasts to the end of its block, or of the outermost loop
   /// around it. Some of those are not yet live, and some no longer.

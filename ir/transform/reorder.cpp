@@ -74,11 +74,11 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
         "the loops must be nested with nothing between them; a reduction's loop cannot leave the loops that it has "
         "results for, but 'jam' moves those inside it");
   }
-  rewrite_loops(workspace, region, outermost, [&](const For& loop, const Place& place) {
+  rewrite_loops(workspace, region, outermost, [&](const For& loop, const Location& location) {
     const Nest nest = perfect_nest(loop);
     const Nest order = permuted(nest, labels);
     require_legal(workspace, nest, order);
-    return nested_in(order, nest.back()->body, place);
+    return nested_in(order, nest.back()->body, location);
   });
 }
 

@@ -9,7 +9,7 @@ namespace {
 /// Rewrites each block of a statement, under the facts that hold in it.
 Block offer(Stmt stmt, const LoopRewrite& rewrite) {
   const auto* loop = stmt.as<For>();
-  if (auto replacement = loop != nullptr ? rewrite(*loop, stmt.place) : std::nullopt) return std::move(*replacement);
+  if (auto replacement = loop != nullptr ? rewrite(*loop, stmt.location) : std::nullopt) return std::move(*replacement);
   Block unchanged;
   unchanged.push_back(std::move(stmt));
   return unchanged;
@@ -88,13 +88,13 @@ Expr variable_like(Context& context, Expr variable) {
   return copy;
 }
 
-Stmt copy_loop(Context& context, const For& loop, Expr begin, Expr end, const Place& place) {
+Stmt copy_loop(Context& context, const For& loop, Expr begin, Expr end, const Location& location) {
   Expr variable = variable_like(context, loop.variable);
-  return {For{variable, begin, end, Substitution(context).replace(loop.variable, variable)(loop.body)}, place};
+  return {For{variable, begin, end, Substitution(context).replace(loop.variable, variable)(loop.body)}, location};
 }
 
-Stmt unless_empty(Context& context, const For& loop, Block body, const Place& place) {
-  return {If{.condition = context.make(Op::Lt, {loop.begin, loop.end}), .then_body = std::move(body)}, place};
+Stmt unless_empty(Context& context, const For& loop, Block body, const Location& location) {
+  return {If{.condition = context.make(Op::Lt, {loop.begin, loop.end}), .then_body = std::move(body)}, location};
 }
 
 std::vector<const For*> rectangular_nest(const For& outermost) {
@@ -107,9 +107,9 @@ std::vector<const For*> rectangular_nest(const For& outermost) {
   return contains<For>(nest.back()->body) ? std::vector<const For*>{} : nest;
 }
 
-Block nested_in(const std::vector<const For*>& loops, Block body, const Place& place) {
+Block nested_in(const std::vector<const For*>& loops, Block body, const Location& location) {
   for (const For* loop : loops | std::views::reverse)
-    body = {{For{loop->variable, loop->begin, loop->end, std::move(body)}, place}};
+    body = {{For{loop->variable, loop->begin, loop->end, std::move(body)}, location}};
   return body;
 }
 

@@ -35,14 +35,14 @@ Expr inherit(Expr replacement, Expr original);
 /// A new loop variable with the name, label and order of another.
 Expr variable_like(Context& context, Expr variable);
 /// `loop` over another range.
-Stmt copy_loop(Context& context, const For& loop, Expr begin, Expr end, const Place& place);
+Stmt copy_loop(Context& context, const For& loop, Expr begin, Expr end, const Location& location);
 /// `body`, run only if `loop` has iterations.
-Stmt unless_empty(Context& context, const For& loop, Block body, const Place& place);
+Stmt unless_empty(Context& context, const For& loop, Block body, const Location& location);
 
 /// The loops from this one to an innermost one, if nothing stands between them and their ranges are independent.
 std::vector<const For*> rectangular_nest(const For& outermost);
 /// `body` inside loops with the variables and ranges of `loops`, outermost first.
-Block nested_in(const std::vector<const For*>& loops, Block body, const Place& place);
+Block nested_in(const std::vector<const For*>& loops, Block body, const Location& location);
 
 void append(Block& block, Block more);
 
@@ -50,7 +50,7 @@ void append(Block& block, Block more);
 void rewrite_inside(Facts& facts, Stmt& stmt, const std::function<Block(const Block&)>& rewrite);
 
 /// What stands for a loop, or nothing to keep it. It is called under the facts outside the loop.
-using LoopRewrite = std::function<std::optional<Block>(const For&, const Place&)>;
+using LoopRewrite = std::function<std::optional<Block>(const For&, const Location&)>;
 /// Offers each loop after the loops within it.
 Block rewrite_loops_upward(Workspace& workspace, const Block& block, const LoopRewrite& rewrite);
 /// Offers each loop, and then the loops within it or within what stands for it.

@@ -29,9 +29,9 @@ class Shrinker {
         // An ordered loop may pass values to its next iteration in any element.
         const Buffers contractible = loop->variable->is_ordered ? Buffers() : confined[position];
         run(loop->body, contractible);
-        for (const Buffer* local : contract_to_rows(workspace_, *loop, stmt.place, contractible, kLeastRow)) {
+        for (const Buffer* local : contract_to_rows(workspace_, *loop, stmt.location, contractible, kLeastRow)) {
           shrunk_.insert(local);
-          workspace_.remark(stmt.place,
+          workspace_.remark(stmt.location,
                             local->name + " holds only the elements of one iteration of " + loop->variable->name);
         }
       }

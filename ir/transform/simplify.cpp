@@ -27,11 +27,11 @@ class BlockSimplifier {
 
  private:
   void add(const Stmt& original, Simplifier& simplifier, Block& result) {
-    if (const auto* loop = original.as<For>()) return add_loop(*loop, original.place, simplifier, result);
-    if (const auto* branch = original.as<If>()) return add_branch(*branch, original.place, simplifier, result);
+    if (const auto* loop = original.as<For>()) return add_loop(*loop, original.location, simplifier, result);
+    if (const auto* branch = original.as<If>()) return add_branch(*branch, original.location, simplifier, result);
     if (const auto* fold = original.as<Fold>()) {
       const Facts::Scope scope(facts_);
-      result.push_back({Fold{fold->reductions, run(fold->body)}, original.place});
+      result.push_back({Fold{fold->reductions, run(fold->body)}, original.location});
       return;
     }
     if (const auto* check = original.as<Check>(); check != nullptr && is_true(simplifier(check->condition))) return;
@@ -50,17 +50,17 @@ class BlockSimplifier {
     result.push_back(std::move(stmt));
   }
 
-  void add_loop(const For& original, const Place& place, Simplifier& simplifier, Block& result) {
+  void add_loop(const For& original, const Location& location, Simplifier& simplifier, Block& result) {
     For loop{original.variable, simplifier(original.begin), simplifier(original.end), {}, original.is_brief};
     if (facts_.proves_at_most(loop.end, loop.begin)) return;
     if (facts_.algebra().trips(loop) == Polynomial(1) && facts_.proves_at_most(loop.begin, loop.end) &&
         !is_indivisible(original)) {
-      aliases_[loop.variable] = shallow(loop.begin, place, result);
+      aliases_[loop.variable] = shallow(loop.begin, location, result);
       for (const Stmt& stmt : original.body) add(stmt, simplifier, result);
       return;
     }
     if (!facts_.is_small(facts_.polynomial(loop.begin))) {
-      loop.begin = shallow(loop.begin, place, result);
+      loop.begin = shallow(loop.begin, location, result);
       count_from_zero(loop);
     }
     loop.end = within_reach(loop.end);
@@ -69,15 +69,15 @@ class BlockSimplifier {
     if (has_break(original)) may_end_early.emplace(facts_, context_.boolean(true), true);
     const Facts::Scope scope(facts_, loop);
     loop.body = run(original.body);
-    if (!loop.body.empty()) result.push_back({std::move(loop), place});
+    if (!loop.body.empty()) result.push_back({std::move(loop), location});
   }
 
   /// Puts a deep `begin` in a variable. It stands for the loop's own in the bounds of inner loops, where depths add up.
-  Expr shallow(Expr begin, const Place& place, Block& result) {
+  Expr shallow(Expr begin, const Location& location, Block& result) {
     constexpr std::uint32_t kMaxDepth = 60;
     if (begin->depth <= kMaxDepth) return begin;
     Expr first = context_.variable("first", Type::I64, Role::Value);
-    result.push_back({Let{first, begin}, place});
+    result.push_back({Let{first, begin}, location});
     facts_.learn(result.back());
     return first;
   }
@@ -99,7 +99,7 @@ class BlockSimplifier {
     loop = {done, zero, context_.make(Op::Select, {wraps, context_.integer(kNeverReached), trips}), {}};
   }
 
-  void add_branch(const If& original, const Place& place, Simplifier& simplifier, Block& result) {
+  void add_branch(const If& original, const Location& location, Simplifier& simplifier, Block& result) {
     Expr condition = simplifier(original.condition);
     if (condition->op == Op::Constant) {
       for (const Stmt& stmt : is_true(condition) ? original.then_body : original.else_body)
@@ -112,7 +112,7 @@ class BlockSimplifier {
       return run(body);
     };
     If branch{condition, side(original.then_body, true), side(original.else_body, false)};
-    if (!branch.then_body.empty() || !branch.else_body.empty()) result.push_back({std::move(branch), place});
+    if (!branch.then_body.empty() || !branch.else_body.empty()) result.push_back({std::move(branch), location});
   }
 
   /// Without the parts that an earlier check covers, or that a test of the sizes at entry can stand for.

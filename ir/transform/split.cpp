@@ -14,12 +14,12 @@ namespace lanewise::ir {
 namespace {
 
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
-  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Location& location) {
     Facts& facts = workspace.facts;
     if (!facts.is_small(facts.polynomial(loop.begin)) || !facts.is_small(facts.polynomial(loop.end)))
       throw IllegalStep(fmt::format("the bounds of {} may be too large to count its blocks", label_of(loop)));
-    const Blocked blocked(workspace, loop, step.number("by").value_or(1), place);
-    return simplify(workspace, blocked.over_blocks(blocked.over_places(loop.body)));
+    const Blocked blocked(workspace, loop, step.number("by").value_or(1), location);
+    return simplify(workspace, blocked.over_blocks(blocked.over_positions(loop.body)));
   });
 }
 

@@ -39,13 +39,13 @@ struct Split {
 /// For one use.
 class Splitter {
  public:
-  Splitter(Workspace& workspace, const For& loop, std::int64_t least, const Place& place)
+  Splitter(Workspace& workspace, const For& loop, std::int64_t least, const Location& location)
       : workspace_(workspace),
         context_(workspace.context),
         algebra_(workspace.algebra),
         loop_(loop),
         least_(least),
-        place_(place),
+        location_(location),
         trips_(algebra_.trips(loop)),
         part_(context_.variable("part", Type::I64, Role::Loop)) {}
 
@@ -79,12 +79,12 @@ class Splitter {
     Substitution to_own(context_);
     for (const Buffer* buffer : buffers) to_own.replace(buffer, copy(buffer, result.parts, each_part, saving, merging));
     Stmt run = run_of_part();
-    if (!reductions.empty()) run = {Fold{reductions, {std::move(run)}}, place_};
+    if (!reductions.empty()) run = {Fold{reductions, {std::move(run)}}, location_};
     append(each_part, to_own(Block{std::move(run)}));
     if (const auto* own = each_part.back().as<Fold>())
       result.feed = {merge_reductions(reductions, own->reductions, result.parts, saving)};
     append(each_part, std::move(saving));
-    Block parts = simplify(workspace_, {{For{part_, context_.integer(0), count_, std::move(each_part)}, place_}});
+    Block parts = simplify(workspace_, {{For{part_, context_.integer(0), count_, std::move(each_part)}, location_}});
     const For* shared = sole_loop(parts);
     if (shared == nullptr || shared->variable != part_ ||
         !contended_buffers(workspace_.facts, *shared, workspace_.options.deterministic).empty()) {
@@ -107,12 +107,12 @@ class Splitter {
       for (Expr partial : own[which].results) {
         const Buffer* saved =
             declare(partial->name + "_parts", partial->type, context_.integer(kMaxReductionParts), ahead);
-        saving.push_back({Store{saved, part_, partial}, place_});
+        saving.push_back({Store{saved, part_, partial}, location_});
         accumulate.operands.push_back(read(saved, merge.variable, merge.body));
       }
-      merge.body.push_back({std::move(accumulate), place_});
+      merge.body.push_back({std::move(accumulate), location_});
     }
-    return {std::move(merge), place_};
+    return {std::move(merge), location_};
   }
 
   /// A part's copy of `buffer`, and the statements that clear it, save it, and add all that were saved to `buffer`.
@@ -126,16 +126,17 @@ class Splitter {
     };
     // A float sum is -0 only if all its terms are.
     Expr nothing = is_float(buffer->type) ? context_.real(-0.0, buffer->type) : context_.integer(0, buffer->type);
-    clearing.push_back(over(
-        "element", length, [&](Expr element, Block& body) { body.push_back({Store{own, element, nothing}, place_}); }));
+    clearing.push_back(over("element", length, [&](Expr element, Block& body) {
+      body.push_back({Store{own, element, nothing}, location_});
+    }));
     saving.push_back(over("element", length, [&](Expr element, Block& body) {
       Expr sum = read(own, element, body);
-      body.push_back({Store{saved, saved_at(part_, element), sum}, place_});
+      body.push_back({Store{saved, saved_at(part_, element), sum}, location_});
     }));
     merging.push_back(over("part", count_, [&](Expr part, Block& parts) {
       parts.push_back(over("element", length, [&](Expr element, Block& body) {
         Expr sum = read(saved, saved_at(part, element), body);
-        body.push_back(unless_same_bits(sum, nothing, {Store{buffer, element, sum, true}, place_}));
+        body.push_back(unless_same_bits(sum, nothing, {Store{buffer, element, sum, true}, location_}));
       }));
     }));
     merging.back().as<For>()->is_brief = true;
@@ -147,7 +148,7 @@ class Splitter {
     if (!is_float(sum->type)) return addition;
     const Type bits = sum->type == Type::F32 ? Type::U32 : Type::U64;
     Expr differs = context_.make(Op::Ne, {context_.bitcast(bits, sum), context_.constant(bits, nothing->bits)});
-    return {If{.condition = differs, .then_body = {std::move(addition)}}, place_};
+    return {If{.condition = differs, .then_body = {std::move(addition)}}, location_};
   }
 
   /// About how often the innermost statements run in one iteration of `loop`, as an expression of sizes.
@@ -205,25 +206,25 @@ class Splitter {
   Stmt run_of_part() {
     const Polynomial first = algebra_.polynomial(loop_.begin) + algebra_.multiply(length_, Polynomial::of_atom(part_));
     return copy_loop(context_, loop_, algebra_.expr(first),
-                     context_.make(Op::Min, {algebra_.expr(first + length_), loop_.end}), place_);
+                     context_.make(Op::Min, {algebra_.expr(first + length_), loop_.end}), location_);
   }
 
   const Buffer* declare(std::string name, Type type, Expr length, Block& block) {
     const Buffer* buffer = context_.buffer({std::move(name), type, BufferKind::Local, {length}});
-    block.push_back({Local{buffer}, place_});
+    block.push_back({Local{buffer}, location_});
     return buffer;
   }
 
   Expr read(const Buffer* buffer, Expr offset, Block& block) {
     Expr value = context_.variable("partial", buffer->type, Role::Value);
-    block.push_back({Let{value, context_.load(buffer, offset)}, place_});
+    block.push_back({Let{value, context_.load(buffer, offset)}, location_});
     return value;
   }
 
   Stmt over(const char* name, Expr count, const std::function<void(Expr, Block&)>& fill) {
     For loop{context_.variable(name, Type::I64, Role::Loop), context_.integer(0), count, {}};
     fill(loop.variable, loop.body);
-    return {std::move(loop), place_};
+    return {std::move(loop), location_};
   }
 
   Workspace& workspace_;
@@ -231,7 +232,7 @@ class Splitter {
   Algebra& algebra_;
   const For& loop_;
   std::int64_t least_;
-  const Place& place_;
+  const Location& location_;
   Polynomial trips_;
   Expr part_;
   Polynomial length_;
@@ -256,13 +257,13 @@ std::string names_of(const Buffers& buffers) {
 class Sharer {
  public:
   Sharer(Workspace& workspace, const For& loop, std::vector<Reduction> reductions, std::int64_t least,
-         const Place& place)
+         const Location& location)
       : workspace_(workspace),
         facts_(workspace.facts),
         loop_(loop),
         reductions_(std::move(reductions)),
         least_(least),
-        place_(place) {}
+        location_(location) {}
 
   std::optional<Block> run() {
     const Buffers contended = contended_buffers(facts_, loop_, workspace_.options.deterministic);
@@ -272,15 +273,15 @@ class Sharer {
     if (contended.empty()) {
       auto split = cut({});
       if (!split) return std::nullopt;
-      workspace_.remark(place_, std::string(kCut));
-      split->parts.push_back({Fold{reductions_, std::move(split->feed)}, place_});
+      workspace_.remark(location_, std::string(kCut));
+      split->parts.push_back({Fold{reductions_, std::move(split->feed)}, location_});
       return std::move(split->parts);
     }
     std::optional<Block> result = with_copies(contended);
     if (auto versions = with_test_of_sizes(contended, result)) result = std::move(versions);
     if (!result) return std::nullopt;
     Block simplified = simplify(workspace_, *result);
-    return reductions_.empty() ? simplified : Block{{Fold{reductions_, std::move(simplified)}, place_}};
+    return reductions_.empty() ? simplified : Block{{Fold{reductions_, std::move(simplified)}, location_}};
   }
 
  private:
@@ -288,21 +289,21 @@ class Sharer {
       "the loop was cut into parts that threads can take, and their results are merged in order";
 
   std::optional<Split> cut(const Buffers& copied) {
-    return Splitter(workspace_, loop_, least_, place_).split(reductions_, copied);
+    return Splitter(workspace_, loop_, least_, location_).split(reductions_, copied);
   }
 
   std::optional<Block> with_copies(const Buffers& contended) {
     if (!std::ranges::all_of(contended, [&](const Buffer* buffer) { return is_only_added_to(loop_.body, buffer); }))
       return std::nullopt;
-    Expr pays = Splitter(workspace_, loop_, least_, place_).copies_pay(contended);
+    Expr pays = Splitter(workspace_, loop_, least_, location_).copies_pay(contended);
     auto split = is_false(pays) ? std::nullopt : cut(contended);
     if (!split) return std::nullopt;
-    workspace_.remark(place_, is_true(pays)
-                                  ? std::string(kCut)
-                                  : fmt::format("for sizes at which copies of {} are small beside its work, {}",
-                                                names_of(contended), kCut));
+    workspace_.remark(location_, is_true(pays)
+                                     ? std::string(kCut)
+                                     : fmt::format("for sizes at which copies of {} are small beside its work, {}",
+                                                   names_of(contended), kCut));
     append(split->parts, std::move(split->feed));
-    return Block{{If{pays, std::move(split->parts), {{loop_, place_}}}, place_}};
+    return Block{{If{pays, std::move(split->parts), {{loop_, location_}}}, location_}};
   }
 
   /// A version for the sizes at which the iterations are independent, as with rows that are long enough.
@@ -310,16 +311,17 @@ class Sharer {
     Expr condition = condition_for_independence(facts_, loop_, workspace_.options.deterministic);
     if (condition == nullptr) return std::nullopt;
     const Facts::Scope scope(facts_, condition, true);
-    Block independent{copy_loop(workspace_.context, loop_, loop_.begin, loop_.end, place_)};
+    Block independent{copy_loop(workspace_.context, loop_, loop_.begin, loop_.end, location_)};
     if (!reductions_.empty()) {
       auto split = cut({});
       if (!split) return std::nullopt;
       independent = std::move(split->parts);
       append(independent, std::move(split->feed));
     }
-    workspace_.remark(place_, fmt::format("the loop has a version for {}, where its iterations share no element of {}",
-                                          print(condition), names_of(contended)));
-    return Block{{If{condition, std::move(independent), otherwise.value_or(Block{{loop_, place_}})}, place_}};
+    workspace_.remark(location_,
+                      fmt::format("the loop has a version for {}, where its iterations share no element of {}",
+                                  print(condition), names_of(contended)));
+    return Block{{If{condition, std::move(independent), otherwise.value_or(Block{{loop_, location_}})}, location_}};
   }
 
   Workspace& workspace_;
@@ -327,7 +329,7 @@ class Sharer {
   const For& loop_;
   std::vector<Reduction> reductions_;
   std::int64_t least_;
-  const Place& place_;
+  const Location& location_;
 };
 
 /// Replaces the statements outside all loops that are one of `loops`, or a `Fold` of just that. Gives their number.
@@ -350,7 +352,7 @@ std::size_t split_in(Workspace& workspace, Block& block, const std::vector<const
       continue;
     }
     auto parts =
-        Sharer(workspace, *loop, fold != nullptr ? fold->reductions : std::vector<Reduction>{}, least, stmt.place)
+        Sharer(workspace, *loop, fold != nullptr ? fold->reductions : std::vector<Reduction>{}, least, stmt.location)
             .run();
     if (!parts)
       throw IllegalStep(label_of(*loop) +

@@ -42,7 +42,7 @@ std::optional<Quotient> find_quotient(Workspace& workspace, const For& loop, std
 }
 
 /// With `variable + shift == divisor * quotient + remainder`, the new loops run over the quotient and the remainder.
-Block over_runs(Workspace& workspace, const For& loop, const Quotient& found, const Place& place) {
+Block over_runs(Workspace& workspace, const For& loop, const Quotient& found, const Location& location) {
   Context& context = workspace.context;
   Algebra& algebra = workspace.algebra;
   Expr quotient = workspace.labels.derive(context, loop.variable, "run");
@@ -62,19 +62,19 @@ Block over_runs(Workspace& workspace, const For& loop, const Quotient& found, co
   const For outer{quotient,
                   algebra.apply(Op::FloorDiv, first, divisor),
                   algebra.apply(Op::FloorDiv, stop - 1 + divisor, divisor),
-                  {{inner, place}}};
-  return simplify(workspace, {unless_empty(context, loop, {{outer, place}}, place)});
+                  {{inner, location}}};
+  return simplify(workspace, {unless_empty(context, loop, {{outer, location}}, location)});
 }
 
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
-  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Location& location) {
     const auto found = find_quotient(workspace, loop, step.number("shortest").value_or(2));
     if (!found)
       throw IllegalStep(
           fmt::format("nothing divides {} by a positive value that the loop leaves as it is", label_of(loop)));
-    workspace.remark(place, "the loop over " + loop.variable->name + " was split into runs with one quotient by " +
-                                print(found->divisor));
-    return over_runs(workspace, loop, *found, place);
+    workspace.remark(location, "the loop over " + loop.variable->name + " was split into runs with one quotient by " +
+                                   print(found->divisor));
+    return over_runs(workspace, loop, *found, location);
   });
 }
 

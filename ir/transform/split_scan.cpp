@@ -37,13 +37,13 @@ std::span<const Stmt> head_of(const For& loop) {
 
 class ScanSplitter {
  public:
-  ScanSplitter(Workspace& workspace, const For& loop, std::int64_t length, const Place& place)
+  ScanSplitter(Workspace& workspace, const For& loop, std::int64_t length, const Location& location)
       : workspace_(workspace),
         context_(workspace.context),
         algebra_(workspace.algebra),
         loop_(loop),
         length_(length),
-        place_(place),
+        location_(location),
         round_(derive("round", true)) {}
 
   Block run() {
@@ -70,35 +70,36 @@ class ScanSplitter {
       Expr zero = context_.integer(0);
       const Buffer* carry =
           declare({result->name + "_before", result->type, BufferKind::Local, {context_.integer(1)}}, true, ahead);
-      ahead.push_back({Store{carry, zero, scan->identities[0]}, place_});
+      ahead.push_back({Store{carry, zero, scan->identities[0]}, location_});
       const Buffer* totals =
           declare({result->name + "_parts", result->type, BufferKind::Local, {context_.integer(kParts)}}, false, round);
 
       Expr total = variable_like(context_, result);
       fold.reductions.push_back({scan->kind.value_or(ReduceKind::Sum), {total}});
-      terms.push_back({Accumulate{total, scan->values}, stmt.place});
-      saving.push_back({Store{totals, summing.variable, total}, place_});
+      terms.push_back({Accumulate{total, scan->values}, stmt.location});
+      saving.push_back({Store{totals, summing.variable, total}, location_});
 
       Expr before = read(carry, zero, carrying.body);
       Expr own = read(totals, carrying.variable, carrying.body);
-      carrying.body.push_back({Store{totals, carrying.variable, before}, place_});
-      carrying.body.push_back({Store{carry, zero, context_.make(op, {before, own})}, place_});
+      carrying.body.push_back({Store{totals, carrying.variable, before}, location_});
+      carrying.body.push_back({Store{carry, zero, context_.make(op, {before, own})}, location_});
 
       // As a `Let`, it is evaluated just once, like the scan's own result.
       Expr whole = variable_like(context_, result);
       body.push_back(
-          {Let{whole, context_.make(op, {read(totals, scanning.variable, scanning.body), result})}, stmt.place});
+          {Let{whole, context_.make(op, {read(totals, scanning.variable, scanning.body), result})}, stmt.location});
       with_offsets.replace(result, whole);
     }
     append(body, with_offsets(Block(loop_.body.begin() + std::ssize(head), loop_.body.end())));
 
     fold.body = {over_part(summing.variable, std::move(terms))};
-    summing.body = {{std::move(fold), place_}};
+    summing.body = {{std::move(fold), location_}};
     append(summing.body, std::move(saving));
     scanning.body.push_back(over_part(scanning.variable, std::move(body)));
-    append(round, {{std::move(summing), place_}, {std::move(carrying), place_}, {std::move(scanning), place_}});
+    append(round,
+           {{std::move(summing), location_}, {std::move(carrying), location_}, {std::move(scanning), location_}});
     Expr rounds = algebra_.apply(Op::FloorDiv, algebra_.trips(loop_) + ((kParts * length_) - 1), kParts * length_);
-    ahead.push_back({For{round_, context_.integer(0), rounds, std::move(round)}, place_});
+    ahead.push_back({For{round_, context_.integer(0), rounds, std::move(round)}, location_});
     return ahead;
   }
 
@@ -117,19 +118,19 @@ class ScanSplitter {
     const Polynomial first = algebra_.polynomial(loop_.begin) +
                              (((Polynomial::of_atom(round_) * kParts) + Polynomial::of_atom(part)) * length_);
     return copy_loop(context_, {loop_.variable, loop_.begin, loop_.end, std::move(body)}, algebra_.expr(first),
-                     context_.make(Op::Min, {algebra_.expr(first + length_), loop_.end}), place_);
+                     context_.make(Op::Min, {algebra_.expr(first + length_), loop_.end}), location_);
   }
 
   const Buffer* declare(Buffer buffer, bool is_variable, Block& block) {
     buffer.is_variable = is_variable;
     const Buffer* declared = context_.buffer(std::move(buffer));
-    block.push_back({Local{declared}, place_});
+    block.push_back({Local{declared}, location_});
     return declared;
   }
 
   Expr read(const Buffer* buffer, Expr offset, Block& block) {
     Expr value = context_.variable("partial", buffer->type, Role::Value);
-    block.push_back({Let{value, context_.load(buffer, offset)}, place_});
+    block.push_back({Let{value, context_.load(buffer, offset)}, location_});
     return value;
   }
 
@@ -138,18 +139,18 @@ class ScanSplitter {
   Algebra& algebra_;
   const For& loop_;
   std::int64_t length_;
-  const Place& place_;
+  const Location& location_;
   Expr round_;
 };
 
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
-  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Location& location) {
     if (loop.variable->is_ordered) throw IllegalStep(label_of(loop) + " runs in order");
     require_blockable(workspace.facts, loop);
     Algebra& algebra = workspace.algebra;
     Expr is_long = algebra.apply(Op::Le, step.number("least").value_or(1), algebra.trips(loop));
-    Block parts = ScanSplitter(workspace, loop, step.number("by").value_or(1), place).run();
-    return simplify(workspace, {{If{is_long, std::move(parts), {{loop, place}}}, place}});
+    Block parts = ScanSplitter(workspace, loop, step.number("by").value_or(1), location).run();
+    return simplify(workspace, {{If{is_long, std::move(parts), {{loop, location}}}, location}});
   });
 }
 

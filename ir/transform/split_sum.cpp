@@ -47,7 +47,7 @@ std::vector<Reduction> outer_sums(const For& loop, const Sums& sums) {
 }
 
 Block in_blocks(Workspace& workspace, const For& loop, const std::vector<Reduction>& sums, std::int64_t size,
-                const Place& place) {
+                const Location& location) {
   Context& context = workspace.context;
   Algebra& algebra = workspace.algebra;
   const Polynomial begin = algebra.polynomial(loop.begin);
@@ -68,17 +68,17 @@ Block in_blocks(Workspace& workspace, const For& loop, const std::vector<Reducti
     Expr part = context.variable(sum->name + "_part", sum->type, Role::Value);
     within_block.replace(sum, part);
     parts.reductions.push_back({kind, {part}});
-    merges.push_back({Accumulate{sum, {part}}, place});
+    merges.push_back({Accumulate{sum, {part}}, location});
   }
   Expr zero = context.integer(0);
-  parts.body = {{For{term, zero, algebra.apply(Op::Min, trips - done, size), within_block(loop.body)}, place}};
-  Block body{{std::move(parts), place}};
+  parts.body = {{For{term, zero, algebra.apply(Op::Min, trips - done, size), within_block(loop.body)}, location}};
+  Block body{{std::move(parts), location}};
   append(body, std::move(merges));
   Expr blocks = algebra.apply(Op::FloorDiv, trips + size - 1, size);
-  return simplify(workspace, {{For{block, zero, blocks, std::move(body)}, place}});
+  return simplify(workspace, {{For{block, zero, blocks, std::move(body)}, location}});
 }
 
-Block in_stored_parts(Workspace& workspace, const For& outermost, const Step& step, const Place& place) {
+Block in_stored_parts(Workspace& workspace, const For& outermost, const Step& step, const Location& location) {
   Context& context = workspace.context;
   Algebra& algebra = workspace.algebra;
   std::vector<const For*> nest{&outermost};
@@ -102,7 +102,7 @@ Block in_stored_parts(Workspace& workspace, const For& outermost, const Step& st
     }
   };
   require_fixed(*terms);
-  const Blocked blocked(workspace, *terms, step.number("by").value_or(1), place);
+  const Blocked blocked(workspace, *terms, step.number("by").value_or(1), location);
   const For parts = *blocked.over_blocks({})[0].as<For>();
   std::vector<Expr> extents{parts.end};
   if ((parts.end->sources & ~kFromSizes) != 0) {
@@ -120,7 +120,7 @@ Block in_stored_parts(Workspace& workspace, const For& outermost, const Step& st
   require_small(workspace, extents, "the parts");
 
   Block result;
-  Block each_part{{Fold{fold->reductions, blocked.over_places(terms->body)}, place}};
+  Block each_part{{Fold{fold->reductions, blocked.over_positions(terms->body)}, location}};
   Block merges;
   for (const Reduction& reduction : fold->reductions) {
     Expr sum = reduction.results[0];
@@ -129,29 +129,29 @@ Block in_stored_parts(Workspace& workspace, const For& outermost, const Step& st
                                            .kind = BufferKind::Local,
                                            .extents = extents,
                                            .is_small = true});
-    result.push_back({Local{stored}, place});
-    each_part.push_back({Store{stored, algebra.expr(position), sum}, place});
+    result.push_back({Local{stored}, location});
+    each_part.push_back({Store{stored, algebra.expr(position), sum}, location});
     Expr part = context.variable(sum->name + "_part", sum->type, Role::Value);
-    merges.push_back({Let{part, context.load(stored, algebra.expr(position))}, place});
-    merges.push_back({Accumulate{sum, {part}}, place});
+    merges.push_back({Let{part, context.load(stored, algebra.expr(position))}, location});
+    merges.push_back({Accumulate{sum, {part}}, location});
   }
-  append(result, Substitution(context)(blocked.over_blocks(nested_in(nest, std::move(each_part), place))));
+  append(result, Substitution(context)(blocked.over_blocks(nested_in(nest, std::move(each_part), location))));
   Block finish = body;
   finish[0].as<Fold>()->body = blocked.over_blocks(std::move(merges));
-  append(result, nested_in(nest, std::move(finish), place));
+  append(result, nested_in(nest, std::move(finish), location));
   return simplify(workspace, result);
 }
 
 void apply_split_sum(Workspace& workspace, Block& region, const Step& step) {
   if (const auto outside = step.name("outside")) {
     require_loops(workspace, region, step.subjects[0]);
-    return rewrite_loop(workspace, region, *outside, [&](const For& loop, const Place& place) {
-      return in_stored_parts(workspace, loop, step, place);
+    return rewrite_loop(workspace, region, *outside, [&](const For& loop, const Location& location) {
+      return in_stored_parts(workspace, loop, step, location);
     });
   }
   const Sums sums = float_sums(region);
-  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
-    return in_blocks(workspace, loop, outer_sums(loop, sums), step.number("by").value_or(1), place);
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Location& location) {
+    return in_blocks(workspace, loop, outer_sums(loop, sums), step.number("by").value_or(1), location);
   });
 }
 

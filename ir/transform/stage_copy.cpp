@@ -32,13 +32,13 @@ struct Path {
 class Copier {
  public:
   Copier(Workspace& workspace, const Step& step, std::vector<std::string> over, const Block& readers,
-         const Place& place)
+         const Location& location)
       : workspace_(workspace),
         facts_(workspace.facts),
         algebra_(workspace.algebra),
         step_(step),
         over_(std::move(over)),
-        place_(place),
+        location_(location),
         written_(buffers_changed(readers)) {}
 
   /// Gives the copies, and then the readers.
@@ -122,17 +122,18 @@ class Copier {
                                            .is_small = true});
       Expr element = context.variable("element", load->type, Role::Value);
       Block fill = nested_in(
-          dimensions, {{Let{element, load}, place_}, {Store{copy, algebra_.expr(position), element}, place_}}, place_);
+          dimensions, {{Let{element, load}, location_}, {Store{copy, algebra_.expr(position), element}, location_}},
+          location_);
       fill = Substitution(context)(fill);
       for_each_stmt(fill, [&](const Stmt& stmt) {
         if (const auto* loop = stmt.as<For>())
           loop->variable->label = workspace_.labels.derive(context, loop->variable, name)->label;
       });
-      copies_.push_back({Local{copy}, place_});
-      copies_.push_back({If{runs != nullptr ? runs : context.boolean(true), std::move(fill)}, place_});
+      copies_.push_back({Local{copy}, location_});
+      copies_.push_back({If{runs != nullptr ? runs : context.boolean(true), std::move(fill)}, location_});
       copied_.push_back(name);
       Expr value = context.variable(load->name, load->type, Role::Value);
-      result.push_back({Let{value, inherit(context.load(copy, algebra_.expr(position)), load)}, place_});
+      result.push_back({Let{value, inherit(context.load(copy, algebra_.expr(position)), load)}, location_});
       from_copy.replace(load, value);
     }
     append(result, from_copy(body));
@@ -210,7 +211,7 @@ class Copier {
   Algebra& algebra_;
   const Step& step_;
   std::vector<std::string> over_;
-  const Place& place_;
+  const Location& location_;
   BufferSet written_;
   Block readers_;
   Block copies_;
@@ -229,13 +230,13 @@ void stage_copy(Workspace& workspace, Block& region, const Step& step) {
     over.push_back(label);
   }
   const auto at = step.name("at");
-  rewrite_loop(workspace, region, at ? *at : step.values("before")[0], [&](For loop, const Place& place) {
+  rewrite_loop(workspace, region, at ? *at : step.values("before")[0], [&](For loop, const Location& location) {
     if (at) {
       const Facts::Scope scope(workspace.facts, loop);
-      loop.body = Copier(workspace, step, over, loop.body, place).run(loop.body);
+      loop.body = Copier(workspace, step, over, loop.body, location).run(loop.body);
     }
-    const Block result{{std::move(loop), place}};
-    return simplify(workspace, at ? result : Copier(workspace, step, over, result, place).run(result));
+    const Block result{{std::move(loop), location}};
+    return simplify(workspace, at ? result : Copier(workspace, step, over, result, location).run(result));
   });
 }
 

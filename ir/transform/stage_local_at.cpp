@@ -43,7 +43,7 @@ Stmt move_accesses(Workspace& workspace, const Footprint& footprint, const Footp
                                   : at.row - footprint.anchor - footprint.reach.low;
     redirect(context, *stmt, {rows, algebra.expr(algebra.multiply(row, local.width) + at.column)});
   }
-  return {Local{rows}, footprint.producer->place};
+  return {Local{rows}, footprint.producer->location};
 }
 
 /// Whether the loop holds every access to the local, but not its declaration.
@@ -61,11 +61,11 @@ bool confines(const For& loop, const Block& region, const Buffer* local) {
 }
 
 void keep_one_row(Workspace& workspace, Block& region, const Buffer* local, const For& user) {
-  rewrite_loops(workspace, region, {&user}, [&](For loop, const Place& place) {
+  rewrite_loops(workspace, region, {&user}, [&](For loop, const Location& location) {
     const Facts::Scope scope(workspace.facts, loop);
-    if (contract_to_rows(workspace, loop, place, {local}, 1).empty())
+    if (contract_to_rows(workspace, loop, location, {local}, 1).empty())
       throw IllegalStep(fmt::format("an iteration of {} may not keep to one row of {}", label_of(loop), local->name));
-    return Block{{std::move(loop), place}};
+    return Block{{std::move(loop), location}};
   });
   retire_locals(workspace, region, {local});
 }
@@ -108,14 +108,14 @@ void stage_local_at(Workspace& workspace, Block& region, const Step& step) {
   Expr end = algebra.expr(footprint.anchor + footprint.reach.high + 1);
   erase_statements(producer.body, [](const Stmt& stmt) { return stmt.as<Check>() != nullptr; });
   const Stmt computing = copy_loop(context, producer, context.make(Op::Max, {first, producer.begin}),
-                                   context.make(Op::Min, {end, producer.end}), footprint.producer->place);
+                                   context.make(Op::Min, {end, producer.end}), footprint.producer->location);
   producer.body = std::move(checks);
 
-  rewrite_loops(workspace, region, {&reader}, [&](For loop, const Place& place) {
+  rewrite_loops(workspace, region, {&reader}, [&](For loop, const Location& location) {
     loop.body.insert(loop.body.begin(), computing);
     if (!window) loop.body.insert(loop.body.begin(), declarations.begin(), declarations.end());
     Block result = window ? declarations : Block();
-    result.push_back({std::move(loop), place});
+    result.push_back({std::move(loop), location});
     return result;
   });
   retire_locals(workspace, region, staged);

@@ -65,7 +65,8 @@ void stage_local_over(Workspace& workspace, Block& region, const Step& step) {
         fmt::format("no access visits each element of {} once as {} run", local->name, fmt::join(labels, ", ")));
   for_each_access(facts, region, local, [&](Stmt& stmt, Element element) {
     const auto subscripts = subscripts_of(facts, element.offset, layout->axes);
-    if (!subscripts) throw IllegalStep(fmt::format("line {} may cross the rows of {}", stmt.place.line, local->name));
+    if (!subscripts)
+      throw IllegalStep(fmt::format("line {} may cross the rows of {}", stmt.location.line, local->name));
     Polynomial offset;
     for (std::size_t axis = 0; axis < subscripts->size(); ++axis)
       offset = offset + algebra.multiply(algebra.polynomial((*subscripts)[axis]), layout->strides[axis]);

@@ -90,13 +90,14 @@ void stage_local_per_read(Workspace& workspace, Block& region, const Step& step)
     const auto* let = stmt.as<Let>();
     if (let == nullptr) {
       if (std::exchange(store, &stmt) != nullptr)
-        throw IllegalStep(fmt::format("line {} writes {} again", stmt.place.line, local->name));
+        throw IllegalStep(fmt::format("line {} writes {} again", stmt.location.line, local->name));
       return;
     }
     if (let->value->op == Op::If)
-      throw IllegalStep(fmt::format("line {} reads {} under a condition", stmt.place.line, local->name));
+      throw IllegalStep(fmt::format("line {} reads {} under a condition", stmt.location.line, local->name));
     auto subscripts = subscripts_of(facts, element.offset, producer->axes);
-    if (!subscripts) throw IllegalStep(fmt::format("line {} may cross the rows of {}", stmt.place.line, local->name));
+    if (!subscripts)
+      throw IllegalStep(fmt::format("line {} may cross the rows of {}", stmt.location.line, local->name));
     reads[let->variable] = std::move(*subscripts);
   });
   // The producer's checks stay where they are, and this one is simplified away.

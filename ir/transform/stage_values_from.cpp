@@ -38,7 +38,7 @@ std::unordered_set<Expr> costly_values(const For& loop) {
 }
 
 /// Lets `later` read the costly values that `earlier` has computed too, and gives the locals that hold them.
-Block pass_on(Workspace& workspace, For& earlier, For& later, const Place& place) {
+Block pass_on(Workspace& workspace, For& earlier, For& later, const Location& location) {
   Context& context = workspace.context;
   std::unordered_set<Expr> computed;
   walk_values(earlier, [&](Expr value) { return computed.insert(value).second; });
@@ -53,10 +53,10 @@ Block pass_on(Workspace& workspace, For& earlier, For& later, const Place& place
     if (!costly.contains(value) || locals.size() == kMaxKept) return false;
     const std::string name = value->name.empty() ? "kept" : value->name;
     const Buffer* row = context.buffer({name + "_row", value->type, BufferKind::Local, {earlier.end}});
-    locals.push_back({Local{row}, place});
-    earlier.body.push_back({Store{row, earlier.variable, as_earlier(value)}, place});
+    locals.push_back({Local{row}, location});
+    earlier.body.push_back({Store{row, earlier.variable, as_earlier(value)}, location});
     Expr kept = context.variable(name, value->type, Role::Value);
-    body.push_back({Let{kept, context.load(row, later.variable)}, place});
+    body.push_back({Let{kept, context.load(row, later.variable)}, location});
     from_locals.replace(value, kept);
     return false;
   });
@@ -77,7 +77,7 @@ bool pass_on_within(Workspace& workspace, Block& block, const For& earlier, cons
                                  [&](Block* inner) { return pass_on_within(workspace, *inner, earlier, later); });
     });
   }
-  const Block locals = pass_on(workspace, *loop_of(*first), *loop_of(*second), second->place);
+  const Block locals = pass_on(workspace, *loop_of(*first), *loop_of(*second), second->location);
   if (locals.empty()) throw IllegalStep("the loops share no value of a math function");
   block.insert(first, locals.begin(), locals.end());
   return true;

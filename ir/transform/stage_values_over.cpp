@@ -35,7 +35,7 @@ void stage_values_over(Workspace& workspace, Block& region, const Step& step) {
     inner.loop.body = std::move(body);
     Expr runs = context.make(Op::Lt, {outer.begin, outer.end});
     for (const For& level : nest) runs = workspace.algebra.both(runs, context.make(Op::Lt, {level.begin, level.end}));
-    return maker.filling(runs, inner.place);
+    return maker.filling(runs, inner.location);
   });
 }
 

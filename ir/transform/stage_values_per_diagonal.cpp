@@ -13,7 +13,7 @@ namespace lanewise::ir {
 namespace {
 
 /// Rewrites `inner`, and gives what fills its tables. The facts are those inside `outer`.
-Block tabulate_diagonal(Workspace& workspace, const Step& step, const For& outer, For& inner, const Place& place,
+Block tabulate_diagonal(Workspace& workspace, const Step& step, const For& outer, For& inner, const Location& location,
                         bool after_check) {
   Facts& facts = workspace.facts;
   Algebra& algebra = workspace.algebra;
@@ -46,7 +46,7 @@ Block tabulate_diagonal(Workspace& workspace, const Step& step, const For& outer
                    .replace(diagonal, algebra.expr(Polynomial::of_atom(inner.variable) + shift))(body);
   return maker.filling(algebra.both(workspace.context.make(Op::Lt, {outer.begin, outer.end}),
                                     workspace.context.make(Op::Lt, {inner.begin, inner.end})),
-                       place);
+                       location);
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ void stage_values_per_diagonal(Workspace& workspace, Block& region, const Step& 
   stage_in_tables(workspace, region, step, [&](const For& outer, const InnerLoop& inner) {
     if (!inner.between.empty())
       throw IllegalStep(fmt::format("no loop may stand between {} and {}", label_of(outer), label_of(inner.loop)));
-    return tabulate_diagonal(workspace, step, outer, inner.loop, inner.place, inner.after_check);
+    return tabulate_diagonal(workspace, step, outer, inner.loop, inner.location, inner.after_check);
   });
 }
 

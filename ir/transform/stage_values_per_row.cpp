@@ -22,7 +22,7 @@ bool can_read_all(Facts& facts, const RowUses& found, const For& all_rows, const
   return std::ranges::all_of(found.uses, [&](const RowUses::Use& use) { return speculation.is_safe(use.shape); });
 }
 
-Block tabulated(Workspace& workspace, const For& outer, const For& inner, const Place& place) {
+Block tabulated(Workspace& workspace, const For& outer, const For& inner, const Location& location) {
   Context& context = workspace.context;
   Algebra& algebra = workspace.algebra;
   if (as_integer(inner.begin) != 0 || (inner.end->sources & ~kFromSizes) != 0)
@@ -53,19 +53,19 @@ Block tabulated(Workspace& workspace, const For& outer, const For& inner, const 
                               .kind = BufferKind::Local,
                               .extents = extents,
                               .is_small = true});
-      result.push_back({Local{table}, place});
-      fill.push_back({Store{table, position(found.any_row), use.shape}, place});
+      result.push_back({Local{table}, location});
+      fill.push_back({Store{table, position(found.any_row), use.shape}, location});
     }
     Expr entry = context.variable(use.value->name.empty() ? "entry" : use.value->name, use.value->type, Role::Value);
-    body.push_back({Let{entry, inherit(context.load(table, position(use.row)), use.value)}, place});
+    body.push_back({Let{entry, inherit(context.load(table, position(use.row)), use.value)}, location});
     from_tables.replace(use.value, entry);
   }
   append(body, from_tables(inner.body));
-  fill = Substitution(context)(nested_in({&all_rows, &inner}, std::move(fill), place));
+  fill = Substitution(context)(nested_in({&all_rows, &inner}, std::move(fill), location));
   // The schedule's later steps on the inner loop are not meant for this copy of it.
   sole_loop(sole_loop(fill)->body)->variable->label = workspace.labels.derive(context, inner.variable, "table")->label;
   append(result, std::move(fill));
-  append(result, nested_in({&outer, &inner}, std::move(body), place));
+  append(result, nested_in({&outer, &inner}, std::move(body), location));
   return result;
 }
 
@@ -74,11 +74,11 @@ Block tabulated(Workspace& workspace, const For& outer, const For& inner, const 
 void stage_values_per_row(Workspace& workspace, Block& region, const Step& step) {
   const std::string& label = step.values("values_in")[0];
   require_loops(workspace, region, label);
-  rewrite_loop(workspace, region, step.values("before")[0], [&](const For& outer, const Place& place) {
+  rewrite_loop(workspace, region, step.values("before")[0], [&](const For& outer, const Location& location) {
     const For* inner = sole_loop(outer.body);
     if (inner == nullptr || !names(label, label_of(*inner)) || contains<For>(inner->body))
       throw IllegalStep(fmt::format("{} must be an innermost loop, and all that {} holds", label, label_of(outer)));
-    return simplify(workspace, tabulated(workspace, outer, *inner, place));
+    return simplify(workspace, tabulated(workspace, outer, *inner, location));
   });
 }
 

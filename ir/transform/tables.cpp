@@ -45,15 +45,15 @@ class InnerLoopWalker {
   void visit(Block& block, bool after_check) {
     for (Stmt& stmt : block) {
       if (auto* fold = stmt.as<Fold>()) visit(fold->body, after_check);
-      if (auto* loop = stmt.as<For>()) visit(*loop, stmt.place, after_check);
+      if (auto* loop = stmt.as<For>()) visit(*loop, stmt.location, after_check);
       after_check = after_check || guards_accesses(stmt);
     }
   }
 
  private:
-  void visit(For& loop, const Place& place, bool after_check) {
+  void visit(For& loop, const Location& location, bool after_check) {
     if (!is_fixed_at_entry(loop.begin) || !is_fixed_at_entry(loop.end)) return;
-    if (!contains<For>(loop.body)) return visitor_({loop, place, between_, after_check});
+    if (!contains<For>(loop.body)) return visitor_({loop, location, between_, after_check});
     const Facts::Scope scope(facts_, loop);
     between_.push_back({loop.variable, loop.begin, loop.end, {}});
     visit(loop.body, after_check);
@@ -77,7 +77,7 @@ void stage_in_tables(Workspace& workspace, Block& region, const Step& step, cons
   require_loops(workspace, region, label);
   bool is_found = false;
   bool has_tables = false;
-  rewrite_loop(workspace, region, step.values("before")[0], [&](const For& outer, const Place& place) {
+  rewrite_loop(workspace, region, step.values("before")[0], [&](const For& outer, const Location& location) {
     For rewritten = outer;
     const std::vector<const For*> named = loops_named(rewritten.body, label);
     Block block;
@@ -87,7 +87,7 @@ void stage_in_tables(Workspace& workspace, Block& region, const Step& step, cons
       append(block, tabulation(outer, inner));
     });
     has_tables = has_tables || !block.empty();
-    block.push_back({std::move(rewritten), place});
+    block.push_back({std::move(rewritten), location});
     return block.size() > 1 ? simplify(workspace, block) : block;
   });
   if (!is_found) {
@@ -148,7 +148,7 @@ Block TableMaker::rewrite(const Block& body, bool after_check) {
   after_check_ = after_check;
   Block rest;
   for (Stmt stmt : body) {
-    place_ = stmt.place;
+    location_ = stmt.location;
     if (stmt.as<Check>() != nullptr && std::ranges::all_of(exprs_of(stmt), [&](Expr expr) { return can_move(expr); })) {
       fill_.push_back(std::move(stmt));
       continue;
@@ -179,7 +179,7 @@ void TableMaker::note_if_steady(const Let& let) {
   excluded_.remove(let.variable);
   if (innermost_(let.value)) innermost_.add(let.variable);
   steady_loads_[let.variable] = let.value;
-  fill_.push_back({let, place_});
+  fill_.push_back({let, location_});
 }
 
 bool TableMaker::can_move(Expr expr) { return !excluded_(expr) && (!after_check_ || speculation_.is_safe(expr)); }
@@ -271,27 +271,28 @@ Expr TableMaker::read_table(Expr expr) {
   const Buffer* table = context_.buffer(
       {name + "_table", type, BufferKind::Local, extents_, is_integer(type) ? shapes_.slope(expr) : std::nullopt});
   tables_.push_back(table);
-  fill_.push_back({Store{table, position_, narrows ? context_.cast(type, expr) : expr}, place_});
+  fill_.push_back({Store{table, position_, narrows ? context_.cast(type, expr) : expr}, location_});
   Expr entry = context_.variable(name, type, Role::Value);
   Expr load = context_.load(table, position_);
-  load->line = place_.line;
-  reads_.push_back({Let{entry, load}, place_});
+  load->line = location_.line;
+  reads_.push_back({Let{entry, load}, location_});
   return narrows ? context_.cast(Type::I64, entry) : entry;
 }
 
-Block TableMaker::filling(Expr condition, const Place& place) const {
+Block TableMaker::filling(Expr condition, const Location& location) const {
   Block result;
-  for (const Buffer* table : tables_) result.push_back({Local{table}, place});
+  for (const Buffer* table : tables_) result.push_back({Local{table}, location});
   Polynomial entries = 1;
   for (Expr extent : extents_) entries = workspace_.algebra.multiply(entries, workspace_.algebra.polynomial(extent));
   assume_table_is_small(workspace_, workspace_.algebra.expr(entries));
   Block nest = fill_;
-  for (const For& dimension : dimensions_ | std::views::reverse) nest = nested_in({&dimension}, std::move(nest), place);
+  for (const For& dimension : dimensions_ | std::views::reverse)
+    nest = nested_in({&dimension}, std::move(nest), location);
   nest = Substitution(context_)(nest);
   // The schedule's later steps on the loops that read are not meant for these copies of them.
   for (const For* loop = sole_loop(nest); loop != nullptr; loop = sole_loop(loop->body))
     loop->variable->label = workspace_.labels.derive(context_, loop->variable, "table")->label;
-  result.push_back({If{.condition = condition, .then_body = std::move(nest)}, place});
+  result.push_back({If{.condition = condition, .then_body = std::move(nest)}, location});
   return result;
 }
 

@@ -11,7 +11,7 @@ namespace lanewise::ir {
 /// An innermost loop within an outer one. Its bounds, and those of the loops between, are known at entry.
 struct InnerLoop {
   For& loop;
-  const Place& place;
+  const Location& location;
   const std::vector<For>& between;  ///< Outermost first, without their bodies.
   bool after_check;                 ///< Whether a check between the outer loop and this one may guard a load.
 };
@@ -37,7 +37,7 @@ class TableMaker {
   bool is_worthwhile() const { return fill_.size() > steady_loads_.size(); }
 
   /// Declares the tables, and fills them if `condition` holds.
-  Block filling(Expr condition, const Place& place) const;
+  Block filling(Expr condition, const Location& location) const;
 
  private:
   Expr replace(Expr expr);
@@ -63,7 +63,7 @@ class TableMaker {
   Expr position_;
   std::vector<Expr> extents_;
   bool after_check_ = false;
-  Place place_;
+  Location location_;
   std::vector<const Buffer*> tables_;
   Block fill_;
   Block reads_;

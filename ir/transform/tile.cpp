@@ -112,13 +112,13 @@ class StreamFinder {
 
 class Tiler {
  public:
-  Tiler(Workspace& workspace, const For& loop, std::int64_t size, const Place& place)
+  Tiler(Workspace& workspace, const For& loop, std::int64_t size, const Location& location)
       : workspace_(workspace),
         context_(workspace.context),
         algebra_(workspace.algebra),
         loop_(loop),
         size_(size),
-        place_(place),
+        location_(location),
         block_(workspace.labels.derive(context_, loop.variable, "block")),
         first_(algebra_.polynomial(loop.begin) + (Polynomial::of_atom(block_) * size)),
         length_(algebra_.polynomial(algebra_.apply(Op::Min, algebra_.polynomial(loop.end) - first_, size))),
@@ -134,7 +134,7 @@ class Tiler {
                                           .is_small = true});
     // The offset of the tile's first element.
     const Polynomial start = stream.base + reach.low + (stream.slope > 0 ? first_ : 1 - first_ - length_);
-    before_.push_back({Local{tile}, place_});
+    before_.push_back({Local{tile}, location_});
     if (stream.reads) {
       const std::int64_t low = stream.reads->low - reach.low;
       before_.push_back(
@@ -155,7 +155,7 @@ class Tiler {
         }
       } else {
         Expr value = context_.variable(load->name, load->type, Role::Value);
-        reads_.push_back({Let{value, inherit(context_.load(tile, position), load)}, place_});
+        reads_.push_back({Let{value, inherit(context_.load(tile, position), load)}, location_});
         from_tiles_.replace(load, value);
       }
     }
@@ -166,10 +166,10 @@ class Tiler {
     append(reads_, from_tiles_(body_));
     Block body =
         Substitution(context_).replace(loop_.variable, algebra_.expr(first_ + Polynomial::of_atom(step)))(reads_);
-    before_.push_back({For{step, context_.integer(0), algebra_.expr(length_), std::move(body)}, place_});
+    before_.push_back({For{step, context_.integer(0), algebra_.expr(length_), std::move(body)}, location_});
     append(before_, std::move(after_));
     Expr blocks = algebra_.apply(Op::FloorDiv, algebra_.trips(loop_) + size_ - 1, size_);
-    return simplify(workspace_, {{For{block_, context_.integer(0), blocks, std::move(before_)}, place_}});
+    return simplify(workspace_, {{For{block_, context_.integer(0), blocks, std::move(before_)}, location_}});
   }
 
  private:
@@ -182,9 +182,9 @@ class Tiler {
     return {For{variable,
                 context_.integer(0),
                 algebra_.expr(count),
-                {{Let{element, context_.load(from, algebra_.expr(source + along))}, place_},
-                 {Store{to, algebra_.expr(target + along), element}, place_}}},
-            place_};
+                {{Let{element, context_.load(from, algebra_.expr(source + along))}, location_},
+                 {Store{to, algebra_.expr(target + along), element}, location_}}},
+            location_};
   }
 
   Workspace& workspace_;
@@ -192,7 +192,7 @@ class Tiler {
   Algebra& algebra_;
   const For& loop_;
   std::int64_t size_;
-  const Place& place_;
+  const Location& location_;
   Expr block_;
   Polynomial first_;   ///< The block's first iteration.
   Polynomial length_;  ///< Its number of iterations.
@@ -204,7 +204,7 @@ class Tiler {
 };
 
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
-  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Place& place) {
+  rewrite_loop(workspace, region, step.subjects[0], [&](const For& loop, const Location& location) {
     require_blockable(workspace.facts, loop);
     std::vector<Stream> streams;
     {
@@ -217,7 +217,7 @@ void carry_out(Workspace& workspace, Block& region, const Step& step) {
         return std::ranges::count(wanted, schedule_name(stream.buffer->name)) == 0;
       });
     if (streams.empty()) throw IllegalStep(label_of(loop) + " walks along no such parameter, an element at a time");
-    Tiler tiler(workspace, loop, step.number("by").value_or(1), place);
+    Tiler tiler(workspace, loop, step.number("by").value_or(1), location);
     for (const Stream& stream : streams) tiler.add(stream);
     return tiler.finish();
   });

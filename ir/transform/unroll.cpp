@@ -31,7 +31,7 @@ Block copies(Workspace& workspace, const For& loop, const Polynomial& first, std
   return result;
 }
 
-Block unrolled(Workspace& workspace, const For& loop, const Place& place, std::optional<std::int64_t> factor) {
+Block unrolled(Workspace& workspace, const For& loop, const Location& location, std::optional<std::int64_t> factor) {
   Algebra& algebra = workspace.algebra;
   const Polynomial begin = algebra.polynomial(loop.begin);
   const Polynomial trips = algebra.trips(loop);
@@ -45,16 +45,16 @@ Block unrolled(Workspace& workspace, const For& loop, const Place& place, std::o
   Expr variable = variable_like(workspace.context, loop.variable);
   Expr groups = algebra.apply(Op::FloorDiv, algebra.polynomial(algebra.apply(Op::Max, trips, 0)), *factor);
   Block body = copies(workspace, loop, begin + (Polynomial::of_atom(variable) * *factor), *factor);
-  return {{For{variable, workspace.context.integer(0), groups, std::move(body)}, place},
+  return {{For{variable, workspace.context.integer(0), groups, std::move(body)}, location},
           copy_loop(workspace.context, loop, algebra.expr(begin + (algebra.polynomial(groups) * *factor)), loop.end,
-                    place)};
+                    location)};
 }
 
 void carry_out(Workspace& workspace, Block& region, const Step& step) {
   for (const std::string& label : step.subjects) {
     require_copies_keep_order(workspace, region, label);
-    rewrite_loop(workspace, region, label, [&](const For& loop, const Place& place) {
-      return simplify(workspace, unrolled(workspace, loop, place, step.number("by")));
+    rewrite_loop(workspace, region, label, [&](const For& loop, const Location& location) {
+      return simplify(workspace, unrolled(workspace, loop, location, step.number("by")));
     });
   }
 }

@@ -45,7 +45,8 @@ class LoopFinder {
             inside.emplace(facts_, branch->condition, inner == &branch->then_body);
           if (!on_path_.empty()) rewrite(*inner, replacement);
         }
-        if (loops_.contains(stmt.as<For>())) replaced.emplace_back(position, replacement(*stmt.as<For>(), stmt.place));
+        if (loops_.contains(stmt.as<For>()))
+          replaced.emplace_back(position, replacement(*stmt.as<For>(), stmt.location));
       }
       facts_.learn(stmt);
     }
@@ -192,9 +193,9 @@ void require_copies_keep_order(Workspace& workspace, Block& region, std::string_
   if (!workspace.options.deterministic) return;
   std::vector<const For*> parents;
   find_parents(region, nullptr, loops_named(region, label), parents);
-  rewrite_loops(workspace, region, parents, [&](const For& parent, const Place& place) {
+  rewrite_loops(workspace, region, parents, [&](const For& parent, const Location& location) {
     if (!parent.variable->is_ordered) require_any_order(workspace, parent);
-    return Block{{parent, place}};
+    return Block{{parent, location}};
   });
 }
 

@@ -73,7 +73,7 @@ void check_syntax(const Step& step);
 void apply(Workspace& workspace, Block& region, const Step& step);
 
 /// What stands for a loop that a step names. It is called under the facts outside the loop.
-using StepRewrite = std::function<Block(const For&, const Place&)>;
+using StepRewrite = std::function<Block(const For&, const Location&)>;
 
 /// The same as `loops_named`, but throws `IllegalStep` if there is none.
 std::vector<const For*> require_loops(const Workspace& workspace, const Block& region, std::string_view label);

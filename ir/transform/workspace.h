@@ -41,7 +41,7 @@ struct Workspace {
         assumptions(options.assume_usual_sizes, options.contract),
         facts(algebra, assumptions) {}
 
-  void remark(const Place& place, std::string text) { notes.push_back({place.line, std::move(text)}); }
+  void remark(const Location& location, std::string text) { notes.push_back({location.line, std::move(text)}); }
 
   /// Whether it matters in which order the iterations of `loop` store.
   bool must_keep_order(const For& loop) {

@@ -162,14 +162,14 @@ TEST(Timing, PairsCancelThePaceAndOutvoteADisturbance) {
 
 TEST(Race, FavoursNoContenderByItsOrder) {
   for (std::size_t count = 1; count <= 6; ++count) {
-    std::map<std::pair<std::size_t, std::size_t>, int> places;
+    std::map<std::pair<std::size_t, std::size_t>, int> positions;
     std::map<std::pair<std::size_t, std::size_t>, int> neighbours;
     for (std::size_t round = 0; round < 2 * count; ++round) {
-      const std::vector<std::size_t> order = order_of_turns(count, round);
-      for (std::size_t i = 0; i < count; ++i) ++places[{i, order[i]}];
+      const std::vector<std::size_t> order = order_of_slices(count, round);
+      for (std::size_t i = 0; i < count; ++i) ++positions[{i, order[i]}];
       for (std::size_t i = 1; i < count; ++i) ++neighbours[{order[i - 1], order[i]}];
     }
-    EXPECT_THAT(places, AllOf(testing::SizeIs(count * count), Each(testing::Pair(testing::_, 2))));
+    EXPECT_THAT(positions, AllOf(testing::SizeIs(count * count), Each(testing::Pair(testing::_, 2))));
     EXPECT_THAT(neighbours, AllOf(testing::SizeIs(count * (count - 1)), Each(testing::Pair(testing::_, 2))));
   }
 }
@@ -177,9 +177,9 @@ TEST(Race, FavoursNoContenderByItsOrder) {
 TEST(Race, ReportsWhatItsSamplerMeasures) {
   const Contender idle = {[](void* const* /*arguments*/) {}};
   // In the order first, second, second, first; the pace halves in between.
-  const std::vector<std::vector<double>> turns = {{10, 10, 99}, {30}, {60}, {20}};
+  const std::vector<std::vector<double>> slices = {{10, 10, 99}, {30}, {60}, {20}};
   std::size_t taken = 0;
-  Race race({idle, idle}, [&](const Turn& /*turn*/) { return turns.at(taken++); });
+  Race race({idle, idle}, [&](const TimeSlice& /*slice*/) { return slices.at(taken++); });
   race.run_round({});
   race.run_round({});
   EXPECT_THAT(race.timing(0), testing::FieldsAre(15, 10, testing::_, 4));

@@ -14,12 +14,13 @@ api::Recipe with_random_overrides(api::Recipe recipe, const RandomKernel& kernel
       codegen::optimize_through(ir::parse(kernel.source, "random.loop")[0], recipe.settings, pass_names().back());
   Choices choose(seed);
   for (const heuristics::Nest& nest : heuristics::find_nests(optimized.body)) {
-    heuristics::NestOverrides& wish = recipe.settings.nests[nest.name];
-    if (choose.chance(75)) wish.dimension = choose.pick({Scalar, Inner, Outer, Outer, Outer, SecondOuter, SecondOuter});
-    if (choose.chance(50)) wish.lanes = choose.pick({2, 4, 8, 16, 32, heuristics::kMaxLanes});
-    if (choose.chance(50)) wish.unroll = choose.pick({1, 2, 4, heuristics::kMaxUnroll});
+    heuristics::NestOverrides& requested = recipe.settings.nests[nest.name];
+    if (choose.chance(75))
+      requested.dimension = choose.pick({Scalar, Inner, Outer, Outer, Outer, SecondOuter, SecondOuter});
+    if (choose.chance(50)) requested.lanes = choose.pick({2, 4, 8, 16, 32, heuristics::kMaxLanes});
+    if (choose.chance(50)) requested.unroll = choose.pick({1, 2, 4, heuristics::kMaxUnroll});
     if (choose.chance(50))
-      wish.grain = choose.pick({1 / heuristics::kMaxGrainFactor, 0.01, heuristics::kMaxGrainFactor});
+      requested.grain = choose.pick({1 / heuristics::kMaxGrainFactor, 0.01, heuristics::kMaxGrainFactor});
   }
   return recipe;
 }

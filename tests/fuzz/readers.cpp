@@ -42,7 +42,7 @@ bool read_loop(std::string_view input) {
   for (const ir::Kernel& kernel : kernels) {
     ir::verify(kernel);
     ir::input_hints(input, kernel.name);
-    const std::string text = ir::print_with_places(kernel);
+    const std::string text = ir::print_with_locations(kernel);
     require_same(ir::print(kernel), ir::print(ir::parse(text, "printed.loop").at(0)));
   }
   return !kernels.empty();

@@ -160,7 +160,7 @@ TEST(RegisterTiles, KeepAConvolutionsWindowApart) {
   EXPECT_THAT(schedule_of(kPlanarConvolution), AllOf(HasSubstr("jam o by"), Not(HasSubstr("using division"))));
 }
 
-TEST(RegisterTiles, LeaveWhatSharesNothingOrIsSteeredOtherwise) {
+TEST(RegisterTiles, LeaveWhatSharesNothingOrIsScheduledOtherwise) {
   ASSERT_TRUE(remarks("register_tiles", kSquare));
   EXPECT_FALSE(remarks("register_tiles", product("n", "n", "3")));
   EXPECT_FALSE(remarks("register_tiles", kernel("size n, in a: f32[n, n], out b: f32[n]",

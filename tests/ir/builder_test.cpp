@@ -83,7 +83,7 @@ TEST(Builder, AnyNamesAndLabelsSurviveTheText) {
 
   const Kernel again = parse_one(print(b.finish()));
   EXPECT_THAT(print(again), HasSubstr("kernel my_kernel(size for_, for__1: bool, in t: u8[1])"));
-  EXPECT_EQ(again.body[1].place.label, label);
+  EXPECT_EQ(again.body[1].location.label, label);
   EXPECT_EQ(again.body[1].as<Check>()->subject, label);
 }
 

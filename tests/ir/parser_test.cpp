@@ -138,12 +138,12 @@ TEST(Parser, ReadsFilesAsPeopleSaveThem) {
       "n {\r\n"
       "if i < 0x2 { y[i] = min(1E-5,\r\n .5,); }\r\n\r\n# why\r\nelse\r\n{ y[i] = 2. }\r\n}\r\n}\r\n");
   EXPECT_EQ(print(saved), print(clean));
-  EXPECT_EQ(saved.body[0].place.line, 8);
+  EXPECT_EQ(saved.body[0].location.line, 8);
 }
 
 TEST(Parser, ALoneCarriageReturnEndsALine) {
   const Kernel kernel = parse_one("# note\rkernel k(out y: i64[1]) {\rt = 1\ry[0] = t\r}\r");
-  EXPECT_EQ(kernel.body.at(1).place.line, 4);
+  EXPECT_EQ(kernel.body.at(1).location.line, 4);
 }
 
 TEST(Parser, EveryListMayEndInAComma) {

@@ -138,10 +138,10 @@ TEST_F(Transformed, ConstantsKeepTheirBits) {
 TEST_F(Transformed, TheCacheKeySeesLinesAndTrueNames) {
   const Kernel lower = parse_one("\nkernel k(a: i64, inout y: i64[1]) {}");
   EXPECT_EQ(print(lower), print(kernel));
-  EXPECT_NE(print_with_places(lower), print_with_places(kernel));
+  EXPECT_NE(print_with_locations(lower), print_with_locations(kernel));
   const auto key_with = [&](const char* name) {
     a->name = name;
-    return print_with_places(kernel);
+    return print_with_locations(kernel);
   };
   EXPECT_NE(key_with("a b"), key_with("a_b"));
 }

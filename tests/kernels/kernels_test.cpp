@@ -68,8 +68,8 @@ void expect_as_interpreted(const bench::Source& source, const Kernel& kernel) {
     const bench::Inputs actual = inputs.copy();
     const auto run = [&, compiled = api::compile(kernel, mode.recipe)] { compiled.run(actual.arguments()); };
     if (failure) {
-      const std::string place = "'" + kernel.name() + "', line " + std::to_string(failure->place.line) + ":";
-      EXPECT_THAT(run, ::testing::ThrowsMessage<RunError>(::testing::HasSubstr(place)));
+      const std::string location = "'" + kernel.name() + "', line " + std::to_string(failure->location.line) + ":";
+      EXPECT_THAT(run, ::testing::ThrowsMessage<RunError>(::testing::HasSubstr(location)));
       continue;
     }
     run();

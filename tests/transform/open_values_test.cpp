@@ -42,7 +42,7 @@ TEST(OpenValues, ACheckDoesNotComputeThemAgain) {
   }
 }
 
-TEST(OpenValues, StayFreeToMoveWhereTheySteerNothing) {
+TEST(OpenValues, StayFreeToMoveWhereNoControlDependsOnThem) {
   const std::vector<Kernel> kernels = parse(R"(kernel k(in v: f32[64], in w: f32[64], out y: f32[64]) {
       for j < 64 { y[j] = 1.0 / min(v[j], w[j]) }
     })");

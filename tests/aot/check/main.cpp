@@ -66,8 +66,8 @@ Fault against_interpreter(const Case& each, const bench::Finished& run, const be
   const api::BoundArguments arguments(each.kernel, expected.arguments());
   if (const auto failure = ir::interpret(each.kernel.state().ir, arguments.pointers())) {
     // Any of the values that fail may be the one reported.
-    const std::string place = failure->message.substr(0, failure->message.find(": "));
-    if (run.status == 1 && run.output.starts_with(place + ": ")) return std::nullopt;
+    const std::string location = failure->message.substr(0, failure->message.find(": "));
+    if (run.status == 1 && run.output.starts_with(location + ": ")) return std::nullopt;
     return fmt::format("{}, where the interpreter says: {}", describe(run), failure->message);
   }
   if (run.status != 0) return describe(run);

@@ -116,7 +116,7 @@ void Generator::recurrence(const Extent& steps, int depth) {
   // One more element lies ahead of the last step.
   const Extent length = steps + (lag + 1);
   const std::size_t axis = choose_.chance(30) ? choose_.below(prefix.size() + row.size() + 1) : prefix.size();
-  const auto place = [&](const std::string& step, const Coordinates& inner) {
+  const auto location = [&](const std::string& step, const Coordinates& inner) {
     Coordinates at = prefix;
     at.insert(at.end(), inner.begin(), inner.end());
     at.insert(at.begin() + static_cast<std::ptrdiff_t>(axis),
@@ -130,11 +130,11 @@ void Generator::recurrence(const Extent& steps, int depth) {
   };
   Coordinates origin;
   for (const Extent& extent : row) origin.push_back({"0", extent});
-  const std::string name = new_buffer(kind, type, extents_of(place("0", origin)));
+  const std::string name = new_buffer(kind, type, extents_of(location("0", origin)));
   if (kind != "inout") {
     loop({lag}, true, [&](const Coordinates& first) {
       loop(row, true, [&](const Coordinates& inner) {
-        line(element(name, place(first[0].text, inner)) + " = " + value(type, 0));
+        line(element(name, location(first[0].text, inner)) + " = " + value(type, 0));
       });
     });
   }
@@ -144,11 +144,11 @@ void Generator::recurrence(const Extent& steps, int depth) {
     loop(row, kind != "inout", [&](const Coordinates& inner) {
       const auto read = [&](std::int64_t by) {
         return values_.emplace_back(
-            Value{named(element(name, place(ahead(by), by == lag ? inner : anywhere()))), type});
+            Value{named(element(name, location(ahead(by), by == lag ? inner : anywhere()))), type});
       };
       const Value previous = read(0);
       if (choose_.chance(40)) read(choose_.between(0, kind == "inout" ? lag + 1 : lag - 1));
-      const std::string target = element(name, place(ahead(lag), inner));
+      const std::string target = element(name, location(ahead(lag), inner));
       const auto write = [&] { line(target + " = " + successor(previous)); };
       if (kind == "inout" && choose_.chance(20)) {
         block("if " + condition(1), write);

@@ -1,4 +1,4 @@
-#include "ir/analysis/steering.h"
+#include "ir/analysis/control_dependence.h"
 
 #include <algorithm>
 
@@ -7,31 +7,31 @@
 namespace lanewise::ir {
 namespace {
 
-bool is_steered_by(const Block& body, const std::function<bool(Expr)>& is_source) {
+bool control_depends_on(const Block& body, const std::function<bool(Expr)>& is_source) {
   std::unordered_set<Expr> seen;
   std::unordered_set<Expr> derived;
-  bool steers = false;
+  bool depends = false;
   const auto note_node = [&](Expr node) {
     if (is_source(node) || std::ranges::any_of(node->operands(), [&](Expr each) { return derived.contains(each); }))
       derived.insert(node);
-    if (node->op == Op::Load || node->op == Op::If) steers |= derived.contains(node->operand(0));
+    if (node->op == Op::Load || node->op == Op::If) depends |= derived.contains(node->operand(0));
   };
   for_each_stmt(body, [&](const Stmt& stmt) {
     for (Expr expr : exprs_of(stmt)) for_each_node(expr, seen, note_node);
     if (const auto* let = stmt.as<Let>(); let != nullptr && derived.contains(let->value)) derived.insert(let->variable);
-    if (const auto* store = stmt.as<Store>()) steers |= derived.contains(store->offset);
-    if (const auto* check = stmt.as<Check>()) steers |= derived.contains(check->condition);
-    if (const auto* exit = stmt.as<Break>()) steers |= derived.contains(exit->condition);
-    if (const auto* loop = stmt.as<For>()) steers |= derived.contains(loop->begin) || derived.contains(loop->end);
+    if (const auto* store = stmt.as<Store>()) depends |= derived.contains(store->offset);
+    if (const auto* check = stmt.as<Check>()) depends |= derived.contains(check->condition);
+    if (const auto* exit = stmt.as<Break>()) depends |= derived.contains(exit->condition);
+    if (const auto* loop = stmt.as<For>()) depends |= derived.contains(loop->begin) || derived.contains(loop->end);
     if (const auto* local = stmt.as<Local>()) {
       for (Expr extent : local->buffer->extents) {
         for_each_node(extent, seen, note_node);
-        steers |= derived.contains(extent);
+        depends |= derived.contains(extent);
       }
     }
-    if (const auto* branch = stmt.as<If>()) steers |= derived.contains(branch->condition);
+    if (const auto* branch = stmt.as<If>()) depends |= derived.contains(branch->condition);
   });
-  return steers;
+  return depends;
 }
 
 /// Of what is known at entry, only a minimum or a maximum leaves the sign of a zero open.
@@ -50,18 +50,18 @@ bool tells_zeros_apart(Expr node) {
 
 }  // namespace
 
-bool is_steered_by_a_float_sum(const Block& body) {
-  return is_steered_by(body,
-                       [](Expr node) { return is_float(node->type) && (node->op == Op::Add || node->op == Op::Sub); });
+bool control_depends_on_a_float_sum(const Block& body) {
+  return control_depends_on(
+      body, [](Expr node) { return is_float(node->type) && (node->op == Op::Add || node->op == Op::Sub); });
 }
 
-bool is_steered_by_a_zeros_sign(const Block& body) {
+bool control_depends_on_a_zeros_sign(const Block& body) {
   bool has_one = false;
   for_each_node(body, [&](Expr node) { has_one |= tells_zeros_apart(node); });
   if (!has_one) return false;
   // A pass may put what was stored in the place of a load.
   const BufferSet written = buffers_written(body);
-  return is_steered_by(body, [&](Expr node) {
+  return control_depends_on(body, [&](Expr node) {
     return tells_zeros_apart(node) || (node->op == Op::Load && written.contains(node->buffer));
   });
 }

@@ -7,10 +7,10 @@
 namespace lanewise::ir {
 
 /// Whether an offset, a check, a branch or a length depends on a float sum, into which a product might be fused.
-bool is_steered_by_a_float_sum(const Block& body);
+bool control_depends_on_a_float_sum(const Block& body);
 
 /// Whether an offset, a check, a branch or a length may depend on an operation that tells the two zeros apart, as
 /// `1.0 / x` does. If the kernel has such an operation, any load of a buffer that it writes counts as one.
-bool is_steered_by_a_zeros_sign(const Block& body);
+bool control_depends_on_a_zeros_sign(const Block& body);
 
 }  // namespace lanewise::ir
