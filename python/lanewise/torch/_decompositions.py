@@ -159,7 +159,7 @@ def _normal(theirs: Decomposition, mean: Any, std: Tensor, **keywords: Any) -> A
 
 @_mends(aten.max_unpool2d.default, aten.max_unpool3d.default)
 def _max_unpool(theirs: Decomposition, x: Tensor, indices: Tensor, size: list[int], *rest: Any) -> Any:
-    """The decomposition checks an index only once it has added the plane's offset, so a bad one reaches another plane."""
+    """The decomposition adds the plane's offset before it checks an index, so a bad one reaches another plane."""
     _require((indices >= 0) & (indices < math.prod(size)), "max_unpool found an invalid max index")
     return theirs(x, indices, size, *rest)
 

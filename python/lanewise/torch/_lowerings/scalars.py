@@ -27,7 +27,7 @@ _ROOT_TYPES = (torch.bfloat16, torch.float32, torch.float64)
 
 
 def rounded_operands(*operands: Any) -> list[Any]:
-    """Where they meet in a 16-bit float, eager has each in that type. Inductor keeps 32 bits of any that is not stored."""
+    """Where they meet in a 16-bit float, eager rounds each to it. Inductor keeps 32 bits of one that is not stored."""
     kind = ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT
     tensors = [x for x in operands if isinstance(x, ir.IRNode)]
     if not any(x.get_dtype() in HALVES for x in tensors):
