@@ -7,6 +7,8 @@ import signal
 import time
 from dataclasses import dataclass
 
+import torch
+
 # PyTorch keeps some memory from each compile, so a worker is replaced after this many.
 _TASKS_PER_WORKER = 100
 
@@ -53,6 +55,8 @@ class _Worker:
         # The parent stops its workers on Ctrl-C. If it is killed, they end on the closed pipe.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         self.pipe.close()
+        # PyTorch renews its thread pool at the first use after a fork, and aborts if autograd's threads race to that.
+        torch.set_num_threads(1)
         while True:
             pipe.send(function(pipe.recv()))
 
